@@ -1,0 +1,49 @@
+/** Each way to refuse a request, by its `google.rpc.ErrorInfo` reason, with its JSON-RPC code (specification 5.4, 9.5). */
+export const ERROR_CODES = {
+  PARSE_ERROR: -32700,
+  INVALID_REQUEST: -32600,
+  METHOD_NOT_FOUND: -32601,
+  INVALID_PARAMS: -32602,
+  INTERNAL: -32603,
+  /** Not the request's fault, and worth sending again. */
+  UNAVAILABLE: -32603,
+  TASK_NOT_FOUND: -32001,
+  TASK_NOT_CANCELABLE: -32002,
+  PUSH_NOTIFICATION_NOT_SUPPORTED: -32003,
+  UNSUPPORTED_OPERATION: -32004,
+  CONTENT_TYPE_NOT_SUPPORTED: -32005,
+  INVALID_AGENT_RESPONSE: -32006,
+  EXTENDED_AGENT_CARD_NOT_CONFIGURED: -32007,
+  EXTENSION_SUPPORT_REQUIRED: -32008,
+  VERSION_NOT_SUPPORTED: -32009,
+} as const;
+
+export type ErrorReason = keyof typeof ERROR_CODES;
+
+export interface FieldViolation {
+  field: string;
+  description: string;
+}
+
+/** A refusal whose message is meant for the caller. No other error's message may reach one. */
+export class ProtocolError extends Error {
+  override readonly name = 'ProtocolError';
+
+  constructor(
+    readonly reason: ErrorReason,
+    message: string,
+    readonly details: { violations?: FieldViolation[]; metadata?: Record<string, string> } = {},
+  ) {
+    super(message);
+  }
+}
+
+export function invalidParams(...violations: FieldViolation[]): ProtocolError {
+  const message = violations.map(({ field, description }) => `${field}: ${description}`).join('; ');
+  return new ProtocolError('INVALID_PARAMS', message, { violations });
+}
+
+/** A mistake in how Baton was set up. Its message is one line that says what to do, so nobody needs its stack. */
+export class SetupError extends Error {
+  override readonly name = 'SetupError';
+}

@@ -1,0 +1,13 @@
+const MIB = 1024 * 1024;
+
+/** The stated limits. docs/limits.md explains each. */
+export const LIMITS = {
+  bodyBytes: 16 * MIB,
+  /** Arrays and objects inside each other, in a request. */
+  nesting: 64,
+  /** Characters in an id that a caller chooses. Ids are indexed, and an index row is small. */
+  idLength: 256,
+  logEntries: 200_000,
+  /** A whole task must fit in one JavaScript string when it is sent. */
+  logBytes: 256 * MIB,
+} as const;

@@ -1,0 +1,82 @@
+/** The rules for changing a task. Every driver applies these, inside its transaction, to the row that it has locked. */
+import { isAsking, isTerminal } from '../protocol/states.js';
+import type { Change, NewTask, Refusal, TaskRecord, Written } from './contract.js';
+import { finishedOperation, stateAfter, type Entry } from './entries.js';
+
+/** A task that lost this many claims with no progress may be what kills its process. */
+export const SUSPECT_LOSSES = 2;
+
+export interface Applied extends Written {
+  /** Each entry as JSON text. */
+  bodies: string[];
+}
+
+export function applyCreate(task: NewTask, now: number): Applied {
+  const record: TaskRecord = {
+    id: task.id,
+    agent: task.agent,
+    owner: task.owner,
+    contextId: task.contextId,
+    correlationId: task.correlationId,
+    createdAt: now,
+    deadline: task.deadline,
+    state: 'TASK_STATE_SUBMITTED',
+    statusAt: now,
+    statusSeq: 0,
+    seq: 0,
+    bytes: 0,
+    node: task.node,
+    epoch: task.node === null ? 0 : 1,
+    dueAt: task.node === null ? now : null,
+    losses: 0,
+  };
+  return withEntries(record, [task.entry], now);
+}
+
+export function applyChange(task: TaskRecord, change: Change, now: number): Applied | { refused: Refusal } {
+  if (isTerminal(task.state)) return { refused: 'finished' };
+  if ('epoch' in change && (task.node === null || task.epoch !== change.epoch)) return { refused: 'fenced' };
+
+  switch (change.kind) {
+    case 'append':
+      return task.seq === change.after ? withEntries(task, change.entries, now) : { refused: 'behind' };
+    case 'release': {
+      // An answer that the run never saw must not be slept through.
+      const dueAt = task.seq === change.after ? change.dueAt : now;
+      const losses = { parked: 0, 'handed-over': task.losses, lost: task.losses + 1 }[change.why];
+      return withEntries({ ...task, node: null, epoch: task.epoch + 1, dueAt, losses }, [], now);
+    }
+    case 'answer':
+      if (!isAsking(task.state)) return { refused: 'not-asking' };
+      return withEntries({ ...task, dueAt: task.node === null ? now : null }, change.entries, now);
+    case 'end':
+      return withEntries(task, change.entries, now);
+  }
+}
+
+function withEntries(before: TaskRecord, added: Entry[], now: number): Applied {
+  const task = { ...before };
+  // Clocks differ between nodes and may step back, but a task's statuses must stay in order.
+  const at = Math.max(now, task.statusAt);
+  const bodies = added.map((entry) => JSON.stringify(entry));
+  for (const body of bodies) task.bytes += Buffer.byteLength(body);
+
+  const entries = added.map((entry) => {
+    const seq = ++task.seq;
+    const state = stateAfter(entry);
+    if (state) {
+      task.state = state;
+      task.statusAt = at;
+      task.statusSeq = seq;
+    }
+    if (finishedOperation(entry) !== undefined || entry.type === 'attempt') task.losses = 0;
+    return { seq, at, entry };
+  });
+
+  if (isTerminal(task.state)) {
+    task.node = null;
+    task.dueAt = null;
+    task.epoch++;
+  }
+  return { task, entries, bodies };
+}

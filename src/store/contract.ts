@@ -1,0 +1,139 @@
+/**
+ * The store keeps each task as a log and one row that sums it up.
+ *
+ * - A write resolves only when it is durable, and a read never sees one that is not.
+ * - Writes share transactions. One that fails or is refused leaves its neighbours alone.
+ * - Any string comes back as it went in, NUL and unpaired surrogates included.
+ * - Several processes may use one store at once.
+ * - Times are integer milliseconds on the caller's clock. Only a node's life is on the database's.
+ */
+import type { TaskState } from '../protocol/types.js';
+import type { AcceptedEntry, Entry, EntryType, Logged } from './entries.js';
+
+export interface TaskRecord {
+  id: string;
+  agent: string;
+  owner: string;
+  contextId: string;
+  correlationId: string;
+  createdAt: number;
+  deadline: number | null;
+  state: TaskState;
+  /** The time and place of the entry that set `state`. */
+  statusAt: number;
+  statusSeq: number;
+  /** The last entry's number, and the size of all entries. */
+  seq: number;
+  bytes: number;
+  /** The node that has claimed the task. */
+  node: string | null;
+  /** Rises whenever a claim begins or ends, which fences the writer before. */
+  epoch: number;
+  /** When an unclaimed task next needs a run; null while it is claimed, finished or waits only for an answer. */
+  dueAt: number | null;
+  /** Claims lost since the task last made progress. */
+  losses: number;
+}
+
+export interface NewTask extends Pick<
+  TaskRecord,
+  'id' | 'agent' | 'owner' | 'contextId' | 'correlationId' | 'deadline'
+> {
+  /** Identifies the opening message, across the whole store: 32 hexadecimal digits. */
+  messageKey: string;
+  entry: AcceptedEntry;
+  /** The node that runs it at once, or null to queue it. */
+  node: string | null;
+}
+
+/** `changes.ts` holds the rules for each kind. */
+export type Change =
+  /** By the run that holds the claim `epoch` and has read the log up to `after`. */
+  | { kind: 'append'; epoch: number; after: number; entries: Entry[] }
+  /** Gives that claim up. */
+  | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: 'parked' | 'handed-over' | 'lost' }
+  /** By the caller, to a task that is asking. */
+  | { kind: 'answer'; messageKey: string; entries: Entry[] }
+  /** From outside the run: a cancel or a deadline. */
+  | { kind: 'end'; entries: Entry[] };
+
+export type Refusal = 'missing' | 'duplicate' | 'finished' | 'fenced' | 'behind' | 'not-asking';
+
+export interface Written {
+  task: TaskRecord;
+  entries: Logged[];
+}
+
+export interface LogRange {
+  after?: number;
+  through?: number;
+  types?: readonly EntryType[];
+  /** Stop after this many entries, or after the one that passes this many bytes. */
+  limit?: { entries: number; bytes: number };
+}
+
+export interface TaskQuery {
+  agent: string;
+  owner: string;
+  contextId?: string;
+  state?: TaskState;
+  /** Inclusive. */
+  statusSince?: number;
+  /** The last task of the page before. */
+  before?: Pick<TaskRecord, 'statusAt' | 'id'>;
+  limit: number;
+}
+
+export interface ClaimRequest {
+  node: string;
+  agents: readonly string[];
+  limit: number;
+  /** Whether one of the tasks may be a suspect (`SUSPECT_LOSSES`). The one with the fewest losses goes first. */
+  suspect: boolean;
+}
+
+export interface Upcoming {
+  /** The earliest `dueAt` among tasks that such a request could claim. */
+  dueAt: number | null;
+  /** The earliest deadline of an unfinished task. */
+  deadline: number | null;
+}
+
+export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'epoch'>;
+
+export interface Store {
+  /** Stores a task, unless its `messageKey` is known: then nothing is written, and the earlier task is named. */
+  create(task: NewTask): Promise<Written | { duplicateOf: string }>;
+  /** An answer whose `messageKey` is known is a `duplicate`, whatever the task's state. */
+  write(taskId: string, change: Change): Promise<Written | { refused: Refusal }>;
+
+  get(taskId: string): Promise<TaskRecord | undefined>;
+  /** The id of the task that took this message. */
+  findMessage(messageKey: string): Promise<string | undefined>;
+  read(taskId: string, range?: LogRange): Promise<Logged[]>;
+  /** Newest status first, then highest id. `total` ignores `before` and `limit`. */
+  list(query: TaskQuery): Promise<{ tasks: TaskRecord[]; total: number }>;
+  /** Tasks of the same agent, owner and context that were stored before this one, newest first. */
+  earlier(taskId: string, limit: number): Promise<TaskRecord[]>;
+  /** Unknown ids are left out. */
+  heads(taskIds: readonly string[]): Promise<TaskHead[]>;
+
+  /** Claims unclaimed tasks that are due, longest due first. */
+  claim(request: ClaimRequest): Promise<TaskRecord[]>;
+  upcoming(request: Pick<ClaimRequest, 'agents' | 'suspect'>): Promise<Upcoming>;
+  /** Unfinished tasks whose deadline has come, claimed or not. */
+  overdue(agents: readonly string[], limit: number): Promise<TaskRecord[]>;
+
+  /** Registers a node, alive for `life` milliseconds. */
+  join(node: string, life: number): Promise<void>;
+  /** Renews a node's life. False if it has been reaped: its claims are gone, and it must join under a new id. */
+  heartbeat(node: string, life: number): Promise<boolean>;
+  /** Forgets dead nodes. Each task claimed by a node that is not registered loses that claim. Resolves to how many. */
+  reap(): Promise<number>;
+  leave(node: string): Promise<void>;
+
+  /** Calls back soon after another process may have written, with the tasks' ids if they are known. */
+  onForeignWrite(listener: (taskIds?: readonly string[]) => void): void;
+  /** Finishes the writes under way first. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,160 @@
+/**
+ * What a task's log is made of. These shapes are the stored format: add to them, and never change one without a
+ * migration. `op` is the key of the operation that an entry belongs to.
+ */
+import type { Artifact, Json, Message, Metadata, TaskState } from '../protocol/types.js';
+
+/** Who sent a request. */
+export interface Caller {
+  /** Owns the tasks that the caller opens. It is `local` on a server that asks for no credentials. */
+  id: string;
+}
+
+/** The first entry of every log: the request that opened the task. */
+export interface AcceptedEntry {
+  type: 'accepted';
+  message: Message;
+  caller: Caller;
+  /** The request's own metadata, apart from the message's. */
+  metadata?: Metadata;
+  acceptedOutputModes?: string[];
+  extensions?: string[];
+}
+
+/** A status that ends no task and asks nothing. With `op`, it finishes a `progress` operation. */
+export interface WorkingEntry {
+  type: 'working';
+  message?: Message;
+  op?: string;
+}
+
+export interface QuestionEntry {
+  type: 'question';
+  state: 'TASK_STATE_INPUT_REQUIRED' | 'TASK_STATE_AUTH_REQUIRED';
+  message: Message;
+  op: string;
+  until?: number;
+}
+
+/** The caller's message. It finishes the question before it. */
+export interface AnswerEntry {
+  type: 'answer';
+  message: Message;
+}
+
+/** The terminal status, and the last entry of a log. */
+export interface EndedEntry {
+  type: 'ended';
+  state: TaskState;
+  message?: Message;
+}
+
+/** Adds or replaces an artifact. With `op` it finishes an `artifact` operation; with `step` it opens that step's stream. */
+export interface ArtifactEntry {
+  type: 'artifact';
+  artifact: Artifact;
+  op?: string;
+  step?: string;
+}
+
+/** More text for a streamed artifact. */
+export interface ChunkEntry {
+  type: 'chunk';
+  artifactId: string;
+  text: string;
+  last?: true;
+}
+
+export interface StoredError {
+  name: string;
+  message: string;
+  stack?: string;
+  fields?: Metadata;
+  cause?: StoredError;
+}
+
+/** Finishes an operation, with a value or an error. */
+export interface ResultEntry {
+  type: 'result';
+  op: string;
+  value?: Json;
+  error?: StoredError;
+  startedAt?: number;
+}
+
+export interface TimerEntry {
+  type: 'timer';
+  op: string;
+  until: number;
+}
+
+/** An attempt at a step failed, and the next is due at `until`. */
+export interface AttemptEntry {
+  type: 'attempt';
+  op: string;
+  attempt: number;
+  error: StoredError;
+  startedAt: number;
+  until: number;
+}
+
+/** Progress that was reported while a question was open. With `op`, it finishes a `progress` operation. */
+export interface HeldEntry {
+  type: 'held';
+  message: Message;
+  op?: string;
+}
+
+/** The task was taken up again after a lost claim. */
+export interface RecoveredEntry {
+  type: 'recovered';
+}
+
+/** Why the task failed, where that is not for its caller to see. */
+export interface CauseEntry {
+  type: 'cause';
+  error: StoredError;
+}
+
+export type PublicEntry =
+  AcceptedEntry | WorkingEntry | QuestionEntry | AnswerEntry | EndedEntry | ArtifactEntry | ChunkEntry;
+
+export type PrivateEntry = ResultEntry | TimerEntry | AttemptEntry | HeldEntry | RecoveredEntry | CauseEntry;
+
+export type Entry = PublicEntry | PrivateEntry;
+export type EntryType = Entry['type'];
+
+/** An entry in its place. `seq` starts at 1 and has no gaps. */
+export interface Logged<E extends Entry = Entry> {
+  seq: number;
+  at: number;
+  entry: E;
+}
+
+/** The state that an entry puts its task in, if it is a status. */
+export function stateAfter(entry: Entry): TaskState | undefined {
+  switch (entry.type) {
+    case 'accepted':
+      return 'TASK_STATE_SUBMITTED';
+    case 'working':
+      return 'TASK_STATE_WORKING';
+    case 'question':
+    case 'ended':
+      return entry.state;
+    default:
+      return undefined;
+  }
+}
+
+/** The key of the operation that an entry finishes, if it names one. */
+export function finishedOperation(entry: Entry): string | undefined {
+  switch (entry.type) {
+    case 'result':
+    case 'working':
+    case 'held':
+    case 'artifact':
+      return entry.op;
+    default:
+      return undefined;
+  }
+}
