@@ -1,4 +1,5 @@
 /** The types of what an agent's code is handed. */
+import type { RetryOptions } from '../protocol/backoff.js';
 import type { Content, Contents } from '../protocol/content.js';
 import type { Duration } from '../protocol/duration.js';
 import type { Message, Metadata } from '../protocol/types.js';
@@ -20,16 +21,6 @@ export interface AgentRequest extends Received {
   /** The URIs of the extensions that are active. */
   extensions: string[];
   acceptedOutputModes: string[];
-}
-
-/** How often to try. The wait doubles each time, with jitter. */
-export interface RetryOptions {
-  /** In all, counting the first. Default 3. */
-  attempts?: number;
-  /** The first wait. Default 1 s. */
-  delay?: Duration;
-  /** The longest wait. Default 1 minute, or `delay` if that is longer. */
-  maxDelay?: Duration;
 }
 
 /** Options of `task.step` and `task.stream`. */

@@ -66,6 +66,8 @@ export interface ChunkEntry {
 }
 
 export interface StoredError {
+  /** Set for Baton's own errors, which keep their class. */
+  class?: string;
   name: string;
   message: string;
   stack?: string;

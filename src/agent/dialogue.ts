@@ -1,0 +1,97 @@
+import type { Message, Part } from '../protocol/types.js';
+import { agentMessage, type TaskIds } from '../protocol/messages.js';
+import type { Entry, Logged, QuestionEntry } from '../store/entries.js';
+import type { Host } from './host.js';
+import type { Journal } from './journal.js';
+import { TimedOut } from './outcomes.js';
+import { storeError } from './stored-errors.js';
+
+export interface Question {
+  op: string;
+  state: QuestionEntry['state'];
+  parts: Part[];
+  timeout: number | undefined;
+}
+
+/** What a task says to its caller. A task has one status, so questions go out one at a time and hold progress back. */
+export class Dialogue {
+  /** The question that is out, or on its way into the log. */
+  private open: string | undefined;
+  private readonly queue: Question[] = [];
+  private readonly cancelWait = new Map<string, () => void>();
+  private held: Message | undefined;
+  private replayed = false;
+
+  constructor(
+    private readonly task: TaskIds,
+    private readonly host: Host,
+    private readonly journal: Journal,
+  ) {}
+
+  absorb(logged: Logged): void {
+    const { entry } = logged;
+    if (entry.type === 'question') {
+      this.open = entry.op;
+    } else if (entry.type === 'answer') {
+      this.journal.absorb(logged, this.open);
+      this.close();
+    } else if (entry.type === 'result' && entry.op === this.open) {
+      this.close();
+    } else if (!this.replayed && (entry.type === 'held' || (entry.type === 'working' && entry.message))) {
+      this.held = entry.type === 'held' ? entry.message : undefined;
+    }
+  }
+
+  /** Says what has been waiting for the open question to close. */
+  advance(): void {
+    this.replayed = true;
+    if (this.open !== undefined) return;
+    const { held } = this;
+    if (held) this.journal.work(() => this.progress(held));
+    const question = this.queue.shift();
+    if (question) this.put(question);
+  }
+
+  progress(message: Message, op?: string): Promise<void> {
+    this.held = this.open === undefined ? undefined : message;
+    return this.host.append([{ type: this.held ? 'held' : 'working', message, ...(op !== undefined && { op }) }]);
+  }
+
+  ask(question: Question): void {
+    this.queue.push(question);
+    this.waitFor(question.op, Infinity);
+    this.advance();
+  }
+
+  /** Waits for the answer to a question that is out. */
+  waitFor(op: string, until: number): void {
+    this.cancelWait.get(op)?.();
+    const withdraw = (): Promise<void> => {
+      const error = storeError(new TimedOut('No answer came in time.'));
+      return this.host.append([{ type: 'result', op, error }, { type: 'working' }], () => this.open === op);
+    };
+    this.cancelWait.set(
+      op,
+      this.journal.wait(until, () => this.journal.work(withdraw)),
+    );
+  }
+
+  private put({ op, state, parts, timeout }: Question): void {
+    this.journal.work(() => {
+      const entry: Entry = { type: 'question', op, state, message: agentMessage(this.task, parts) };
+      if (timeout !== undefined) {
+        entry.until = this.host.clock.now() + timeout;
+        this.waitFor(op, entry.until);
+      }
+      return this.host.append([entry]);
+    });
+    this.open = op;
+  }
+
+  private close(): void {
+    if (this.open === undefined) return;
+    this.cancelWait.get(this.open)?.();
+    this.cancelWait.delete(this.open);
+    this.open = undefined;
+  }
+}

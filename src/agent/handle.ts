@@ -1,0 +1,107 @@
+import { retryPolicy } from '../protocol/backoff.js';
+import { throughJson, toParts } from '../protocol/content.js';
+import { toMilliseconds, type Duration } from '../protocol/duration.js';
+import type { Operations } from './operations.js';
+import type { AgentRequest, StepContext, StepOptions, TaskHandle } from './task.js';
+
+const DEFAULT_TURNS = 50;
+
+/**
+ * Makes the `task` that an agent's code holds. A handle checks arguments and gives each operation its key: scope, kind,
+ * name and a count taken at the call, as in `reviews/step:fetch#2`.
+ */
+export function createHandle(request: AgentRequest, id: string, input: unknown, operations: Operations): TaskHandle {
+  // Shared by all scopes, so that calling `scope` twice with one key carries on counting.
+  const counts = new Map<string, number>();
+
+  function handleFor(scope: string): TaskHandle {
+    function keyFor(kind: string, name?: string): string {
+      operations.refuseInsideStep(kind);
+      const stem = name === undefined ? scope + kind : `${scope}${kind}:${escape(name)}`;
+      const count = (counts.get(stem) ?? 0) + 1;
+      counts.set(stem, count);
+      return `${stem}#${count}`;
+    }
+
+    function step<T>(name: string, body: (step: StepContext) => unknown, options: StepOptions = {}): Promise<T> {
+      checkStep(name, body);
+      const retry = options.retry && retryPolicy(options.retry);
+      const timeout = optionalDuration(options.timeout);
+      return operations.step({
+        op: keyFor('step', name),
+        artifactId: scope + escape(name),
+        name,
+        body,
+        retry,
+        timeout,
+      });
+    }
+
+    return {
+      ...request,
+      id,
+      input,
+      get signal() {
+        return operations.abort.signal;
+      },
+      step,
+      stream(name, source, options) {
+        checkStep(name, source);
+        return step(name, (context) => emitAll(source, context), options);
+      },
+      progress(content) {
+        const parts = toParts(content);
+        return operations.progress(keyFor('progress'), parts);
+      },
+      artifact(name, content, { description, metadata } = {}) {
+        if (typeof name !== 'string' || name === '') throw new TypeError('Use task.artifact(name, content).');
+        const artifact = { artifactId: scope + escape(name), name, ...throughJson({ description, metadata }) };
+        const parts = toParts(content);
+        return operations.artifact(keyFor('artifact', name), { ...artifact, parts });
+      },
+      sleep(duration) {
+        const milliseconds = toMilliseconds(duration, 'The time to sleep');
+        return operations.sleep(keyFor('sleep'), milliseconds);
+      },
+      ask(content, { key, timeout, auth } = {}) {
+        const state = auth ? 'TASK_STATE_AUTH_REQUIRED' : 'TASK_STATE_INPUT_REQUIRED';
+        const question = { state, parts: toParts(content), timeout: optionalDuration(timeout) } as const;
+        return operations.ask({ ...question, op: keyFor('ask', key) }, key !== undefined);
+      },
+      conversation({ limit = DEFAULT_TURNS } = {}) {
+        if (!Number.isSafeInteger(limit) || limit < 1) throw new TypeError('limit must be a whole number from 1 up.');
+        return operations.conversation(keyFor('conversation'), limit);
+      },
+      scope(key) {
+        if (typeof key !== 'string' && typeof key !== 'number') throw new TypeError('A scope is a string or a number.');
+        return handleFor(`${scope}${escape(key)}/`);
+      },
+    };
+  }
+
+  return handleFor('');
+}
+
+async function emitAll(source: Parameters<TaskHandle['stream']>[1], context: StepContext): Promise<string> {
+  let whole = '';
+  for await (const text of await source(context)) {
+    await context.emit(text);
+    whole += text;
+  }
+  return whole;
+}
+
+function checkStep(name: unknown, body: unknown): void {
+  if (typeof name !== 'string' || name === '' || typeof body !== 'function') {
+    throw new TypeError("A step needs a name and a function, as in task.step('search', () => search()).");
+  }
+}
+
+function optionalDuration(timeout: Duration | undefined): number | undefined {
+  return timeout === undefined ? undefined : toMilliseconds(timeout, 'timeout');
+}
+
+/** Keeps a name from passing for a scope or a count. */
+function escape(name: string | number): string {
+  return String(name).replace(/[%/#]/g, encodeURIComponent);
+}

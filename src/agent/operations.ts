@@ -1,0 +1,145 @@
+import { isDeepStrictEqual } from 'node:util';
+import { readParts, throughJson } from '../protocol/content.js';
+import { agentMessage, type TaskIds } from '../protocol/messages.js';
+import type { Artifact, Json, Message, Part } from '../protocol/types.js';
+import type { Entry, Logged, QuestionEntry, TimerEntry } from '../store/entries.js';
+import { Abort } from './attempt.js';
+import { Dialogue, type Question } from './dialogue.js';
+import { never, type Host } from './host.js';
+import { Journal } from './journal.js';
+import { TaskFailed } from './outcomes.js';
+import { Steps, type Step } from './steps.js';
+import { reviveError } from './stored-errors.js';
+import type { Received, Turn } from './task.js';
+
+export function received(message: Message): Received {
+  // The agent may change its copy, and the original is still to be shown to followers.
+  const copy = throughJson(message);
+  return { message: copy, ...readParts(copy.parts) };
+}
+
+/** The durable operations of one run of a task, each under the key that a handle gave it. */
+export class Operations {
+  readonly journal: Journal;
+  readonly abort = new Abort();
+  private readonly dialogue: Dialogue;
+  private readonly steps: Steps;
+  /** The entries with which timers and questions began, until the code calls them. */
+  private readonly begun = new Map<string, TimerEntry | QuestionEntry>();
+  private replayed = false;
+
+  constructor(
+    private readonly task: TaskIds,
+    private readonly host: Host,
+    /** Ends the task, with no chance for the agent's code to catch the error. */
+    private readonly fail: (error: unknown) => void,
+  ) {
+    this.journal = new Journal(host, fail);
+    this.dialogue = new Dialogue(task, host, this.journal);
+    this.steps = new Steps(task, host, this.journal, this.dialogue);
+  }
+
+  absorb(log: Logged[]): void {
+    for (const logged of log) {
+      const { entry } = logged;
+      if (!this.replayed && (entry.type === 'timer' || entry.type === 'question')) this.begun.set(entry.op, entry);
+      this.steps.absorb(entry);
+      this.dialogue.absorb(logged);
+      this.journal.absorb(logged);
+    }
+    this.replayed = true;
+    this.dialogue.advance();
+  }
+
+  stop(reason: Error): void {
+    this.journal.stop();
+    this.steps.stop(reason);
+    this.abort.abort(reason);
+  }
+
+  /** Throws where replay could not repeat the call: a finished step's body does not run again. */
+  refuseInsideStep(method: string): void {
+    const step = this.steps.enclosing;
+    if (step === undefined) return;
+    throw new Error(
+      `task.${method}() was called inside the step "${step}", where durable operations are not allowed. ` +
+        `Call it before or after the step${method === 'progress' ? ", or use the step's own progress()" : ''}.`,
+    );
+  }
+
+  step<T>(step: Step): Promise<T> {
+    return this.perform(step.op, () => this.steps.begin(step));
+  }
+
+  progress(op: string, parts: Part[]): Promise<void> {
+    return this.record(op, () => this.dialogue.progress(agentMessage(this.task, parts), op));
+  }
+
+  artifact(op: string, artifact: Artifact): Promise<void> {
+    return this.record(op, () => this.host.append([{ type: 'artifact', op, artifact }]));
+  }
+
+  conversation(op: string, limit: number): Promise<Turn[]> {
+    return this.record(op, async () => {
+      const value = throughJson<unknown>(await this.host.conversation(limit)) as Json;
+      await this.host.append([{ type: 'result', op, value }]);
+    });
+  }
+
+  sleep(op: string, duration: number): Promise<void> {
+    const begun = this.takeBegun(op);
+    return this.perform(op, () => {
+      const until = begun?.until ?? this.host.clock.now() + duration;
+      if (!begun) this.journal.work(() => this.host.append([{ type: 'timer', op, until }]));
+      this.journal.wait(until, () => this.journal.work(() => this.host.append([{ type: 'result', op }])));
+    });
+  }
+
+  ask(question: Question, keyed: boolean): Promise<Received> {
+    const { op } = question;
+    const asked = this.takeBegun(op) as QuestionEntry | undefined;
+    if (asked && !keyed && !isDeepStrictEqual([asked.state, asked.message.parts], [question.state, question.parts])) {
+      this.fail(changedOnReplay('question', op));
+      return never();
+    }
+    return this.perform(op, () =>
+      asked ? this.dialogue.waitFor(op, asked.until ?? Infinity) : this.dialogue.ask(question),
+    );
+  }
+
+  private takeBegun(op: string): TimerEntry | QuestionEntry | undefined {
+    const entry = this.begun.get(op);
+    this.begun.delete(op);
+    return entry;
+  }
+
+  private record<T>(op: string, write: () => Promise<void>): Promise<T> {
+    return this.perform(op, () => this.journal.work(write));
+  }
+
+  private perform<T>(op: string, begin: () => void): Promise<T> {
+    if (this.abort.reason) return never();
+    const result = new Promise<T>((resolve, reject) => {
+      this.journal.operation(op, begin, (entry) => {
+        if (entry.type === 'result' && entry.error) reject(reviveError(entry.error));
+        else resolve(valueOf(entry) as T);
+      });
+    });
+    // Code that starts two operations and awaits them in turn must not take the process down if the second fails first.
+    result.catch(() => undefined);
+    return result;
+  }
+}
+
+function valueOf(entry: Entry): unknown {
+  if (entry.type === 'answer') return received(entry.message);
+  return entry.type === 'result' ? entry.value : undefined;
+}
+
+function changedOnReplay(kind: string, op: string): TaskFailed {
+  return new TaskFailed(
+    `The ${kind} ${op} changed after it went out, so its answer cannot be used. ` +
+      'Give it a key if its wording may change while a task waits.',
+    { code: 'changed_on_replay', retryable: true, operation: op },
+  );
+}

@@ -1,0 +1,108 @@
+import { backoff, type RetryPolicy } from '../protocol/backoff.js';
+import { throughJson, toParts } from '../protocol/content.js';
+import { digest } from '../protocol/ids.js';
+import { agentMessage, type TaskIds } from '../protocol/messages.js';
+import type { Json } from '../protocol/types.js';
+import type { AttemptEntry, Entry } from '../store/entries.js';
+import { Attempt, enclosingStep } from './attempt.js';
+import type { Dialogue } from './dialogue.js';
+import { Emitter, type StreamTarget } from './emitter.js';
+import type { Host } from './host.js';
+import type { Journal } from './journal.js';
+import { isDeliberate } from './outcomes.js';
+import { storeError } from './stored-errors.js';
+import type { StepContext } from './task.js';
+
+export interface Step extends StreamTarget {
+  body: (context: StepContext) => unknown;
+  retry: RetryPolicy | undefined;
+  timeout: number | undefined;
+}
+
+/** Runs a task's steps, attempt by attempt, and records how each came out. */
+export class Steps {
+  private readonly identity = Symbol();
+  private readonly running = new Set<Attempt>();
+  private readonly lastFailure = new Map<string, AttemptEntry>();
+  /** Unfinished steps that have text in the log. */
+  private readonly emitted = new Set<string>();
+  private readonly streaming = new Set<string>();
+  private stopped = false;
+
+  constructor(
+    private readonly task: TaskIds,
+    private readonly host: Host,
+    private readonly journal: Journal,
+    private readonly dialogue: Dialogue,
+  ) {}
+
+  absorb(entry: Entry): void {
+    if (entry.type === 'attempt') this.lastFailure.set(entry.op, entry);
+    else if (entry.type === 'artifact' && entry.step !== undefined) this.emitted.add(entry.step);
+    else if (entry.type === 'result') {
+      this.lastFailure.delete(entry.op);
+      this.emitted.delete(entry.op);
+    }
+  }
+
+  /** The name of the step whose body is calling. */
+  get enclosing(): string | undefined {
+    return enclosingStep(this.identity);
+  }
+
+  begin(step: Step): void {
+    const failure = this.lastFailure.get(step.op);
+    const attempt = (): void => this.journal.work(() => this.attempt(step, (failure?.attempt ?? 0) + 1));
+    if (failure) this.journal.wait(failure.until, attempt);
+    else attempt();
+  }
+
+  stop(reason: Error): void {
+    this.stopped = true;
+    for (const attempt of this.running) attempt.abort(reason);
+  }
+
+  private async attempt(step: Step, number: number): Promise<void> {
+    if (this.stopped) return;
+    if (this.host.stopping) return this.journal.leave();
+    const { op, retry } = step;
+    const startedAt = this.host.clock.now();
+    const attempt = new Attempt(step.name);
+    const emitter = new Emitter(this.host, step, this.streaming);
+    const context = this.context(op, number, attempt, emitter);
+
+    let entries: Entry[];
+    this.running.add(attempt);
+    try {
+      const value = throughJson(await attempt.run(this.identity, step.timeout, () => step.body(context))) as Json;
+      entries = [...emitter.finish(this.emitted.has(op)), { type: 'result', op, value, startedAt }];
+    } catch (thrown) {
+      const error = storeError(thrown);
+      if (retry && number < retry.attempts && !isDeliberate(thrown)) {
+        const until = this.host.clock.now() + backoff(retry, number);
+        entries = [{ type: 'attempt', op, attempt: number, error, startedAt, until }];
+      } else {
+        entries = [{ type: 'result', op, error, startedAt }];
+      }
+    }
+    this.running.delete(attempt);
+    emitter.release();
+
+    // What a step makes of being stopped says nothing about its work.
+    if (this.stopped as boolean) return;
+    await this.host.append(entries);
+    if (entries[0]?.type === 'attempt') this.begin(step);
+  }
+
+  private context(op: string, number: number, attempt: Attempt, emitter: Emitter): StepContext {
+    return {
+      get signal() {
+        return attempt.signal;
+      },
+      idempotencyKey: digest(JSON.stringify([this.task.id, op])),
+      attempt: number,
+      emit: (text) => attempt.write(() => emitter.emit(text)),
+      progress: (content) => attempt.write(() => this.dialogue.progress(agentMessage(this.task, toParts(content)))),
+    };
+  }
+}

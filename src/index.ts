@@ -1,0 +1,55 @@
+export { defineAgent, defineSkill, type Agent, type Skill } from './agent/define.js';
+export {
+  complete,
+  TaskFailed,
+  TaskRejected,
+  TimedOut,
+  type Completion,
+  type FailureDetails,
+} from './agent/outcomes.js';
+export type {
+  AgentRequest,
+  ArtifactOptions,
+  AskOptions,
+  Received,
+  StepContext,
+  StepOptions,
+  TaskHandle,
+  Turn,
+} from './agent/task.js';
+export type { RetryOptions } from './protocol/backoff.js';
+export type {
+  AgentCapabilities,
+  AgentCard,
+  AgentExtension,
+  AgentInterface,
+  AgentSkill,
+  SecurityRequirement,
+} from './protocol/card.js';
+export {
+  data,
+  file,
+  parts,
+  text,
+  type Content,
+  type Contents,
+  type PartOptions,
+  type Parts,
+} from './protocol/content.js';
+export type { Duration } from './protocol/duration.js';
+export type {
+  Artifact,
+  Json,
+  Message,
+  Metadata,
+  Part,
+  StreamResponse,
+  Task,
+  TaskArtifactUpdateEvent,
+  TaskState,
+  TaskStatus,
+  TaskStatusUpdateEvent,
+} from './protocol/types.js';
+export type { Logger } from './runtime/logger.js';
+export { serve, type ServeOptions, type Server } from './server/serve.js';
+export type { Caller } from './store/entries.js';

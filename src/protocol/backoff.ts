@@ -1,0 +1,29 @@
+import { toMilliseconds, type Duration } from './duration.js';
+
+/** How often to try. The wait doubles each time, and jitter adds up to a quarter. */
+export interface RetryOptions {
+  /** In all, counting the first. Default 3. */
+  attempts?: number;
+  /** The first wait. Default 1 s. */
+  delay?: Duration;
+  /** The longest wait. Default 1 minute, or `delay` if that is longer. */
+  maxDelay?: Duration;
+}
+
+export interface RetryPolicy {
+  attempts: number;
+  delay: number;
+  maxDelay: number;
+}
+
+export function retryPolicy({ attempts = 3, delay = 1000, maxDelay }: RetryOptions): RetryPolicy {
+  if (!(attempts >= 1)) throw new TypeError(`retry.attempts must be a number from 1 up, not ${attempts}.`);
+  const first = toMilliseconds(delay, 'retry.delay');
+  return { attempts, delay: first, maxDelay: toMilliseconds(maxDelay ?? Math.max(first, 60_000), 'retry.maxDelay') };
+}
+
+/** How long to wait after this many failures in a row. */
+export function backoff({ delay, maxDelay }: Omit<RetryPolicy, 'attempts'>, failures: number): number {
+  const doubled = delay * 2 ** Math.min(failures - 1, 50);
+  return Math.round(Math.min(maxDelay, doubled * (1 + Math.random() / 4)));
+}

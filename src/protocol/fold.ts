@@ -1,0 +1,72 @@
+import { isAsking, isTerminal } from './states.js';
+import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent } from './types.js';
+
+/** Builds a task from its events, at a constant cost for each. It changes nothing that it is given. */
+export class TaskFold {
+  private base!: Task;
+  private history!: Message[];
+  private readonly artifacts = new Map<string, Artifact>();
+
+  constructor(task: Task) {
+    this.apply({ task });
+  }
+
+  apply(event: StreamResponse): void {
+    if ('artifactUpdate' in event) {
+      this.applyArtifact(event.artifactUpdate);
+    } else if ('statusUpdate' in event) {
+      const { status } = event.statusUpdate;
+      this.base = { ...this.base, status };
+      // Progress is passing news. Questions and closing words belong to the conversation.
+      if (status.message && (isAsking(status.state) || isTerminal(status.state))) this.history.push(status.message);
+    } else if ('message' in event) {
+      this.history.push(event.message);
+    } else {
+      const { artifacts = [], history = [], ...base } = event.task;
+      this.base = base;
+      this.history = [...history];
+      this.artifacts.clear();
+      for (const artifact of artifacts) this.put(artifact);
+    }
+  }
+
+  get task(): Task {
+    const task = { ...this.base };
+    if (this.artifacts.size > 0) task.artifacts = Array.from(this.artifacts.values(), copy);
+    if (this.history.length > 0) task.history = [...this.history];
+    return task;
+  }
+
+  private applyArtifact({ artifact, append }: TaskArtifactUpdateEvent): void {
+    const whole = append ? this.artifacts.get(artifact.artifactId) : undefined;
+    if (!whole) return this.put(artifact);
+    for (const part of artifact.parts) {
+      const last = whole.parts.at(-1);
+      if (last && isPlainText(last) && isPlainText(part)) {
+        whole.parts[whole.parts.length - 1] = { text: last.text + part.text };
+      } else {
+        whole.parts.push(part);
+      }
+    }
+    if (artifact.metadata) whole.metadata = { ...whole.metadata, ...artifact.metadata };
+  }
+
+  private put(artifact: Artifact): void {
+    this.artifacts.set(artifact.artifactId, copy(artifact));
+  }
+}
+
+/** Keeps the last `historyLength` messages. Zero leaves the field out (specification 3.2.4). */
+export function limitHistory(task: Task, historyLength: number | undefined): Task {
+  if (historyLength === undefined) return task;
+  const { history, ...rest } = task;
+  return history && historyLength > 0 ? { ...rest, history: history.slice(-historyLength) } : rest;
+}
+
+function copy(artifact: Artifact): Artifact {
+  return { ...artifact, parts: [...artifact.parts] };
+}
+
+function isPlainText(part: Part): part is { text: string } {
+  return part.text !== undefined && !part.metadata && !part.mediaType && !part.filename;
+}

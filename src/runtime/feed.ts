@@ -1,0 +1,56 @@
+import type { Change, Refusal, Store, TaskHead, Written } from '../store/contract.js';
+import type { Logged } from '../store/entries.js';
+
+export interface Watcher {
+  /** `entries` is a courtesy that saves a read. It may be empty, and calls may come out of order. */
+  committed(head: TaskHead, entries: Logged[]): void;
+  close?(): void;
+}
+
+/** Tells the runs and followers in this process what has been committed to their tasks, here or elsewhere. */
+export class Feed {
+  private readonly watchers = new Map<string, Set<Watcher>>();
+  closed = false;
+
+  constructor(
+    private readonly store: Store,
+    /** Told when a change leaves a task unclaimed, with a time to run. */
+    private readonly onDue: (time: number) => void,
+  ) {}
+
+  watch(taskId: string, watcher: Watcher): void {
+    const watchers = this.watchers.get(taskId);
+    if (watchers) watchers.add(watcher);
+    else this.watchers.set(taskId, new Set([watcher]));
+  }
+
+  unwatch(taskId: string, watcher: Watcher): void {
+    const watchers = this.watchers.get(taskId);
+    if (watchers?.delete(watcher) && watchers.size === 0) this.watchers.delete(taskId);
+  }
+
+  /** Every change to a task goes through here, so that none goes untold. */
+  async write(taskId: string, change: Change): Promise<Written | { refused: Refusal }> {
+    const result = await this.store.write(taskId, change);
+    if ('refused' in result) return result;
+    this.tell(result.task, result.entries);
+    if (result.task.dueAt !== null) this.onDue(result.task.dueAt);
+    return result;
+  }
+
+  /** Looks for what other processes did to these tasks, or to any. */
+  async refresh(taskIds?: readonly string[]): Promise<void> {
+    const watched = taskIds?.filter((id) => this.watchers.has(id)) ?? [...this.watchers.keys()];
+    if (watched.length === 0) return;
+    for (const head of await this.store.heads(watched)) this.tell(head, []);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const watchers of this.watchers.values()) for (const watcher of watchers) watcher.close?.();
+  }
+
+  private tell(head: TaskHead, entries: Logged[]): void {
+    for (const watcher of this.watchers.get(head.id) ?? []) watcher.committed(head, entries);
+  }
+}

@@ -1,0 +1,108 @@
+import { ProtocolError } from '../protocol/errors.js';
+import { TaskFold } from '../protocol/fold.js';
+import { isAsking, isTerminal } from '../protocol/states.js';
+import type { StreamResponse, Task } from '../protocol/types.js';
+import type { Store, TaskHead } from '../store/contract.js';
+import type { Logged } from '../store/entries.js';
+import { foldEntries, toEvent } from '../store/events.js';
+import type { Feed, Watcher } from './feed.js';
+
+const PAGE = { entries: 1000, bytes: 1024 * 1024 };
+
+export interface Opening {
+  task: Task;
+  /** The last entry that `task` shows. */
+  seq: number;
+  /** Nothing can have been committed since. */
+  current: boolean;
+}
+
+/**
+ * A cursor on one task's log. A reader that keeps up is handed each commit; one that does not reads the store later.
+ * So nothing is buffered, and no reader can hold up a task. Close it when done.
+ */
+export class Follower implements Watcher {
+  readonly task: Task;
+  private seq: number;
+  private behind: boolean;
+  private closed = false;
+  private waiting: ((entries: Logged[]) => void) | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly feed: Feed,
+    { task, seq, current }: Opening,
+  ) {
+    this.task = task;
+    this.seq = seq;
+    this.behind = !current;
+    if (isTerminal(task.status.state) || feed.closed) this.closed = true;
+    else feed.watch(task.id, this);
+  }
+
+  /** The next events. Undefined after the terminal one, or once closed. */
+  async next(): Promise<StreamResponse[] | undefined> {
+    while (!this.closed) {
+      const events = (await this.nextEntries()).flatMap((logged) => toEvent(this.task, logged) ?? []);
+      if (events.length > 0) return events;
+    }
+    return undefined;
+  }
+
+  /** The whole task, once it has ended or asks something. */
+  async settled(): Promise<Task> {
+    const fold = new TaskFold(this.task);
+    const { state } = this.task.status;
+    let settled = isTerminal(state) || isAsking(state);
+    try {
+      while (!settled && !this.closed) {
+        const entries = await this.nextEntries();
+        const last = entries.findIndex(({ entry }) => entry.type === 'ended' || entry.type === 'question');
+        settled = last >= 0;
+        foldEntries(fold, this.task, settled ? entries.slice(0, last + 1) : entries);
+      }
+    } finally {
+      this.close();
+    }
+    if (settled) return fold.task;
+    throw new ProtocolError('UNAVAILABLE', 'The server is stopping. The task carries on: send the message again.', {
+      metadata: { taskId: this.task.id },
+    });
+  }
+
+  close(): void {
+    this.closed = true;
+    this.feed.unwatch(this.task.id, this);
+    this.hand([]);
+  }
+
+  committed(head: TaskHead, entries: Logged[]): void {
+    if (head.seq <= this.seq) return;
+    const inStep = this.waiting !== undefined && entries[0]?.seq === this.seq + 1;
+    if (inStep) this.seq = head.seq;
+    else this.behind = true;
+    this.hand(inStep ? entries : []);
+  }
+
+  private hand(entries: Logged[]): void {
+    this.waiting?.(entries);
+    this.waiting = undefined;
+  }
+
+  private async nextEntries(): Promise<Logged[]> {
+    const entries = await (this.behind ? this.read() : new Promise<Logged[]>((resolve) => (this.waiting = resolve)));
+    if (entries.at(-1)?.entry.type === 'ended') this.close();
+    return entries;
+  }
+
+  private async read(): Promise<Logged[]> {
+    this.behind = false;
+    const entries = await this.store.read(this.task.id, { after: this.seq, limit: PAGE });
+    const last = entries.at(-1);
+    if (last) {
+      this.seq = last.seq;
+      this.behind = true;
+    }
+    return entries;
+  }
+}

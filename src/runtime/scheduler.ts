@@ -1,0 +1,210 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Agent } from '../agent/define.js';
+import type { Clock } from '../agent/host.js';
+import { failureEntry } from '../agent/outcomes.js';
+import type { NewTask, Store, TaskRecord, Written } from '../store/contract.js';
+import type { Logged } from '../store/entries.js';
+import { Feed } from './feed.js';
+import type { Logger } from './logger.js';
+import { Membership } from './membership.js';
+import { deadlinePassed, Run, type Site } from './run.js';
+import { Slots } from './slots.js';
+
+const BATCH = 100;
+/** Before looking again at due work that another process was claiming. */
+const CONTENDED_WAIT = 50;
+/** How long a stop waits for the store to take its last writes. */
+const HANDOVER_WAIT = 5000;
+
+export interface SchedulerOptions {
+  store: Store;
+  agents: Agent[];
+  logger: Logger;
+  clock: Clock;
+  concurrency: number;
+  claimLife: number;
+  replayAlways: boolean;
+}
+
+/** Decides what runs in this process, and when. The queue and all timers are rows; it keeps one alarm for the next. */
+export class Scheduler implements Site {
+  readonly store: Store;
+  readonly logger: Logger;
+  readonly clock: Clock;
+  readonly replayAlways: boolean;
+  readonly feed: Feed;
+  readonly slots: Slots;
+  stopping = false;
+  private readonly agents: Map<string, Agent>;
+  private readonly membership: Membership;
+  private readonly runs = new Set<Run>();
+  private suspect: Run | undefined;
+  /** Due work is waiting for a slot, so a new task must queue behind it. */
+  private backlog = false;
+  private alarm: { time: number; cancel: () => void } | undefined;
+  private looking: Promise<void> | undefined;
+  private lookAgain = false;
+  private creating = 0;
+  private onQuiet: (() => void) | undefined;
+
+  constructor(options: SchedulerOptions) {
+    ({ store: this.store, logger: this.logger, clock: this.clock, replayAlways: this.replayAlways } = options);
+    this.agents = new Map(options.agents.map((agent) => [agent.name, agent]));
+    this.feed = new Feed(this.store, (time) => this.expect(time));
+    this.slots = new Slots(options.concurrency);
+    this.membership = new Membership(this.store, options.claimLife, this.logger);
+  }
+
+  /** Nothing will happen until a message comes or the clock moves. */
+  get idle(): boolean {
+    return !this.looking && this.creating === 0 && [...this.runs].every((run) => run.idle);
+  }
+
+  async start(): Promise<void> {
+    await this.membership.join((claimsLost) => (claimsLost ? this.notice() : this.look()));
+    this.store.onForeignWrite((taskIds) => this.notice(taskIds));
+    this.look();
+  }
+
+  /** Stores a task: already claimed if there is room to run it. `stored` is called before it can change. */
+  async create<T>(task: Omit<NewTask, 'node'>, stored: (written: Written) => T): Promise<T | { duplicateOf: string }> {
+    let reserved = this.backlog ? 0 : this.slots.take(1);
+    this.creating++;
+    try {
+      const result = await this.store.create({ ...task, node: reserved ? this.membership.node : null });
+      if ('duplicateOf' in result) return result;
+      const value = stored(result);
+      if (reserved) this.run(result.task, result.entries);
+      else this.look();
+      reserved = 0;
+      if (task.deadline !== null) this.expect(task.deadline);
+      return value;
+    } finally {
+      this.creating--;
+      if (reserved) this.slots.give(reserved);
+      if (reserved && this.backlog) this.look();
+      this.checkQuiet();
+    }
+  }
+
+  /** Gives running steps `grace` milliseconds, and hands every task over. */
+  async stop(grace: number): Promise<void> {
+    this.stopping = true;
+    this.alarm?.cancel();
+    for (const run of this.runs) run.windDown();
+    await this.quiet(grace);
+    for (const run of this.runs) run.handOver();
+    await this.quiet(HANDOVER_WAIT);
+    for (const run of this.runs) run.forget();
+    this.feed.close();
+    await this.membership.leave().catch((error: unknown) => this.storeFailed(error));
+  }
+
+  roomMade(run: Run): void {
+    const cleared = run === this.suspect && !run.suspect;
+    if (cleared) this.suspect = undefined;
+    if (cleared || this.backlog) this.look();
+  }
+
+  runEnded(run: Run): void {
+    this.runs.delete(run);
+    run.suspect = false;
+    this.roomMade(run);
+    this.checkQuiet();
+  }
+
+  private run(task: TaskRecord, log?: Logged[]): void {
+    const run = new Run(this.agents.get(task.agent) as Agent, task, this);
+    this.runs.add(run);
+    if (run.suspect) this.suspect = run;
+    if (this.stopping) run.handOver();
+    else run.start(log);
+  }
+
+  private notice(taskIds?: readonly string[]): void {
+    if (this.feed.closed) return;
+    this.feed.refresh(taskIds).catch((error: unknown) => this.storeFailed(error));
+    this.look();
+  }
+
+  /** The alarm only ever moves earlier. One that rings for nothing costs a query. */
+  private expect(time: number): void {
+    if (this.stopping || time >= (this.alarm?.time ?? Infinity)) return;
+    if (time <= this.clock.now()) return this.look();
+    this.alarm?.cancel();
+    const ring = (): void => {
+      this.alarm = undefined;
+      this.look();
+    };
+    this.alarm = { time, cancel: this.clock.at(time, ring) };
+  }
+
+  /** Starts what is due. If the store fails, the next heartbeat tries again. */
+  private look(): void {
+    this.lookAgain = true;
+    if (this.looking || this.stopping) return;
+    this.looking = this.startDueWork()
+      .catch((error: unknown) => {
+        this.lookAgain = false;
+        this.storeFailed(error);
+      })
+      .finally(() => {
+        this.looking = undefined;
+        if (this.lookAgain) this.look();
+        this.checkQuiet();
+      });
+  }
+
+  private async startDueWork(): Promise<void> {
+    this.lookAgain = false;
+    const wanted = { agents: [...this.agents.keys()], suspect: !this.suspect };
+    const { dueAt, deadline } = await this.store.upcoming(wanted);
+    const now = this.clock.now();
+
+    if (deadline !== null && deadline <= now) await this.failOverdue(wanted.agents);
+    else this.expect(deadline ?? Infinity);
+
+    if (dueAt === null || dueAt > now) {
+      this.backlog = false;
+      return this.expect(dueAt ?? Infinity);
+    }
+    const limit = this.stopping ? 0 : this.slots.take(BATCH);
+    this.backlog = this.slots.free === 0;
+    if (limit === 0) return;
+    let claimed: TaskRecord[] = [];
+    try {
+      claimed = await this.store.claim({ ...wanted, node: this.membership.node, limit });
+    } finally {
+      this.slots.give(limit - claimed.length);
+    }
+    this.backlog = claimed.length === limit;
+    for (const task of claimed) this.run(task);
+    if (claimed.length > 0) this.look();
+    else this.expect(now + CONTENDED_WAIT);
+  }
+
+  /** Like a cancel, this comes from outside the run, so it reaches tasks that are running, parked or queued alike. */
+  private async failOverdue(agents: string[]): Promise<void> {
+    const tasks = await this.store.overdue(agents, BATCH);
+    await Promise.all(
+      tasks.map((task) => this.feed.write(task.id, { kind: 'end', entries: [failureEntry(task, deadlinePassed())] })),
+    );
+    this.look();
+  }
+
+  private async quiet(patience: number): Promise<void> {
+    const timeout = new AbortController();
+    const quiet = new Promise<void>((resolve) => (this.onQuiet = resolve));
+    this.checkQuiet();
+    await Promise.race([quiet, delay(patience, undefined, timeout)]);
+    timeout.abort();
+  }
+
+  private checkQuiet(): void {
+    if (this.runs.size === 0 && this.creating === 0 && !this.looking) this.onQuiet?.();
+  }
+
+  private storeFailed(error: unknown): void {
+    this.logger.error({ err: error }, 'The store failed.');
+  }
+}
