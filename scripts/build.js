@@ -1,0 +1,60 @@
+// Compiles src/ into dist/, unless dist/ is already made from these very sources. Types are checked by `npm run check`.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+
+const root = dirname(import.meta.dirname);
+const dist = join(root, 'dist');
+const STAMP = '.sources';
+
+function filesUnder(folder) {
+  return fs
+    .readdirSync(folder, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
+}
+
+function digestOfSources() {
+  const sources = filesUnder(join(root, 'src')).map((name) => join('src', name));
+  const hash = createHash('sha256');
+  for (const name of ['tsconfig.json', 'package-lock.json', ...sources.sort()]) {
+    hash.update(`${name}\0`).update(fs.readFileSync(join(root, name)));
+  }
+  return hash.digest('hex');
+}
+
+/** Each file arrives by a rename, so a server or a second build that runs meanwhile never meets half a file. */
+function moveIntoDist(staging) {
+  const built = new Set(filesUnder(staging));
+  for (const name of built) {
+    fs.mkdirSync(dirname(join(dist, name)), { recursive: true });
+    fs.chmodSync(join(staging, name), name === join('cli', 'main.js') ? 0o755 : 0o644);
+    fs.renameSync(join(staging, name), join(dist, name));
+  }
+  for (const name of filesUnder(dist)) {
+    if (!built.has(name)) fs.rmSync(join(dist, name), { force: true });
+  }
+}
+
+function build(digest) {
+  fs.mkdirSync(join(root, '.cache'), { recursive: true });
+  const staging = fs.mkdtempSync(join(root, '.cache', 'build-'));
+  try {
+    const tsc = join(root, 'node_modules/typescript/bin/tsc');
+    const { status } = spawnSync(process.execPath, [tsc, '--noCheck', '--outDir', staging], {
+      cwd: root,
+      stdio: ['ignore', process.stderr, process.stderr],
+    });
+    if (status !== 0) return 1;
+    moveIntoDist(staging);
+    fs.writeFileSync(join(dist, STAMP), digest);
+    return 0;
+  } finally {
+    fs.rmSync(staging, { recursive: true });
+  }
+}
+
+const digest = digestOfSources();
+const stamp = join(dist, STAMP);
+if (!fs.existsSync(stamp) || fs.readFileSync(stamp, 'utf8') !== digest) process.exitCode = build(digest);
