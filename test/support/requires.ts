@@ -1,0 +1,35 @@
+import { spawnSync } from 'node:child_process';
+import { describe, test } from 'vitest';
+
+interface Requirement {
+  name: string;
+  found: boolean;
+  /** Completes "To get it, …". */
+  howToGet: string;
+}
+
+/** A program on the PATH that answers to `--version`. */
+export function program(name: string, howToGet: string): Requirement {
+  return { name, howToGet, found: spawnSync(name, ['--version']).status === 0 };
+}
+
+/** A `describe` for a suite that needs a server or toolchain: skipped without it, or failed if BATON_TEST_ALL=1. */
+export function requires(...requirements: Requirement[]) {
+  const advice = requirements
+    .filter(({ found }) => !found)
+    .map(({ name, howToGet }) => `${name} is missing. To get it, ${howToGet}.`)
+    .join(' ');
+
+  return (title: string, suite: () => void) => {
+    if (!advice) {
+      describe(title, suite);
+    } else if (process.env.BATON_TEST_ALL === '1') {
+      test(title, () => {
+        throw new Error(`${advice} With BATON_TEST_ALL=1 no suite is skipped.`);
+      });
+    } else {
+      process.stderr.write(`Skipping "${title}": ${advice}\n`);
+      describe.skip(title, suite);
+    }
+  };
+}
