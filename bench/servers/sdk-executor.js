@@ -1,0 +1,33 @@
+/** The agent as an executor of the official SDK. It goes through the same states as on Baton. */
+import { setTimeout as delay } from 'node:timers/promises';
+import { TaskState } from '@a2a-js/sdk';
+import { AgentEvent } from '@a2a-js/sdk/server';
+import { chunks, echo, readOrder, SLEEP_MILLISECONDS } from './work.js';
+
+export const executor = {
+  async execute({ taskId, contextId, userMessage }, bus) {
+    const status = (state) => ({ state, timestamp: new Date().toISOString() });
+    const moveTo = (state) => bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status: status(state) }));
+    const write = (value, append, lastChunk) => {
+      const artifact = { artifactId: 'result', name: 'result', parts: [{ content: { $case: 'text', value } }] };
+      bus.publish(AgentEvent.artifactUpdate({ taskId, contextId, artifact, append, lastChunk }));
+    };
+
+    const submitted = status(TaskState.TASK_STATE_SUBMITTED);
+    bus.publish(AgentEvent.task({ id: taskId, contextId, status: submitted, artifacts: [], history: [userMessage] }));
+    moveTo(TaskState.TASK_STATE_WORKING);
+
+    const { verb, argument } = readOrder(userMessage.parts[0].content.value);
+    if (verb === 'echo') write(echo(argument), false, true);
+    else if (verb === 'stream') {
+      const count = Number(argument);
+      let written = 0;
+      for await (const chunk of chunks(count)) write(chunk, written > 0, ++written === count);
+    } else await delay(SLEEP_MILLISECONDS);
+
+    moveTo(TaskState.TASK_STATE_COMPLETED);
+    bus.finished();
+  },
+
+  cancelTask: () => Promise.reject(new Error('The benchmark cancels no task.')),
+};

@@ -1,0 +1,43 @@
+/** The agent on the official SDK and Express. Argument: a SQLite file, or none to keep tasks in memory. */
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import process from 'node:process';
+import { AgentCard } from '@a2a-js/sdk';
+import { DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
+import { DatabaseTaskStore } from '@a2a-js/sdk/server/database';
+import { jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
+import SQLite from 'better-sqlite3';
+import express from 'express';
+import { Kysely, SqliteDialect } from 'kysely';
+import { announce } from './announce.js';
+import { executor } from './sdk-executor.js';
+import { IDENTITY } from './work.js';
+
+function sqliteStore(file) {
+  execFileSync('npx', ['--no', '--', 'a2a-db', 'upgrade', '--store', 'tasks', '--url', `sqlite:${file}`]);
+  const database = new SQLite(file);
+  // Baton's pragmas.
+  database.pragma('journal_mode = WAL');
+  database.pragma('synchronous = FULL');
+  return new DatabaseTaskStore(new Kysely({ dialect: new SqliteDialect({ database }) }));
+}
+
+const file = process.argv[2];
+const store = file ? sqliteStore(file) : new InMemoryTaskStore();
+
+const app = express();
+const server = app.listen(0, '127.0.0.1');
+await once(server, 'listening');
+const url = `http://127.0.0.1:${server.address().port}`;
+
+const card = AgentCard.fromJSON({
+  ...IDENTITY,
+  version: '1.0.0',
+  supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+  capabilities: { streaming: true },
+  defaultInputModes: ['text/plain'],
+  defaultOutputModes: ['text/plain'],
+});
+const requestHandler = new DefaultRequestHandler(card, store, executor);
+app.use(jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
+announce(url);

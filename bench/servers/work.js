@@ -1,0 +1,22 @@
+/**
+ * The benchmark's agent, less what each framework needs around it. This folder is plain JavaScript, so that no
+ * TypeScript loader is in a process that is measured.
+ */
+export const IDENTITY = { name: 'bench', description: 'Echoes, streams or sleeps.' };
+
+export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
+
+/** A request is `echo WORD`, `stream COUNT` or `sleep`. */
+export function readOrder(text) {
+  const [verb, argument] = text.split(' ');
+  return { verb, argument };
+}
+
+/** Differs from the request, which the task's history repeats. */
+export function echo(word) {
+  return `heard ${word}`;
+}
+
+export async function* chunks(count) {
+  for (let index = 0; index < count; index++) yield `word${index} `;
+}
