@@ -1,4 +1,3 @@
-import process from 'node:process';
 import { setTimeout as delay } from 'node:timers/promises';
 
 /** Tells the benchmark where this server listens, and answers each later message with the memory in use. */

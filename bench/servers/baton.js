@@ -1,5 +1,4 @@
 /** The agent on the built package, with default settings. Argument: the SQLite file. */
-import process from 'node:process';
 import { defineAgent, serve } from 'baton-a2a';
 import { announce } from './announce.js';
 import { chunks, echo, IDENTITY, readOrder, SLEEP_MILLISECONDS } from './work.js';

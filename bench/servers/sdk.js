@@ -1,7 +1,6 @@
 /** The agent on the official SDK and Express. Argument: a SQLite file, or none to keep tasks in memory. */
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import process from 'node:process';
 import { AgentCard } from '@a2a-js/sdk';
 import { DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { DatabaseTaskStore } from '@a2a-js/sdk/server/database';
