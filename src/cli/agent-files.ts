@@ -1,0 +1,74 @@
+/** From a file's name to its agent. Whatever goes wrong is a `SetupError` that names the file. */
+import { readFile, realpath } from 'node:fs/promises';
+import { extname, relative } from 'node:path';
+import { createJiti } from 'jiti';
+import { checkAgent, type Agent } from '../agent/define.js';
+import * as baton from '../index.js';
+import { SetupError } from '../protocol/errors.js';
+
+const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs'];
+
+const jiti = createJiti(import.meta.url, {
+  // The runtime knows `TaskFailed` and its kin by class, so an agent must have our instance, installed or not.
+  virtualModules: { 'baton-a2a': baton },
+  // The cache would be code in a temporary folder that other users can write to.
+  fsCache: false,
+});
+
+export async function loadAgent(file: string): Promise<Agent> {
+  const { filename, source } = await readSource(file);
+  try {
+    // Left to itself, jiti gives a .mjs file to Node, which knows no virtual modules.
+    const loaded: unknown = await jiti.evalModule(source, { filename, async: true, forceTranspile: true });
+    const agent = defaultExport(loaded);
+    checkAgent(agent);
+    return agent;
+  } catch (cause) {
+    throw new SetupError(explain(cause, file, filename), { cause });
+  }
+}
+
+async function readSource(file: string): Promise<{ filename: string; source: string }> {
+  if (!EXTENSIONS.includes(extname(file))) {
+    throw new SetupError(`${file} is not an agent's file. Name one that ends in ${EXTENSIONS.join(', ')}.`);
+  }
+  try {
+    return { filename: await realpath(file), source: await readFile(file, 'utf8') };
+  } catch (cause) {
+    const { code } = cause as NodeJS.ErrnoException;
+    const problem =
+      code === 'ENOENT'
+        ? 'does not exist. Check the path, or run "baton init" to write a first agent.'
+        : `cannot be read (${String(code)}). Check that it is a file, and its permissions.`;
+    throw new SetupError(`${file} ${problem}`, { cause });
+  }
+}
+
+function defaultExport(loaded: unknown): object {
+  // Spreading sees past jiti's proxy, which offers a module as its own default.
+  const exports: Record<string, unknown> = { ...(loaded as object) };
+  const value = exports.default;
+  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
+  throw new SetupError('It exports no agent. End it with: export default defineAgent({ name, description, run }).');
+}
+
+function explain(error: unknown, file: string, filename: string): string {
+  const {
+    message,
+    stack = '',
+    code,
+  } = (error instanceof Error ? error : new Error(String(error))) as NodeJS.ErrnoException;
+  const summary = message.split('\n', 1).join().trim().replace(/\.$/, '');
+
+  // This is how jiti words a syntax error, in this file or in one that it imports.
+  const [, path, line] = /^ParseError:[^]*\n (.+):(\d+):\d+$/.exec(message) ?? [];
+  if (path && line) {
+    const where = path === filename ? file : relative('.', path);
+    return `${where}:${line}: ${summary.replace('ParseError: ', '')}. Fix the syntax there.`;
+  }
+  if (code === 'MODULE_NOT_FOUND') return `${file}: ${summary}. Install it, or correct the import.`;
+
+  const frameLine = /^\d+/.exec(stack.split(`${filename}:`)[1] ?? '')?.[0];
+  const where = frameLine ? `${file}:${frameLine}` : file;
+  return error instanceof SetupError ? `${where}: ${message}` : `${where}: It threw an error as it loaded: ${summary}.`;
+}

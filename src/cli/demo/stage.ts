@@ -1,0 +1,61 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { constants, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { SetupError } from '../../protocol/errors.js';
+import { Caller } from './caller.js';
+
+const BATON = fileURLToPath(new URL('../main.js', import.meta.url));
+const CLOCKWORK = fileURLToPath(new URL('../../../examples/clockwork/agent.ts', import.meta.url));
+
+/** What the scenes share: a scratch folder, a server process on it, and a caller of that server. */
+export class Stage {
+  private readonly folder = mkdtempSync(join(tmpdir(), 'baton-demo-'));
+  private server: ChildProcess | undefined;
+  /** Set by `startServer`, which runs before the first scene. */
+  caller!: Caller;
+
+  constructor() {
+    // However the demo ends, it leaves no process and no file behind.
+    process.once('exit', () => {
+      this.server?.kill('SIGKILL');
+      rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+    });
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+      process.once(signal, () => process.exit(128 + constants.signals[signal]));
+    }
+  }
+
+  say(line: string): void {
+    console.log(`   ${line}`);
+  }
+
+  async startServer(): Promise<void> {
+    // The user's own settings, such as BATON_DB, are for the user's own server.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('BATON_')));
+    const server = spawn(process.execPath, [BATON, 'serve', CLOCKWORK, '--port', '0'], { cwd: this.folder, env });
+    this.server = server;
+    let log = '';
+    server.stderr.setEncoding('utf8').on('data', (text: string) => (log += text));
+    const closed = once(server, 'close');
+
+    for await (const line of createInterface(server.stdout)) {
+      const url = line.slice(line.indexOf('http'));
+      this.say(`Process ${String(server.pid)} is serving at ${url}`);
+      this.caller = await Caller.connect(url);
+      return;
+    }
+    await closed;
+    throw new SetupError(`The demo's server did not start. ${log.trim()}`);
+  }
+
+  /** Resolves to the id of the process, once it is dead. */
+  async killServer(): Promise<number | undefined> {
+    const { server } = this;
+    if (server?.kill('SIGKILL')) await once(server, 'exit');
+    return server?.pid;
+  }
+}

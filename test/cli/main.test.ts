@@ -1,0 +1,43 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { ROOT, test } from '../support/process.js';
+
+test('--version prints the version of the package', async ({ workspace }) => {
+  const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { version: string };
+  expect(await workspace.run(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
+});
+
+test('the manual has every command, flag and variable that --help has', async ({ workspace }) => {
+  const manual = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8');
+  const help = await workspace.run(['--help']);
+  expect(help.code).toBe(0);
+  const commands = help.stdout.match(/(?<=^ {2})(?!help)[a-z]+/gm);
+  expect(commands).toContain('serve');
+  for (const command of commands ?? []) {
+    expect(manual).toContain(`baton ${command}`);
+    const { stdout } = await workspace.run([command, '--help']);
+    for (const name of stdout.match(/--[a-z-]+|BATON_\w+/g) ?? []) expect(manual).toContain(name);
+  }
+});
+
+test.for([
+  [[], 'Usage: baton'],
+  [['serv'], 'Did you mean serve?'],
+  [['serve'], "missing required argument 'file'"],
+  [['serve', 'a.ts', '--prot', '1'], 'Did you mean --port?'],
+  [['serve', 'a.ts', '--port', '65536'], 'a whole number from 0 to 65535'],
+  [['serve', 'a.ts', '--concurrency', '0'], 'a whole number of at least 1'],
+  [['serve', 'a.ts', '--claim-life', '30'], 'a duration with its unit'],
+  [['serve', 'a.ts', '--host', ''], 'Give a value'],
+] as const)('wrong usage exits 2: baton %j', async ([args, complaint], { workspace }) => {
+  const { code, stdout, stderr } = await workspace.run([...args]);
+  expect({ code, stdout }).toEqual({ code: 2, stdout: '' });
+  expect(stderr).toContain(complaint);
+});
+
+test('a wrong variable is named', async ({ workspace }) => {
+  const { code, stderr } = await workspace.run(['serve', 'a.ts'], { BATON_SHUTDOWN_GRACE: 'soon' });
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/'soon' from env 'BATON_SHUTDOWN_GRACE'/);
+});
