@@ -15,9 +15,14 @@ export function requestedSkill({ message, metadata }: Request): string | undefin
   return typeof skill === 'string' && skill !== '' ? skill : undefined;
 }
 
+/** A card must list a skill, so an agent that names none has one that stands for all it does. */
+export function skillsOf({ name, description, skills, card }: Agent): Skill[] {
+  return skills?.length ? skills : (card?.skills ?? [{ id: name, description }]);
+}
+
 /** The skill that was named or, for an agent with no `run` of its own, the only one that has one. */
 export function chooseSkill(agent: Agent, requested: string | undefined): Skill | undefined {
-  if (requested !== undefined) return agent.skills?.find((skill) => skill.id === requested);
+  if (requested !== undefined) return skillsOf(agent).find((skill) => skill.id === requested);
   if (agent.run) return undefined;
   const runnable = agent.skills?.filter((skill) => 'run' in skill) ?? [];
   return runnable.length === 1 ? runnable[0] : undefined;
@@ -30,8 +35,8 @@ export function chooseRun(agent: Agent, requested: string | undefined): (task: T
   const run = unknown ? undefined : (skill?.run?.bind(skill) ?? agent.run?.bind(agent));
   if (run) return run;
 
-  const skills = agent.skills?.map(({ id }) => id) ?? [];
-  const choices = skills.length > 0 ? `Its skills are: ${skills.join(', ')}.` : 'It takes requests that name none.';
+  const skills = skillsOf(agent).map(({ id }) => id);
+  const choices = `Its skills are: ${skills.join(', ')}.`;
   if (unknown) {
     const name = JSON.stringify(requested.slice(0, 100));
     throw new TaskRejected(`This agent has no skill ${name}. ${choices}`, { code: 'unknown_skill', skills });

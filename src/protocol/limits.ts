@@ -7,6 +7,8 @@ export const LIMITS = {
   nesting: 64,
   /** Characters in an id that a caller chooses. Ids are indexed, and an index row is small. */
   idLength: 256,
+  /** Parts in a message, and items in a request's other lists. */
+  listItems: 10_000,
   logEntries: 200_000,
   /** A whole task must fit in one JavaScript string when it is sent. */
   logBytes: 256 * MIB,

@@ -98,6 +98,7 @@ export interface SendMessageRequest {
     acceptedOutputModes?: string[];
     historyLength?: number;
     returnImmediately?: boolean;
+    taskPushNotificationConfig?: Metadata;
   };
   metadata?: Metadata;
 }

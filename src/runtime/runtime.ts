@@ -6,7 +6,6 @@ import { systemClock } from '../agent/clock.js';
 import type { Agent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
-import { toParts } from '../protocol/content.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { newId } from '../protocol/ids.js';
@@ -18,6 +17,7 @@ import { readTask, submittedTask } from '../store/events.js';
 import { Follower } from './follower.js';
 import { messageKey, metadataValue } from './intake.js';
 import { listTasks } from './listing.js';
+import { replyTo } from './reply.js';
 import { Scheduler, type SchedulerOptions } from './scheduler.js';
 
 /** Who is asking which agent. A task exists only for the pair that opened it. */
@@ -99,18 +99,17 @@ export class Runtime {
       // `reply` may not decide as it did before, and a resent message must give its task.
       const earlier = await this.store.findMessage(key);
       if (earlier) return { follower: await this.follow(access, earlier) };
-      const content = await agent.reply(agentRequest(agent, entry, contextId));
-      if (content !== undefined) {
-        return { message: { messageId: newId(), role: 'ROLE_AGENT', parts: toParts(content), contextId } };
-      }
+      const message = await replyTo(agent, agentRequest(agent, entry, contextId), this.scheduler.logger);
+      if (message) return { message };
       this.refuseWhileStopping();
     }
 
     const id = newId();
     entry.message = { ...request.message, taskId: id, contextId };
     const limits = deadline === undefined ? [] : [Date.parse(deadline)];
-    if (skill?.timeout !== undefined)
+    if (skill?.timeout !== undefined) {
       limits.push(this.scheduler.clock.now() + toMilliseconds(skill.timeout, 'timeout'));
+    }
     const result = await this.scheduler.create(
       {
         id,

@@ -1,0 +1,36 @@
+import { ProtocolError } from './errors.js';
+import { LIMITS } from './limits.js';
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** Reads JSON that came from outside. Nesting is bounded here, so nothing later can overflow the stack. */
+export function parseJson(bytes: Uint8Array): unknown {
+  if (nestsTooDeep(bytes)) {
+    throw new ProtocolError('INVALID_REQUEST', `The JSON nests deeper than the limit of ${LIMITS.nesting} levels.`);
+  }
+  try {
+    return JSON.parse(utf8.decode(bytes));
+  } catch (error) {
+    throw new ProtocolError('PARSE_ERROR', `The body is not JSON in UTF-8: ${(error as Error).message}`);
+  }
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+
+/** Looks before parsing: megabytes of brackets take seconds to parse. */
+function nestsTooDeep(bytes: Uint8Array): boolean {
+  let depth = 0;
+  let inString = false;
+  for (let index = 0; index < bytes.length; index++) {
+    const byte = bytes[index];
+    if (byte === QUOTE) inString = !inString;
+    else if (inString) index += byte === BACKSLASH ? 1 : 0;
+    else if (byte === CLOSE_ARRAY || byte === CLOSE_OBJECT) depth--;
+    else if ((byte === OPEN_ARRAY || byte === OPEN_OBJECT) && ++depth > LIMITS.nesting) return true;
+  }
+  return false;
+}

@@ -1,0 +1,9 @@
+/** Text that cannot drive a terminal: control characters but tab and newline show as escapes, as do bidi overrides. */
+export function printable(text: string): string {
+  return text
+    .replaceAll('\r\n', '\n')
+    .replace(
+      /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    );
+}

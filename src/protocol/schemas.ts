@@ -1,0 +1,69 @@
+/** What a request must look like. Unknown fields are dropped (specification 5.7). */
+import { z } from 'zod';
+import { boolean, expected, id, list, metadata, object, optional, string, timestamp, wholeNumber } from './fields.js';
+import { TASK_STATES } from './states.js';
+import type { Json, ListTasksRequest, Message, Part, SendMessageRequest } from './types.js';
+
+const base64 = string.refine(
+  (text) => /^[\w+/-]*={0,2}$/.test(text) && text.replace(/={1,2}$/, '').length % 4 !== 1,
+  'must be base64',
+);
+
+const part: z.ZodType<Part> = object({
+  text: optional(string),
+  raw: optional(base64),
+  url: optional(string.refine((url) => URL.canParse(url), 'must be a URL')),
+  data: z.custom<Json>().optional(),
+  filename: optional(string, ''),
+  mediaType: optional(string, ''),
+  metadata: optional(metadata),
+}).transform((value, context) => {
+  const others = [value.text, value.raw, value.url].filter((content) => content !== undefined).length;
+  // Null is a value of `data`, unless the sender writes null for every unset field.
+  if (others > 0 && value.data === null) delete value.data;
+  if (others + Number(value.data !== undefined) === 1) return value;
+  context.addIssue('must have exactly one of text, data, raw and url');
+  return z.NEVER;
+});
+
+const message: z.ZodType<Message> = object({
+  messageId: id,
+  role: z.enum(['ROLE_USER', 'ROLE_AGENT'], expected('ROLE_USER or ROLE_AGENT')),
+  parts: list(part, 1),
+  contextId: optional(id, ''),
+  taskId: optional(id, ''),
+  metadata: optional(metadata),
+  extensions: optional(list(string)),
+  referenceTaskIds: optional(list(id)),
+});
+
+const historyLength = optional(wholeNumber(0));
+
+export const sendMessageRequest: z.ZodType<SendMessageRequest> = object({
+  message,
+  configuration: optional(
+    object({
+      acceptedOutputModes: optional(list(string)),
+      historyLength,
+      returnImmediately: optional(boolean),
+      taskPushNotificationConfig: optional(metadata),
+    }),
+  ),
+  metadata: optional(metadata),
+});
+
+export const taskRequest = object({ id });
+
+export const getTaskRequest = object({ id, historyLength });
+
+export const listTasksRequest: z.ZodType<ListTasksRequest> = object({
+  contextId: optional(id, ''),
+  status: optional(z.enum(TASK_STATES, expected(`one of ${TASK_STATES.join(', ')}`)), 'TASK_STATE_UNSPECIFIED'),
+  pageSize: optional(wholeNumber(1, 100)),
+  pageToken: optional(id, ''),
+  historyLength,
+  statusTimestampAfter: optional(timestamp, ''),
+  includeArtifacts: optional(boolean),
+});
+
+export const emptyRequest = object({});

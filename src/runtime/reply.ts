@@ -1,0 +1,23 @@
+import type { Agent } from '../agent/define.js';
+import { isDeliberate, TaskRejected } from '../agent/outcomes.js';
+import type { AgentRequest } from '../agent/task.js';
+import { toParts } from '../protocol/content.js';
+import { ProtocolError } from '../protocol/errors.js';
+import { newId } from '../protocol/ids.js';
+import type { Message } from '../protocol/types.js';
+import type { Logger } from './logger.js';
+
+/** The agent's immediate answer, if it has one. There is no task to fail, so its errors refuse the request. */
+export async function replyTo(agent: Agent, request: AgentRequest, logger: Logger): Promise<Message | undefined> {
+  try {
+    const content = await agent.reply?.(request);
+    if (content === undefined) return undefined;
+    return { messageId: newId(), role: 'ROLE_AGENT', parts: toParts(content), contextId: request.contextId };
+  } catch (error) {
+    if (isDeliberate(error)) {
+      throw new ProtocolError(error instanceof TaskRejected ? 'INVALID_PARAMS' : 'INTERNAL', error.message);
+    }
+    logger.error({ err: error, agent: agent.name }, 'The agent threw an error.');
+    throw new ProtocolError('INTERNAL', 'The agent failed. Its operator can find the cause in the log.');
+  }
+}

@@ -1,0 +1,31 @@
+import { limitHistory } from '../protocol/fold.js';
+import type { StreamResponse } from '../protocol/types.js';
+import type { Follower } from '../runtime/follower.js';
+
+/** Events in batches. A batch is read only when the binding asks for it, which is the backpressure. */
+export type EventStream = AsyncIterable<StreamResponse[]> | Iterable<StreamResponse[]>;
+
+export interface StreamOptions {
+  historyLength?: number;
+  /** End at input-required too, since the answer opens a stream of its own. */
+  untilQuestion?: boolean;
+}
+
+/** The task as it is, then every later event. */
+export async function* taskEvents(follower: Follower, options: StreamOptions = {}): AsyncIterable<StreamResponse[]> {
+  try {
+    let events: StreamResponse[] | undefined = [{ task: limitHistory(follower.task, options.historyLength) }];
+    for (; events; events = await follower.next()) {
+      const question = options.untilQuestion ? events.findIndex(asksForInput) : -1;
+      yield question < 0 ? events : events.slice(0, question + 1);
+      if (question >= 0) return;
+    }
+  } finally {
+    follower.close();
+  }
+}
+
+function asksForInput(event: StreamResponse): boolean {
+  const holder = 'task' in event ? event.task : 'statusUpdate' in event ? event.statusUpdate : undefined;
+  return holder?.status.state === 'TASK_STATE_INPUT_REQUIRED';
+}

@@ -1,0 +1,21 @@
+/** A local server asks for no credentials, so only programs on this machine may reach it, and no web page. */
+import type { IncomingHttpHeaders } from 'node:http';
+import { HttpRefusal } from './refusals.js';
+
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
+
+/** `host` is as in a URL. */
+export function isLoopback(host: string): boolean {
+  return LOOPBACK.test(host);
+}
+
+/** A page can point its own name at 127.0.0.1, but it cannot choose `Host` or `Origin`. */
+export function refuseForeign({ host = '', origin }: IncomingHttpHeaders): HttpRefusal | undefined {
+  if (!isLoopback(host)) {
+    return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local: Host must be localhost or 127.0.0.1.');
+  }
+  if (origin !== undefined && origin !== `http://${host}`) {
+    return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local, and takes no request from another Origin.');
+  }
+  return undefined;
+}

@@ -1,0 +1,42 @@
+import { chooseSkill, requestedSkill } from '../agent/skills.js';
+import { ProtocolError } from '../protocol/errors.js';
+import type { Part, SendMessageRequest } from '../protocol/types.js';
+import type { ServedAgent } from './card.js';
+
+/** Refuses a part whose media type the agent has ruled out. */
+export function checkMediaTypes(served: ServedAgent, request: SendMessageRequest): void {
+  const modes = inputModes(served, request);
+  if (modes.includes('*/*')) return;
+  const accepted = modes.map(essence);
+  request.message.parts.forEach((part, index) => {
+    const type = essence(mediaTypeOf(part));
+    const [kind = ''] = type.split('/');
+    // Many cards say `text` for `text/*`.
+    if ([type, kind, `${kind}/*`].some((mode) => accepted.includes(mode))) return;
+    const field = `message.parts[${index}].mediaType`;
+    const description = `is ${type.slice(0, 100)}, and this agent takes ${modes.join(', ')}`;
+    throw new ProtocolError('CONTENT_TYPE_NOT_SUPPORTED', `${field} ${description}.`, {
+      violations: [{ field, description }],
+    });
+  });
+}
+
+/** A media type without its parameters. */
+export function essence(mediaType: string): string {
+  return (mediaType.split(';', 1)[0] ?? '').trim().toLowerCase();
+}
+
+function inputModes({ agent, card }: ServedAgent, request: SendMessageRequest): string[] {
+  const isAnswer = request.message.taskId !== undefined;
+  const skill = isAnswer ? undefined : chooseSkill(agent, requestedSkill(request));
+  if (skill) return skill.inputModes ?? card.defaultInputModes;
+  // Any skill may be meant, and a question may always be answered in words.
+  const ofSkills = card.skills.flatMap(({ inputModes = [] }) => inputModes);
+  return [...new Set([...card.defaultInputModes, ...ofSkills, ...(isAnswer ? ['text/plain'] : [])])];
+}
+
+function mediaTypeOf(part: Part): string {
+  if (part.mediaType) return part.mediaType;
+  if (part.text !== undefined) return 'text/plain';
+  return part.data === undefined ? 'application/octet-stream' : 'application/json';
+}

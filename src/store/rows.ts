@@ -1,0 +1,86 @@
+/** A task as a table row, the same in every driver. */
+import type { TaskState } from '../protocol/types.js';
+import type { TaskRecord } from './contract.js';
+
+/** The protocol's own numbers, which never change. */
+export const STATE_CODES: Record<TaskState, number> = {
+  TASK_STATE_SUBMITTED: 1,
+  TASK_STATE_WORKING: 2,
+  TASK_STATE_COMPLETED: 3,
+  TASK_STATE_FAILED: 4,
+  TASK_STATE_CANCELED: 5,
+  TASK_STATE_INPUT_REQUIRED: 6,
+  TASK_STATE_REJECTED: 7,
+  TASK_STATE_AUTH_REQUIRED: 8,
+};
+
+const STATES = new Map(Object.entries(STATE_CODES).map(([state, code]) => [code, state as TaskState]));
+
+/** A query uses a partial index only if it repeats the index's condition to the letter. */
+export const UNFINISHED = 'state IN (1, 2, 6, 8)';
+
+export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline,
+  state, status_at, status_seq, seq, bytes, node, epoch, due_at, losses`;
+
+export interface TaskRow {
+  /** Rises in the order that tasks were stored. Other tables refer to a task by it. */
+  key: number;
+  id: string;
+  agent: string;
+  owner: string;
+  context_id: string;
+  correlation_id: string;
+  created_at: number;
+  deadline: number | null;
+  state: number;
+  status_at: number;
+  status_seq: number;
+  seq: number;
+  bytes: number;
+  node: string | null;
+  epoch: number;
+  due_at: number | null;
+  losses: number;
+}
+
+export function toRecord(row: TaskRow): TaskRecord {
+  return {
+    id: row.id,
+    agent: row.agent,
+    owner: fromColumn(row.owner),
+    contextId: fromColumn(row.context_id),
+    correlationId: fromColumn(row.correlation_id),
+    createdAt: row.created_at,
+    deadline: row.deadline,
+    state: STATES.get(row.state) as TaskState,
+    statusAt: row.status_at,
+    statusSeq: row.status_seq,
+    seq: row.seq,
+    bytes: row.bytes,
+    node: row.node,
+    epoch: row.epoch,
+    dueAt: row.due_at,
+    losses: row.losses,
+  };
+}
+
+/** The values of `id` to `deadline`, which never change. */
+export function fixedValues(task: TaskRecord): (string | number | null)[] {
+  const { id, agent, owner, contextId, correlationId, createdAt, deadline } = task;
+  return [id, agent, toColumn(owner), toColumn(contextId), toColumn(correlationId), createdAt, deadline];
+}
+
+/** The values of `state` to `losses`. */
+export function changingValues(task: TaskRecord): (string | number | null)[] {
+  const { state, statusAt, statusSeq, seq, bytes, node, epoch, dueAt, losses } = task;
+  return [STATE_CODES[state], statusAt, statusSeq, seq, bytes, node, epoch, dueAt, losses];
+}
+
+/** A caller's string, with JSON's escapes: a text column cannot hold NUL or half a surrogate pair. */
+export function toColumn(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}
+
+export function fromColumn(column: string): string {
+  return column.includes('\\') ? (JSON.parse(`"${column}"`) as string) : column;
+}

@@ -1,0 +1,45 @@
+import type { TaskQuery, TaskRecord } from '../contract.js';
+import { STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import type { Sql } from './statements.js';
+
+const END_OF_TIME = { statusAt: Number.MAX_SAFE_INTEGER, id: '' };
+
+export function listTasks(sql: Sql, query: TaskQuery): { tasks: TaskRecord[]; total: number } {
+  const { agent, contextId, state, statusSince = 0, before = END_OF_TIME, limit } = query;
+  const matching =
+    contextId === undefined
+      ? 'tasks INDEXED BY tasks_listed WHERE'
+      : 'tasks INDEXED BY tasks_in_context WHERE context_id = @contextId AND';
+  const from = `FROM ${matching} agent = @agent AND owner = @owner AND state = @state AND status_at >= @statusSince`;
+  const count = sql<{ total: number }>(`SELECT count(*) AS total ${from}`);
+  const page = sql<TaskRow>(
+    `SELECT ${TASK_COLUMNS} ${from} AND status_at <= @statusAt AND (status_at < @statusAt OR id < @id)
+     ORDER BY status_at DESC, id DESC LIMIT @limit`,
+  );
+
+  // Merging a page of each state spares every write a second index.
+  const values = {
+    ...before,
+    agent,
+    owner: toColumn(query.owner),
+    contextId: toColumn(contextId ?? ''),
+    statusSince,
+    limit,
+  };
+  const states = state ? [STATE_CODES[state]] : Object.values(STATE_CODES);
+  const rows = states.flatMap((code) => page.all({ ...values, state: code }));
+  rows.sort((a, b) => b.status_at - a.status_at || (a.id < b.id ? 1 : -1));
+  return {
+    tasks: rows.slice(0, limit).map(toRecord),
+    total: states.reduce((sum, code) => sum + (count.get({ ...values, state: code })?.total ?? 0), 0),
+  };
+}
+
+export function earlierTasks(sql: Sql, id: string, limit: number): TaskRecord[] {
+  return sql<TaskRow>(
+    `SELECT other.* FROM tasks AS this JOIN tasks AS other USING (context_id, agent, owner)
+     WHERE this.id = ? AND other.key < this.key ORDER BY other.key DESC LIMIT ?`,
+  )
+    .all(id, limit)
+    .map(toRecord);
+}

@@ -1,0 +1,78 @@
+import type { Database } from 'better-sqlite3';
+import { SetupError } from '../../protocol/errors.js';
+
+/** "BATN", in the file's header. */
+const APPLICATION_ID = 0x4241544e;
+
+/** The format's version is how many of these have run. Add to the list, and never edit one that was released. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE tasks (
+    key INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    agent TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    context_id TEXT NOT NULL,
+    correlation_id TEXT NOT NULL,
+    created_at INTEGER NOT NULL,
+    deadline INTEGER,
+    state INTEGER NOT NULL,
+    status_at INTEGER NOT NULL,
+    status_seq INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    node TEXT,
+    epoch INTEGER NOT NULL,
+    due_at INTEGER,
+    losses INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX tasks_listed ON tasks (agent, owner, state, status_at);
+  CREATE INDEX tasks_in_context ON tasks (context_id, agent, owner);
+  CREATE INDEX tasks_claimed ON tasks (node) WHERE node IS NOT NULL;
+  CREATE INDEX tasks_due ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
+  CREATE INDEX tasks_suspect ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;
+  CREATE INDEX tasks_deadline ON tasks (agent, deadline) WHERE deadline IS NOT NULL AND state IN (1, 2, 6, 8);
+
+  -- position is the task's key * 2^20 + seq, so a task's entries lie together and need no index.
+  CREATE TABLE log (
+    position INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    body TEXT NOT NULL
+  ) STRICT;
+
+  CREATE TABLE messages (key BLOB PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  `,
+];
+
+/** The format's version. It only reads, so a file that is refused stays untouched. */
+export function checkFormat(db: Database, migrations = MIGRATIONS): number {
+  const { id, version, tables } = db
+    .prepare(
+      `SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
+       FROM pragma_application_id, pragma_user_version`,
+    )
+    .get() as { id: number; version: number; tables: number };
+  if (id !== APPLICATION_ID && (id !== 0 || version !== 0 || tables > 0)) {
+    throw new SetupError(`${db.name} is another program's database. Choose another path for the store.`);
+  }
+  if (version > migrations.length) {
+    throw new SetupError(
+      `${db.name} was written by a newer Baton (format ${version}; this one reads up to ${migrations.length}). Upgrade Baton.`,
+    );
+  }
+  return version;
+}
+
+/** All or nothing, under the write lock, so processes that start together migrate once. */
+export function migrate(db: Database, migrations = MIGRATIONS): void {
+  db.transaction(() => {
+    const pending = migrations.slice(checkFormat(db, migrations));
+    if (pending.length === 0) return;
+    for (const migration of pending) db.exec(migration);
+    db.pragma(`application_id = ${APPLICATION_ID}`);
+    db.pragma(`user_version = ${migrations.length}`);
+  }).immediate();
+}

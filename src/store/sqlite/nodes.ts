@@ -1,0 +1,27 @@
+import type { LifeLocks } from './life-locks.js';
+import type { Sql } from './statements.js';
+
+export function registerNode(sql: Sql, node: string, life: number): void {
+  sql('INSERT OR REPLACE INTO nodes (id, expires_at) VALUES (?, ?)').run(node, Date.now() + life);
+}
+
+export function renewNode(sql: Sql, node: string, life: number): boolean {
+  return sql('UPDATE nodes SET expires_at = ? WHERE id = ?').run(Date.now() + life, node).changes > 0;
+}
+
+export function forgetNode(sql: Sql, node: string): void {
+  sql('DELETE FROM nodes WHERE id = ?').run(node);
+}
+
+export function reapNodes(sql: Sql, locks: LifeLocks | undefined, now: number): { dead: string[]; tasks: number } {
+  const dead = sql<{ id: string; expires_at: number }>('SELECT id, expires_at FROM nodes')
+    .all()
+    .filter(({ id, expires_at }) => expires_at < Date.now() || locks?.provesDead(id))
+    .map(({ id }) => id);
+  for (const node of dead) forgetNode(sql, node);
+  const { changes } = sql(
+    `UPDATE tasks INDEXED BY tasks_claimed SET node = NULL, epoch = epoch + 1, losses = losses + 1, due_at = ?
+     WHERE node IS NOT NULL AND node NOT IN (SELECT id FROM nodes)`,
+  ).run(now);
+  return { dead, tasks: changes };
+}

@@ -1,0 +1,13 @@
+import type { Database, Statement } from 'better-sqlite3';
+
+/** Prepares a statement the first time that it is used, so that SQL can stand where it runs. */
+export type Sql = <Row = never>(source: string) => Statement<unknown[], Row>;
+
+export function statementCache(db: Database): Sql {
+  const prepared = new Map<string, Statement>();
+  return <Row>(source: string) => {
+    let statement = prepared.get(source);
+    if (!statement) prepared.set(source, (statement = db.prepare(source)));
+    return statement as Statement<unknown[], Row>;
+  };
+}

@@ -1,0 +1,81 @@
+/** A task's row and its log. */
+import { applyChange, applyCreate, type Applied } from '../changes.js';
+import type { Change, LogRange, NewTask, Refusal, TaskHead, Written } from '../contract.js';
+import type { Entry, Logged } from '../entries.js';
+import { changingValues, fixedValues, TASK_COLUMNS, toRecord, type TaskRow } from '../rows.js';
+import type { Sql } from './statements.js';
+
+/** The positions that each task has in the log: well over `LIMITS.logEntries`. */
+const SPAN = 2 ** 20;
+
+const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
+const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+
+export function createTask(sql: Sql, task: NewTask, now: number): Written | { duplicateOf: string } {
+  const duplicateOf = findMessage(sql, task.messageKey);
+  if (duplicateOf !== undefined) return { duplicateOf };
+  const applied = applyCreate(task, now);
+  const key = Number(sql(INSERT_TASK).run(fixedValues(applied.task), changingValues(applied.task)).lastInsertRowid);
+  rememberMessage(sql, task.messageKey, key);
+  return appendEntries(sql, key, applied);
+}
+
+export function changeTask(sql: Sql, id: string, change: Change, now: number): Written | { refused: Refusal } {
+  const row = findTask(sql, id);
+  if (!row) return { refused: 'missing' };
+  if (change.kind === 'answer' && findMessage(sql, change.messageKey) !== undefined) return { refused: 'duplicate' };
+  const applied = applyChange(toRecord(row), change, now);
+  if ('refused' in applied) return applied;
+
+  sql(
+    `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
+     losses = ? WHERE key = ?`,
+  ).run(changingValues(applied.task), row.key);
+  if (change.kind === 'answer') rememberMessage(sql, change.messageKey, row.key);
+  return appendEntries(sql, row.key, applied);
+}
+
+export function findTask(sql: Sql, id: string): TaskRow | undefined {
+  return sql<TaskRow>(SELECT_TASK).get(id);
+}
+
+export function findMessage(sql: Sql, messageKey: string): string | undefined {
+  return sql<{ id: string }>(
+    'SELECT id FROM messages JOIN tasks ON tasks.key = task WHERE messages.key = unhex(?)',
+  ).get(messageKey)?.id;
+}
+
+export function taskHeads(sql: Sql, ids: readonly string[]): TaskHead[] {
+  return sql<TaskHead>('SELECT id, seq, epoch FROM tasks WHERE id IN (SELECT value FROM json_each(?))').all(
+    JSON.stringify(ids),
+  );
+}
+
+export function readLog(sql: Sql, id: string, { after = 0, through = SPAN - 1, types, limit }: LogRange): Logged[] {
+  const key = sql<{ key: number }>('SELECT key FROM tasks WHERE id = ?').get(id)?.key;
+  if (key === undefined) return [];
+  const ofTypes = types ? `AND type IN (${types.map(() => '?').join()})` : '';
+  const rows = sql<{ position: number; at: number; body: string }>(
+    `SELECT position, at, body FROM log WHERE position > ? AND position <= ? ${ofTypes} ORDER BY position`,
+  ).iterate(key * SPAN + after, key * SPAN + Math.min(through, SPAN - 1), types ?? []);
+
+  const log: Logged[] = [];
+  let bytes = 0;
+  for (const { position, at, body } of rows) {
+    log.push({ seq: position % SPAN, at, entry: JSON.parse(body) as Entry });
+    bytes += body.length;
+    if (limit && (log.length >= limit.entries || bytes >= limit.bytes)) break;
+  }
+  return log;
+}
+
+function rememberMessage(sql: Sql, messageKey: string, key: number): void {
+  sql('INSERT INTO messages (key, task) VALUES (unhex(?), ?)').run(messageKey, key);
+}
+
+function appendEntries(sql: Sql, key: number, { task, entries, bodies }: Applied): Written {
+  if (task.seq >= SPAN) throw new RangeError(`The log of the task ${task.id} is full.`);
+  const insert = sql('INSERT INTO log (position, at, type, body) VALUES (?, ?, ?, ?)');
+  entries.forEach(({ seq, at, entry }, index) => insert.run(key * SPAN + seq, at, entry.type, bodies[index]));
+  return { task, entries };
+}
