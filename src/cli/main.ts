@@ -3,6 +3,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { SetupError } from '../protocol/errors.js';
+import { printable } from '../protocol/printable.js';
 import { duration, filled, setting, wholeNumber } from './options.js';
 import type { ServeFlags } from './serve.js';
 
@@ -43,7 +44,7 @@ try {
   // Commander has printed its own message by now.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.usage);
   if (!(error instanceof SetupError)) throw error;
-  console.error(`error: ${error.message}`);
+  console.error(`error: ${printable(error.message)}`);
   // An agent's file may have left timers or sockets open.
   process.exit(EXIT.failure);
 }

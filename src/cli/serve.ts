@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import type { Agent } from '../agent/define.js';
-import { defaultLogger } from '../server/logger.js';
+import { defaultLogger } from '../server/default-logger.js';
 import { serve, type ServeOptions, type Server } from '../server/serve.js';
 import { loadAgent } from './agent-files.js';
 import { sampleRequest } from './sample-request.js';
@@ -12,7 +12,7 @@ export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger'>;
 
 /** `baton serve` */
 export async function serveFiles(files: string[], flags: ServeFlags): Promise<never> {
-  const logger = defaultLogger();
+  const logger = await defaultLogger();
   // One task's forgotten `await` is no reason to interrupt all the others.
   process.on('unhandledRejection', (error) => {
     logger.error({ err: error }, 'A promise was rejected, and nothing awaited it.');

@@ -1,14 +1,13 @@
-/** Serves subject.ts, calls it with the official client, and reads what it did. */
-import { randomUUID } from 'node:crypto';
+/** Serves subject.ts, calls it, and reads what it did. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CancelTaskRequest, SendMessageRequest, type Task } from '@a2a-js/sdk';
-import { ClientFactory } from '@a2a-js/sdk/client';
 import { vi } from 'vitest';
 import { Caller } from '../../src/cli/demo/caller.js';
 import { readParts } from '../../src/protocol/content.js';
 import { stateName } from '../../src/protocol/states.js';
+import type { Task } from '../../src/protocol/types.js';
 import { test as base, type Workspace } from '../support/process.js';
+import { call, userMessage } from '../support/rpc.js';
 
 export const SUBJECT = join(import.meta.dirname, 'subject.ts');
 
@@ -35,15 +34,13 @@ export class Rig {
   async serve(flags: string[] = [], file = SUBJECT) {
     const server = await this.workspace.serve([file, ...flags], LONG_CLAIMS);
     const caller = await Caller.connect(server.url);
-    const client = await new ClientFactory().createFromUrl(server.url);
 
     /** Resolves to the id of a new task. */
     const start = async (skill: string, text = 'Go') => {
-      const message = { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }], metadata: { skill } };
-      const request = SendMessageRequest.fromJSON({ message, configuration: { returnImmediately: true } });
-      return ((await client.sendMessage(request)) as Task).id;
+      const request = { message: userMessage(text, { metadata: { skill } }), configuration: { returnImmediately: true } };
+      return ((await call(server.url, 'SendMessage', request)) as { task: Task }).task.id;
     };
-    const cancel = (id: string) => client.cancelTask(CancelTaskRequest.fromJSON({ id }));
+    const cancel = (id: string) => call(server.url, 'CancelTask', { id });
     const reaches = (id: string, state: string) =>
       until(async () => {
         const task = await caller.get(id);
