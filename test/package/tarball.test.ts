@@ -1,0 +1,39 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { ROOT } from '../support/process.js';
+import { requires } from '../support/requires.js';
+import { resultOf, serving } from './serving.js';
+import { INSTALL_TIMEOUT, outsideTheCheckout, readJson, TAR } from './support.js';
+
+requires(TAR)('the packed tarball, installed outside the checkout', () => {
+  const { env, folder, run, projectWith } = outsideTheCheckout();
+  let project: string;
+
+  beforeAll(async () => {
+    const packed = await run(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder('packed'));
+    const nodeTypes = `@types/node@${readJson(ROOT, 'node_modules/@types/node/package.json').version}`;
+    project = await projectWith(join(folder('packed'), packed.trim()), nodeTypes);
+    fs.cpSync(join(import.meta.dirname, 'fixtures'), project, { recursive: true });
+  }, INSTALL_TIMEOUT);
+
+  test('holds the build, the example and the licence, and nothing else', () => {
+    const installed = join(project, 'node_modules/baton-a2a');
+    const shipped = fs.readdirSync(installed).filter((name) => name !== 'node_modules');
+    expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'examples', 'package.json']);
+    expect(fs.readdirSync(join(installed, 'examples'))).toEqual(['clockwork']);
+  });
+
+  test('serves a TypeScript agent through the baton command', async () => {
+    const baton = join(project, 'node_modules/.bin/baton');
+    const { url } = await serving(baton, ['serve', 'agent.ts', '--port', '0'], { cwd: project, env });
+    expect(await resultOf(url, 'hello')).toBe('HELLO');
+  });
+
+  test("type-checks a user's code, which then runs an agent through baton-a2a/testing", async () => {
+    const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+    const options = '--strict --module nodenext --lib es2023 --types node --skipLibCheck false --outDir out'.split(' ');
+    await run(project, process.execPath, tsc, ...options, 'try-agent.ts');
+    expect(await run(project, process.execPath, 'out/try-agent.js')).toBe('HELLO\n');
+  });
+});
