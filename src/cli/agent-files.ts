@@ -16,10 +16,14 @@ const jiti = createJiti(import.meta.url, {
 });
 
 export async function loadAgent(file: string): Promise<Agent> {
+  const ext = extname(file).toLowerCase();
+  if (!EXTENSIONS.includes(ext)) {
+    throw new SetupError(`${file} is not an agent's file. Name one that ends in ${EXTENSIONS.join(', ')}.`);
+  }
   const { filename, source } = await readSource(file);
   try {
     // Left to itself, jiti gives a .mjs file to Node, which knows no virtual modules.
-    const loaded: unknown = await jiti.evalModule(source, { filename, async: true, forceTranspile: true });
+    const loaded: unknown = await jiti.evalModule(source, { filename, ext, async: true, forceTranspile: true });
     const agent = defaultExport(loaded);
     checkAgent(agent);
     return agent;
@@ -29,9 +33,6 @@ export async function loadAgent(file: string): Promise<Agent> {
 }
 
 async function readSource(file: string): Promise<{ filename: string; source: string }> {
-  if (!EXTENSIONS.includes(extname(file))) {
-    throw new SetupError(`${file} is not an agent's file. Name one that ends in ${EXTENSIONS.join(', ')}.`);
-  }
   try {
     return { filename: await realpath(file), source: await readFile(file, 'utf8') };
   } catch (cause) {

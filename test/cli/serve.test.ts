@@ -56,7 +56,7 @@ test('each agent gets a card and a request that work, whatever its examples hold
   expect(await Promise.all(cards)).toMatchObject([{ name: 'Écho one' }, { name: 'doubler' }, { name: 'clockwork' }]);
 });
 
-test.for(['agent.ts', 'agent.js', 'agent.mjs'])(
+test.for(['AGENT.TS', 'agent.js', 'agent.mjs'])(
   "%s gets the server's own Baton, though another is installed beside it",
   async (name, { workspace }) => {
     workspace.write('package.json', '{ "type": "module" }');

@@ -37,7 +37,10 @@ export class Rig {
 
     /** Resolves to the id of a new task. */
     const start = async (skill: string, text = 'Go') => {
-      const request = { message: userMessage(text, { metadata: { skill } }), configuration: { returnImmediately: true } };
+      const request = {
+        message: userMessage(text, { metadata: { skill } }),
+        configuration: { returnImmediately: true },
+      };
       return ((await call(server.url, 'SendMessage', request)) as { task: Task }).task.id;
     };
     const cancel = (id: string) => call(server.url, 'CancelTask', { id });
