@@ -12,7 +12,7 @@ import { call, userMessage } from '../support/rpc.js';
 export const SUBJECT = join(import.meta.dirname, 'subject.ts');
 
 /** Longer than any test, so a task that moves to another process has not waited for its claim to run out. */
-export const LONG_CLAIMS = { BATON_CLAIM_LIFE: '1h' };
+const LONG_CLAIMS = { BATON_CLAIM_LIFE: '1h' };
 
 interface Traced {
   task: string;
