@@ -57,6 +57,10 @@ export function defineSkill<Input = unknown>(skill: Skill<Input>): Skill<Input> 
   return skill;
 }
 
+export function hasRun(owner: { run?: unknown }): boolean {
+  return owner.run !== undefined;
+}
+
 /** Agents come from users' JavaScript too, where no compiler has looked at them. */
 export function checkAgent(value: unknown): asserts value is Agent {
   const agent = (value ?? {}) as Partial<Agent>;
@@ -81,7 +85,7 @@ export function checkAgent(value: unknown): asserts value is Agent {
     ids.add(skill.id);
   }
   need(
-    'run' in agent || 'reply' in agent || skills.some((skill) => 'run' in skill),
+    hasRun(agent) || agent.reply !== undefined || skills.some(hasRun),
     `${where} does nothing. Give it a run or reply function, or a skill with a run.`,
   );
 }

@@ -47,7 +47,8 @@ export class Dialogue {
     this.replayed = true;
     if (this.open !== undefined) return;
     const { held } = this;
-    if (held) this.journal.work(() => this.progress(held));
+    this.held = undefined;
+    if (held) this.journal.work(() => this.host.append([{ type: 'working', message: held }]));
     const question = this.queue.shift();
     if (question) this.put(question);
   }

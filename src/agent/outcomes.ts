@@ -2,6 +2,7 @@
 import { data, parts, toParts, type Content } from '../protocol/content.js';
 import { agentMessage, type TaskIds } from '../protocol/messages.js';
 import type { EndedEntry } from '../store/entries.js';
+import { brand } from './brand.js';
 
 /** What a caller's program learns of a failure. Any other JSON fields go with it. */
 export interface FailureDetails {
@@ -48,6 +49,8 @@ export class Completion {
     readonly message: Content | undefined,
   ) {}
 }
+
+brand({ TaskFailed, TaskRejected, TimedOut, Completion });
 
 /** Return this from `run` to end with a closing message beside the result, or in place of one. */
 export function complete(content?: Content, options: { message?: Content } = {}): Completion {

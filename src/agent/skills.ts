@@ -2,7 +2,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { readParts, toParts, type Content } from '../protocol/content.js';
 import type { SendMessageRequest } from '../protocol/types.js';
-import type { Agent, Skill } from './define.js';
+import { hasRun, type Agent, type Skill } from './define.js';
 import { TaskRejected } from './outcomes.js';
 import type { TaskHandle } from './task.js';
 
@@ -24,7 +24,7 @@ export function skillsOf({ name, description, skills, card }: Agent): Skill[] {
 export function chooseSkill(agent: Agent, requested: string | undefined): Skill | undefined {
   if (requested !== undefined) return skillsOf(agent).find((skill) => skill.id === requested);
   if (agent.run) return undefined;
-  const runnable = agent.skills?.filter((skill) => 'run' in skill) ?? [];
+  const runnable = agent.skills?.filter(hasRun) ?? [];
   return runnable.length === 1 ? runnable[0] : undefined;
 }
 
@@ -41,7 +41,7 @@ export function chooseRun(agent: Agent, requested: string | undefined): (task: T
     const name = JSON.stringify(requested.slice(0, 100));
     throw new TaskRejected(`This agent has no skill ${name}. ${choices}`, { code: 'unknown_skill', skills });
   }
-  if (skill || !agent.skills?.some((other) => 'run' in other)) {
+  if (skill || !agent.skills?.some(hasRun)) {
     throw new TaskRejected('This agent has no answer to that request.', { code: 'not_understood' });
   }
   throw new TaskRejected(`Name a skill in metadata.skill. ${choices}`, { code: 'skill_required', skills });

@@ -64,7 +64,10 @@ export class Steps {
 
   private async attempt(step: Step, number: number): Promise<void> {
     if (this.stopped) return;
-    if (this.host.stopping) return this.journal.leave();
+    if (this.host.stopping) {
+      this.journal.leave();
+      return;
+    }
     const { op, retry } = step;
     const startedAt = this.host.clock.now();
     const attempt = new Attempt(step.name);

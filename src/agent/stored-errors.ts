@@ -1,7 +1,7 @@
 /** Errors on their way into the log and back. */
 import { inspect, types } from 'node:util';
 import stringify from 'safe-stable-stringify';
-import type { Json, Metadata } from '../protocol/types.js';
+import type { Metadata } from '../protocol/types.js';
 import type { StoredError } from '../store/entries.js';
 import { TaskFailed, TaskRejected, TimedOut } from './outcomes.js';
 
@@ -29,8 +29,8 @@ export function storeError(error: unknown, depth = 0): StoredError {
 
 export function reviveError(stored: StoredError): Error {
   const options = stored.cause && { cause: reviveError(stored.cause) };
-  const error = Reflect.construct(Error, [stored.message, options], CLASSES[stored.class ?? ''] ?? Error) as Error;
+  const error = Reflect.construct(Error, [stored.message, options], CLASSES[stored.class ?? ''] ?? Error);
   Object.defineProperty(error, 'name', { value: stored.name, writable: true, configurable: true });
   if (stored.stack) error.stack = stored.stack;
-  return Object.assign(error, stored.fields as Record<string, Json> | undefined);
+  return Object.assign(error, stored.fields);
 }

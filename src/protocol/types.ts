@@ -103,8 +103,6 @@ export interface SendMessageRequest {
   metadata?: Metadata;
 }
 
-export type SendMessageResponse = { task: Task } | { message: Message };
-
 export interface ListTasksRequest {
   contextId?: string;
   status?: TaskState;

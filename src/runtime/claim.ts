@@ -173,7 +173,10 @@ export class Claim implements Watcher {
       let tries = 0;
       const result = await this.patiently(() => (tries++, this.site.feed.write(this.task.id, change)));
       if ('refused' in result) {
-        if (result.refused !== 'behind') return this.end(result.refused === 'finished');
+        if (result.refused !== 'behind') {
+          this.end(result.refused === 'finished');
+          return;
+        }
         // A write that reported a failure may have been committed. Only a replay can tell.
         if (tries > 1) throw new Error('The outcome of a write is unknown.');
         this.behind = true;

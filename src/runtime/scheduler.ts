@@ -166,7 +166,8 @@ export class Scheduler implements Site {
 
     if (dueAt === null || dueAt > now) {
       this.backlog = false;
-      return this.expect(dueAt ?? Infinity);
+      this.expect(dueAt ?? Infinity);
+      return;
     }
     const limit = this.stopping ? 0 : this.slots.take(BATCH);
     this.backlog = this.slots.free === 0;

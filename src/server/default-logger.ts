@@ -1,12 +1,16 @@
-import { pino } from 'pino';
+import { pino, type DestinationStream } from 'pino';
 import { printable } from '../protocol/printable.js';
 import type { Logger } from '../runtime/logger.js';
 
 /** Writes to stderr: JSON lines, or plain text at a terminal. */
 export async function defaultLogger(): Promise<Logger> {
-  if (!process.stderr.isTTY) return pino<never>({}, process.stderr);
+  if (!process.stderr.isTTY) return loggerOn(process.stderr);
   const { prettyFactory } = await import('pino-pretty');
   // No colours: an error's message may quote a caller, so every escape is made harmless.
   const pretty = prettyFactory({ colorize: false, ignore: 'pid,hostname' });
-  return pino<never>({}, { write: (line) => void process.stderr.write(printable(pretty(line))) });
+  return loggerOn({ write: (line) => void process.stderr.write(printable(pretty(line))) });
+}
+
+function loggerOn(destination: DestinationStream): Logger {
+  return pino({}, destination);
 }

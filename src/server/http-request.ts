@@ -25,7 +25,10 @@ export function agentOf({ agents }: Site, request: FastifyRequest): ServedAgent 
 
 export function callOf(site: Site, request: FastifyRequest, { raw }: FastifyReply): Call {
   const { agent, url, card } = agentOf(site, request);
-  const onLeave = (callback: () => void): void => void (raw.destroyed ? callback() : raw.once('close', callback));
+  const onLeave = (callback: () => void): void => {
+    if (raw.destroyed) callback();
+    else raw.once('close', callback);
+  };
   return { agent, url, card, runtime: site.runtime, caller: { id: 'local' }, onLeave };
 }
 
@@ -38,6 +41,6 @@ export function jsonBody(request: FastifyRequest): unknown {
 
 /** `Major.Minor`, from the header or the query: a patch number does not count (specification 3.6). Empty if unset. */
 export function versionOf(request: FastifyRequest): string {
-  const given = request.headers['a2a-version'] ?? (request.query as Record<string, string | undefined>)['A2A-Version'];
+  const given = request.headers['a2a-version'] || (request.query as Record<string, string | undefined>)['A2A-Version'];
   return String(given ?? '').replace(/^(\d+\.\d+)\.\d+$/, '$1');
 }

@@ -6,6 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { checkStored, checkStream, checkUnderWay } from '../../bench/checks.js';
 import { echoesPerSecond, wrkVersion } from '../../bench/wrk.js';
 import type { Message, StreamResponse, Task, TaskState } from '../../src/index.js';
+import { requires } from '../support/requires.js';
 
 const ids = { taskId: 't', contextId: 'c' };
 const artifact = (text: string) => ({ artifactId: 'result', parts: [{ text }] });
@@ -46,42 +47,44 @@ describe('the checks on streams and stored tasks', () => {
   });
 });
 
-// Only the benchmark needs wrk, so the tests do not ask for it.
-describe.skipIf(!wrkVersion()).concurrent("the check in wrk's script", () => {
-  const right = (heard: string) => task('TASK_STATE_COMPLETED', heard);
+requires({ name: 'wrk', found: !!wrkVersion(), howToGet: 'apt install wrk, or brew install wrk' })(
+  "the check in wrk's script",
+  () => {
+    const right = (heard: string) => task('TASK_STATE_COMPLETED', heard);
 
-  /** The server gives `first` once, then some right answers, then stays silent so as to cost nothing. */
-  async function load(first: (heard: string) => Task | undefined) {
-    let requests = 0;
-    const server = createServer((request, response) => {
-      const number = ++requests;
-      if (number > 10) return;
-      void json(request).then((body) => {
-        const { id, params } = body as { id: number; params: { message: Message } };
-        const answer = (number === 1 ? first : right)(`heard ${params.message.messageId}`);
-        if (answer) response.end(JSON.stringify({ jsonrpc: '2.0', id, result: { task: answer } }));
-        else response.destroy();
-      });
-    }).listen(0, '127.0.0.1');
-    await once(server, 'listening');
-    try {
-      return await echoesPerSecond(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, 2);
-    } finally {
-      server.close();
-      server.closeAllConnections();
+    /** The server gives `first` once, then some right answers, then stays silent so as to cost nothing. */
+    async function load(first: (heard: string) => Task | undefined) {
+      let requests = 0;
+      const server = createServer((request, response) => {
+        const number = ++requests;
+        if (number > 10) return;
+        void json(request).then((body) => {
+          const { id, params } = body as { id: number; params: { message: Message } };
+          const answer = (number === 1 ? first : right)(`heard ${params.message.messageId}`);
+          if (answer) response.end(JSON.stringify({ jsonrpc: '2.0', id, result: { task: answer } }));
+          else response.destroy();
+        });
+      }).listen(0, '127.0.0.1');
+      await once(server, 'listening');
+      try {
+        return await echoesPerSecond(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, 2);
+      } finally {
+        server.close();
+        server.closeAllConnections();
+      }
     }
-  }
 
-  test('counts right answers', async () => {
-    expect(await load(right)).toBeGreaterThan(0);
-  });
+    test('counts right answers', async () => {
+      expect(await load(right)).toBeGreaterThan(0);
+    });
 
-  test.each([
-    ['a failed task', (heard: string) => task('TASK_STATE_FAILED', heard), /wrong.*TASK_STATE_FAILED/],
-    ["another request's text", (heard: string) => right(`${heard}0`), /wrong/],
-    ['two artifacts', (heard: string) => task('TASK_STATE_COMPLETED', heard, heard), /wrong/],
-    ['a broken connection', () => undefined, /failed or timed out/],
-  ])('fails the round for %s', async (_, first, reason) => {
-    await expect(load(first)).rejects.toThrow(reason);
-  });
-});
+    test.each([
+      ['a failed task', (heard: string) => task('TASK_STATE_FAILED', heard), /wrong.*TASK_STATE_FAILED/],
+      ["another request's text", (heard: string) => right(`${heard}0`), /wrong/],
+      ['two artifacts', (heard: string) => task('TASK_STATE_COMPLETED', heard, heard), /wrong/],
+      ['a broken connection', () => undefined, /failed or timed out/],
+    ])('fails the round for %s', async (_, first, reason) => {
+      await expect(load(first)).rejects.toThrow(reason);
+    });
+  },
+);

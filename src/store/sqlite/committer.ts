@@ -43,13 +43,17 @@ export class Committer {
     for (;;) {
       try {
         const results = this.transaction(jobs);
-        return jobs.forEach((job, index) => job.resolve(results[index] as never));
+        jobs.forEach((job, index) => job.resolve(results[index] as never));
+        return;
       } catch (error) {
         if (isBusy(error) && Date.now() < giveUpAt) {
           await delay(1);
           continue;
         }
-        if (isBusy(error) || jobs.length === 1) return jobs.forEach((job) => job.reject(error));
+        if (isBusy(error) || jobs.length === 1) {
+          jobs.forEach((job) => job.reject(error));
+          return;
+        }
         // Halving finds the write at fault, and costs a good batch nothing, as a savepoint for each would.
         const half = jobs.length >> 1;
         await this.settle(jobs.slice(0, half), giveUpAt);

@@ -1,0 +1,100 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { isTerminal } from '../../src/protocol/states.js';
+import { Runtime } from '../../src/runtime/runtime.js';
+import { openStore } from '../../src/store/open.js';
+import { FakeClock } from '../../src/testing/fake-clock.js';
+import { agentOf, recordingLogger } from '../support/agents.js';
+import { userMessage } from '../support/rpc.js';
+import { programs, runOf } from './programs.js';
+
+/** Fewer than the losses that fail a task. */
+const crashes = fc.array(fc.record({ atWrite: fc.nat(8), committed: fc.boolean() }), { minLength: 1, maxLength: 4 });
+
+/** A runtime that dies at a given write, just before or just after its commit. */
+async function mortalRuntime(store, clock, agent, crash) {
+  const life = { dead: false, node: undefined };
+  let writes = 0;
+  const limbo = new Promise(() => {});
+  const mortalStore = new Proxy(store, {
+    get:
+      (_, method) =>
+      async (...args) => {
+        if (method === 'join') life.node = args[0];
+        const fatal = method === 'write' && args[1].kind !== 'answer' && writes++ === crash?.atWrite;
+        const result = life.dead || (fatal && !crash.committed) ? undefined : await store[method](...args);
+        life.dead ||= fatal;
+        return life.dead ? limbo : result;
+      },
+  });
+  const mortalClock = { now: () => clock.now(), at: (time, ring) => clock.at(time, () => life.dead || ring()) };
+  const runtime = await Runtime.start({
+    store: mortalStore,
+    clock: mortalClock,
+    agents: [agent],
+    logger: recordingLogger(),
+  });
+  return Object.assign(life, { runtime });
+}
+
+async function outcomeOf(program, plannedCrashes) {
+  const clock = new FakeClock(0);
+  const store = await openStore(':memory:', { now: () => clock.now() });
+  const rerun = [];
+  const agent = agentOf(
+    runOf(program, (taskId, name) => {
+      // The store answers from the log as it is at the call.
+      void store.read(taskId, { types: ['result'] }).then((log) => {
+        if (log.some(({ entry }) => entry.op.endsWith(`step:${name}#1`))) rerun.push(name);
+      });
+    }),
+  );
+  const access = { agent, caller: { id: 'local' } };
+  const pending = [...plannedCrashes];
+  let life = await mortalRuntime(store, clock, agent, pending.shift());
+  const { follower } = await life.runtime.send(access, { message: userMessage('go') });
+  const { id } = follower.task;
+  follower.close();
+
+  for (;;) {
+    do await nextTurn();
+    while (!life.dead && !life.runtime.idle);
+    if (life.dead) {
+      await store.leave(life.node);
+      life = await mortalRuntime(store, clock, agent, pending.shift());
+      continue;
+    }
+    const task = await life.runtime.get(access, id);
+    if (isTerminal(task.status.state)) {
+      const log = await store.read(id);
+      await store.close();
+      return { task, rerun, recoveries: log.filter(({ entry }) => entry.type === 'recovered').length };
+    }
+    if (task.status.state === 'TASK_STATE_INPUT_REQUIRED') {
+      const message = userMessage(`answer to ${task.status.message.parts[0].text}`, { taskId: id });
+      void life.runtime.send(access, { message }).then((sent) => sent.follower.close());
+      await nextTurn();
+    } else if (!clock.ringNext(Infinity)) {
+      throw new Error('The task is stuck.');
+    }
+  }
+}
+
+test('random programs, interrupted at random points, end as they do uninterrupted', async () => {
+  let recoveries = 0;
+  const resultOf = ({ task }) => [task.status.state, task.artifacts?.find(({ name }) => name === 'result')?.parts];
+  await fc.assert(
+    fc.asyncProperty(programs, crashes, async (program, planned) => {
+      const [calm, shaken] = [await outcomeOf(program, []), await outcomeOf(program, planned)];
+      expect(calm.task.status.state).toBe('TASK_STATE_COMPLETED');
+      expect(resultOf(shaken)).toEqual(resultOf(calm));
+      expect(shaken.rerun).toEqual([]);
+      for (const { name, parts } of shaken.task.artifacts)
+        if (name !== 'result') expect(parts).toEqual([{ text: 'abc' }]);
+      recoveries += shaken.recoveries;
+    }),
+    { seed: 20_261_225, numRuns: 300 },
+  );
+  expect(recoveries).toBeGreaterThan(200);
+});

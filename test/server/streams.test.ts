@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Follower } from '../../src/runtime/follower.js';
+import { gate, serving } from '../support/agents.js';
+import { call, collect, post, stream, userMessage } from '../support/rpc.js';
+
+const subscribe = (id) => ({ jsonrpc: '2.0', id: 1, method: 'SubscribeToTask', params: { id } });
+const label = (event) => (event.task ?? event.statusUpdate)?.status.state.slice(11) ?? Object.keys(event)[0];
+
+/** As a client would rebuild it. */
+function textOf(events) {
+  let whole = '';
+  for (const { task, artifactUpdate } of events) {
+    const parts = (task?.artifacts?.[0] ?? artifactUpdate?.artifact)?.parts;
+    if (parts) whole = (artifactUpdate?.append ? whole : '') + parts.map(({ text }) => text).join('');
+  }
+  return whole;
+}
+
+test('a reply is a stream of one Message', async () => {
+  const { url } = await serving({ reply: () => 'pong' });
+  expect((await collect(stream(url, 'SendStreamingMessage', { message: userMessage('ping') }))).map(label)).toEqual([
+    'message',
+  ]);
+});
+
+test('a sent stream ends at a question, and a subscription only at the end', async () => {
+  const { url } = await serving(async (task) => (await task.ask('Well?')).text);
+  const message = userMessage('go');
+  const first = await collect(stream(url, 'SendStreamingMessage', { message }));
+  expect(first.map(label)).toEqual(['SUBMITTED', 'WORKING', 'INPUT_REQUIRED']);
+  expect((await collect(stream(url, 'SendStreamingMessage', { message }))).map(label)).toEqual(['INPUT_REQUIRED']);
+
+  const { id } = first[0].task;
+  const subscription = stream(url, 'SubscribeToTask', { id });
+  expect(label((await subscription.next()).value)).toBe('INPUT_REQUIRED');
+  const second = await collect(stream(url, 'SendStreamingMessage', { message: userMessage('yes', { taskId: id }) }));
+  expect(second.map(label)).toEqual(['WORKING', 'artifactUpdate', 'COMPLETED']);
+  expect((await collect(subscription)).map(label)).toEqual(['WORKING', 'artifactUpdate', 'COMPLETED']);
+});
+
+test('a subscriber joining at any moment ends with the artifact of GetTask', async () => {
+  let [joined, emitted] = [0, ''];
+  const server = await serving((task) =>
+    task.step(
+      'essay',
+      async ({ emit, attempt }) => {
+        emitted = '';
+        for (let index = 0; joined < attempt * 20; index++) {
+          emitted += `${attempt}.${index} `;
+          await emit(`${attempt}.${index} `);
+          if (index % 3 === 0) await new Promise(setImmediate);
+        }
+        if (attempt === 1) throw new Error('Start again.');
+      },
+      { retry: { delay: 0 } },
+    ),
+  );
+  const id = await server.start('go');
+  const subscribers = [];
+  for (; joined < 40; joined++) {
+    const events = stream(server.url, 'SubscribeToTask', { id });
+    const opening = (await events.next()).value;
+    subscribers.push(collect(events).then((rest) => textOf([opening, ...rest])));
+  }
+  const texts = await Promise.all(subscribers);
+  expect(emitted).toMatch(/^2\.0 2\.1 /);
+  expect(new Set([...texts, textOf([{ task: await server.get(id) }])])).toEqual(new Set([emitted]));
+});
+
+test('a client that stops reading holds up no task, is sent no more, and misses nothing', async () => {
+  const [chunk, count] = ['x'.repeat(100_000), 600];
+  const go = gate();
+  const server = await serving((task) =>
+    task
+      .stream('big', async function* () {
+        await go.opened;
+        for (let index = 0; index < count; index++) yield chunk;
+      })
+      .then(() => undefined),
+  );
+  const next = vi.spyOn(Follower.prototype, 'next');
+  onTestFinished(() => next.mockRestore());
+  const id = await server.start('go');
+  const headers = { 'content-type': 'application/json', 'a2a-version': '1.0' };
+  const [response] = await once(
+    request(server.url, { method: 'POST', headers }).end(JSON.stringify(subscribe(id))),
+    'response',
+  );
+  go.open();
+  await expect
+    .poll(async () => (await call(server.url, 'ListTasks', { status: 'TASK_STATE_COMPLETED' })).totalSize)
+    .toBe(1);
+  expect(next.mock.settledResults.flatMap(({ value }) => value ?? []).length).toBeLessThan(count / 2);
+
+  const lines = Buffer.concat(await response.toArray())
+    .toString()
+    .trim()
+    .split('\n\n');
+  const events = lines.filter((line) => line.startsWith('data')).map((line) => JSON.parse(line.slice(6)).result);
+  expect(textOf(events)).toHaveLength(chunk.length * count);
+});
+
+test.each(['SendStreamingMessage', 'SendMessage'])(
+  'a client that leaves %s is let go, and the task goes on',
+  async (method) => {
+    const [started, release] = [gate(), gate()];
+    const server = await serving((task) => task.step('work', () => (started.open(task.id), release.opened)));
+    const close = vi.spyOn(Follower.prototype, 'close');
+    onTestFinished(() => close.mockRestore());
+    const leave = new AbortController();
+    post(
+      server.url,
+      { jsonrpc: '2.0', id: 1, method, params: { message: userMessage('go') } },
+      { signal: leave.signal },
+    ).catch(() => {});
+    const id = await started.opened;
+    expect(close).not.toHaveBeenCalled();
+    leave.abort();
+    await expect.poll(() => close).toHaveBeenCalled();
+    release.open();
+    await expect.poll(() => server.stateOf(id)).toBe('TASK_STATE_COMPLETED');
+  },
+);
+
+test('a silent stream sends keep-alives', async () => {
+  const server = await serving((task) => task.ask('Well?'));
+  const { task } = await server.send('go');
+  vi.useFakeTimers({ toFake: ['setInterval'] });
+  onTestFinished(() => vi.useRealTimers());
+  const reader = (await post(server.url, subscribe(task.id))).body.pipeThrough(new TextDecoderStream()).getReader();
+  await reader.read();
+  vi.advanceTimersByTime(15_000);
+  expect((await reader.read()).value).toBe(': keep-alive\n\n');
+});

@@ -1,0 +1,277 @@
+/** Holds a driver to all of src/store/contract.ts. */
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { openStore } from '../../src/store/open.js';
+import { userMessage } from '../support/rpc.js';
+import { newTask } from './new-task.js';
+
+const working = { type: 'working' };
+const ended = (state = 'TASK_STATE_COMPLETED') => ({ type: 'ended', state });
+const question = { type: 'question', state: 'TASK_STATE_INPUT_REQUIRED', message: userMessage('?'), op: 'ask#1' };
+const answer = (key = 'a') => ({
+  kind: 'answer',
+  messageKey: key.repeat(32),
+  entries: [{ type: 'answer', message: userMessage('yes') }, working],
+});
+const ids = (tasks) => tasks.map(({ id }) => id);
+
+/** `emptyDb` gives the address of a fresh store. */
+export function storeContract(emptyDb) {
+  let db, store, now;
+
+  async function open() {
+    const opened = await openStore(db, { now: () => now });
+    onTestFinished(() => opened.close());
+    return opened;
+  }
+  const create = async (fields?) => (await store.create(newTask(fields))).task;
+  const append = (task, ...entries) =>
+    store.write(task.id, { kind: 'append', epoch: task.epoch, after: task.seq, entries });
+  const release = (task, dueAt, why = 'parked') =>
+    store.write(task.id, { kind: 'release', epoch: task.epoch, after: task.seq, dueAt, why });
+  const end = (task, state?) => store.write(task.id, { kind: 'end', entries: [ended(state)] });
+  const claim = (fields?) => store.claim({ node: 'n', agents: ['a'], limit: 10, suspect: false, ...fields });
+
+  beforeEach(async () => {
+    now = 1000;
+    db = await emptyDb();
+    store = await open();
+    await store.join('n', 60_000);
+  });
+
+  describe('the log', () => {
+    test('numbers entries without gaps, and another connection reads them', async () => {
+      const task = await create({ node: 'n' });
+      now = 2000;
+      const written = await append(task, working, { type: 'result', op: 'x', value: [1] });
+      const other = await open();
+      expect(await other.get(task.id)).toEqual(written.task);
+      expect(written.task).toMatchObject({ state: 'TASK_STATE_WORKING', seq: 3, statusSeq: 2, statusAt: 2000 });
+      expect((await other.read(task.id)).map(({ seq, at, entry }) => [seq, at, entry.type])).toEqual([
+        [1, 1000, 'accepted'],
+        [2, 2000, 'working'],
+        [3, 2000, 'result'],
+      ]);
+    });
+
+    test('reads a range, some types, or a bounded page', async () => {
+      const [task] = await Promise.all([create({ node: 'n' }), create()]);
+      const chunk = { type: 'chunk', artifactId: 'a', text: 'x'.repeat(1000) };
+      await append(task, working, chunk, chunk, chunk, ended());
+      const read = async (range) => (await store.read(task.id, range)).map(({ seq }) => seq);
+      expect(await read({ after: 2, through: 4 })).toEqual([3, 4]);
+      expect(await read({ types: ['accepted', 'ended'] })).toEqual([1, 6]);
+      expect(await read({ after: 1, limit: { entries: 2, bytes: 1e6 } })).toEqual([2, 3]);
+      expect(await read({ after: 2, limit: { entries: 9, bytes: 1500 } })).toEqual([3, 4]);
+      expect(await read({ after: 6 })).toEqual([]);
+    });
+
+    test.each(['a\u0000b', '\ud800', 'back\\slash "quote" \\u0041', "'); DROP TABLE tasks; --", '😀\r\n'])(
+      'gives %j back as it went in',
+      async (text) => {
+        const entry = { type: 'accepted', message: userMessage(text), caller: { id: text } };
+        const { id } = await create({ owner: text, contextId: text, correlationId: text, entry });
+        expect(await store.get(id)).toMatchObject({ owner: text, contextId: text, correlationId: text });
+        expect((await store.read(id))[0].entry).toEqual(entry);
+        expect(ids((await store.list({ agent: 'a', owner: text, contextId: text, limit: 9 })).tasks)).toEqual([id]);
+        expect(await store.get(text)).toBeUndefined();
+      },
+    );
+
+    test('knows nothing of a missing task', async () => {
+      expect(await store.read('none')).toEqual([]);
+      expect(await end({ id: 'none' })).toEqual({ refused: 'missing' });
+      const task = await create();
+      expect(await store.heads(['none', task.id])).toEqual([{ id: task.id, seq: 1, epoch: 0 }]);
+    });
+
+    test('keeps statuses in order when the clock steps back', async () => {
+      const task = await create({ node: 'n' });
+      now = 500;
+      expect((await append(task, working)).task.statusAt).toBe(1000);
+    });
+
+    test('a write that fails leaves its neighbours whole', async () => {
+      const task = await create();
+      const batch = [newTask(), newTask({ id: task.id }), newTask(), newTask()];
+      const results = await Promise.allSettled(batch.map((each) => store.create(each)));
+      expect(results.map(({ status }) => status)).toEqual(['fulfilled', 'rejected', 'fulfilled', 'fulfilled']);
+      expect((await store.list({ agent: 'a', owner: 'o', limit: 9 })).total).toBe(4);
+      expect(await store.findMessage(batch[1].messageKey)).toBeUndefined();
+    });
+
+    test('closing finishes the writes under way', async () => {
+      const other = await openStore(db);
+      const task = newTask();
+      void other.create(task);
+      await other.close();
+      expect(await store.findMessage(task.messageKey)).toBe(task.id);
+    });
+
+    test('tells of the writes of another process', async () => {
+      let told = 0;
+      store.onForeignWrite(() => told++);
+      await (await open()).create(newTask());
+      await expect.poll(() => told).toBeGreaterThan(0);
+    });
+  });
+
+  describe('messages', () => {
+    test('copies that arrive at once, on two connections, make one task', async () => {
+      const other = await open();
+      const messageKey = 'f'.repeat(32);
+      const results = await Promise.all(
+        Array.from({ length: 20 }, (_, index) => (index % 2 ? store : other).create(newTask({ messageKey }))),
+      );
+      const [stored, ...more] = results.filter((result) => result.task);
+      expect(more).toEqual([]);
+      expect(results.filter((result) => result.duplicateOf === stored.task.id)).toHaveLength(19);
+    });
+
+    test('an answer is taken only while the task asks, and only once', async () => {
+      const task = await create({ node: 'n' });
+      expect(await store.write(task.id, answer())).toEqual({ refused: 'not-asking' });
+      await append(task, question);
+      expect((await store.write(task.id, answer())).task.state).toBe('TASK_STATE_WORKING');
+      expect(await store.write(task.id, answer('b'))).toEqual({ refused: 'not-asking' });
+      await end(task);
+      expect(await store.write(task.id, answer())).toEqual({ refused: 'duplicate' });
+    });
+
+    test('an answer wakes a parked task, even one that parks just after it', async () => {
+      const first = (await append(await create({ node: 'n' }), question)).task;
+      await release(first, null);
+      expect(await claim()).toEqual([]);
+      await store.write(first.id, answer('a'));
+
+      const second = (await append(await create({ node: 'n' }), question)).task;
+      await store.write(second.id, answer('b'));
+      await release(second, null);
+      expect(ids(await claim())).toEqual([first.id, second.id]);
+    });
+  });
+
+  describe('claims', () => {
+    test('only the holder writes, and only at the end of the log', async () => {
+      const old = await create({ node: 'n' });
+      await release(old, 0);
+      expect(await append(old, working)).toEqual({ refused: 'fenced' });
+      const [current] = await claim();
+      expect(await append(old, working)).toEqual({ refused: 'fenced' });
+      expect(await release(old, 0)).toEqual({ refused: 'fenced' });
+      expect((await append(current, working)).task.seq).toBe(2);
+      expect(await append(current, working)).toEqual({ refused: 'behind' });
+    });
+
+    test('the first terminal state wins', async () => {
+      const task = await create({ node: 'n' });
+      const results = await Promise.all([end(task, 'TASK_STATE_CANCELED'), append(task, ended())]);
+      expect(results.filter(({ refused }) => refused)).toEqual([{ refused: 'finished' }]);
+      expect(await store.get(task.id)).toMatchObject({ seq: 2, node: null, dueAt: null });
+    });
+
+    test('gives the due tasks of the agents named, longest due first', async () => {
+      const [late, early, future] = [
+        await create({ node: 'n' }),
+        await create({ node: 'n', agent: 'b' }),
+        await create({ node: 'n' }),
+      ];
+      await Promise.all([release(late, 900), release(early, 800), release(future, 5000), create({ agent: 'z' })]);
+      expect((await store.upcoming({ agents: ['a', 'b'], suspect: true })).dueAt).toBe(800);
+      expect(ids(await claim({ agents: ['a', 'b'], limit: 1 }))).toEqual([early.id]);
+      expect(ids(await claim({ agents: ['a', 'b'] }))).toEqual([late.id]);
+      expect(await store.upcoming({ agents: ['a', 'b'], suspect: true })).toEqual({ dueAt: 5000, deadline: null });
+    });
+
+    test('two nodes never get the same task', async () => {
+      const other = await open();
+      const tasks = await Promise.all(Array.from({ length: 40 }, () => create()));
+      const claimed = await Promise.all(
+        [store, other, store, other].map((each, index) =>
+          each.claim({ node: `n${index}`, agents: ['a'], limit: 15, suspect: false }),
+        ),
+      );
+      expect(ids(claimed.flat()).sort()).toEqual(ids(tasks).sort());
+    });
+
+    test('suspects are given one at a time, and progress clears them', async () => {
+      await Promise.all([create(), create()]);
+      for (let loss = 0; loss < 2; loss++) for (const task of await claim()) await release(task, 0, 'lost');
+      expect(await claim()).toEqual([]);
+      expect((await store.upcoming({ agents: ['a'], suspect: false })).dueAt).toBeNull();
+      const suspects = await claim({ suspect: true });
+      expect(suspects).toMatchObject([{ losses: 2 }]);
+      expect((await append(suspects[0], { type: 'result', op: 'x' })).task.losses).toBe(0);
+    });
+
+    test('finds unfinished tasks past their deadline', async () => {
+      const [due, done] = [await create({ deadline: 1500, node: 'n' }), await create({ deadline: 1200 })];
+      await Promise.all([end(done), create({ deadline: 9000 })]);
+      expect((await store.upcoming({ agents: ['a'], suspect: true })).deadline).toBe(1500);
+      now = 1500;
+      expect(ids(await store.overdue(['a'], 9))).toEqual([due.id]);
+    });
+  });
+
+  describe('nodes', () => {
+    test('a living node keeps its claims', async () => {
+      const task = await create({ node: 'n' });
+      expect(await (await open()).reap()).toBe(0);
+      expect(await store.heartbeat('n', 60_000)).toBe(true);
+      expect((await append(task, working)).task.seq).toBe(2);
+    });
+
+    test('a silent node loses them, and learns of it', async () => {
+      await store.join('silent', 1);
+      const task = await create({ node: 'silent' });
+      const other = await open();
+      await expect.poll(() => other.reap()).toBe(1);
+      expect(await store.heartbeat('silent', 60_000)).toBe(false);
+      expect(await append(task, working)).toEqual({ refused: 'fenced' });
+      expect(await claim()).toMatchObject([{ id: task.id, losses: 1 }]);
+    });
+
+    test('so does one that has left', async () => {
+      await create({ node: 'n' });
+      await store.leave('n');
+      expect(await store.reap()).toBe(1);
+    });
+  });
+
+  describe('listing', () => {
+    test('pages through ties and states, newest status first', async () => {
+      const tasks = [];
+      for (let index = 0; index < 12; index++) {
+        now = 1000 + (index >> 2);
+        const task = await create();
+        tasks.push(index % 3 ? task : (await end(task)).task);
+      }
+      await Promise.all([create({ owner: 'other' }), create({ agent: 'other' })]);
+      const seen = [];
+      for (let page; page?.tasks.length !== 0;) {
+        page = await store.list({ agent: 'a', owner: 'o', limit: 5, before: seen.at(-1) });
+        expect(page.total).toBe(12);
+        seen.push(...page.tasks);
+      }
+      expect(seen).toEqual(tasks.sort((a, b) => b.statusAt - a.statusAt || (a.id < b.id ? 1 : -1)));
+    });
+
+    test('filters by context, state and time', async () => {
+      const old = await create({ contextId: 'x' });
+      now = 2000;
+      const done = (await end(await create({ contextId: 'y' }))).task;
+      const list = (filter) => store.list({ agent: 'a', owner: 'o', limit: 9, ...filter });
+      expect(await list({ contextId: 'x' })).toEqual({ tasks: [old], total: 1 });
+      expect(await list({ state: 'TASK_STATE_COMPLETED' })).toEqual({ tasks: [done], total: 1 });
+      expect(await list({ statusSince: 2000 })).toEqual({ tasks: [done], total: 1 });
+      expect(await list({ contextId: 'x', statusSince: 1001 })).toEqual({ tasks: [], total: 0 });
+    });
+
+    test("finds the earlier tasks of one owner's context", async () => {
+      const [first, second] = [await create(), await create()];
+      await Promise.all([create({ owner: 'other' }), create({ agent: 'other' }), create({ contextId: 'other' })]);
+      const [task] = [await create(), await create()];
+      expect(ids(await store.earlier(task.id, 9))).toEqual([second.id, first.id]);
+      expect(ids(await store.earlier(task.id, 1))).toEqual([second.id]);
+    });
+  });
+}
