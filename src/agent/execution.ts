@@ -68,7 +68,7 @@ export class Execution {
     const returned = await run(createHandle(request, this.task.id, input, this.operations));
 
     const outcome = returned instanceof Completion ? returned : new Completion(returned as Content, undefined);
-    const content = skill?.output ? await checkOutput(skill.output, outcome.content) : outcome.content;
+    const content = skill?.output ? await this.unparked(checkOutput(skill.output, outcome.content)) : outcome.content;
     const entries: Entry[] = [];
     if (content !== undefined) {
       entries.push({ type: 'artifact', artifact: { artifactId: 'result', name: 'result', parts: toParts(content) } });
@@ -76,6 +76,12 @@ export class Execution {
     const closing = outcome.message !== undefined && { message: agentMessage(this.task, toParts(outcome.message)) };
     entries.push({ type: 'ended', state: 'TASK_STATE_COMPLETED', ...closing });
     return entries;
+  }
+
+  /** A timer that lost a race is still a wait, and must not get the run dropped meanwhile. */
+  private unparked<T>(pending: Promise<T>): Promise<T> {
+    this.operations.journal.work(async () => void (await Promise.allSettled([pending])));
+    return pending;
   }
 
   private fail(error: unknown): void {

@@ -3,7 +3,7 @@ import { throughJson, toParts } from '../protocol/content.js';
 import { digest } from '../protocol/ids.js';
 import { agentMessage, type TaskIds } from '../protocol/messages.js';
 import type { Json } from '../protocol/types.js';
-import type { AttemptEntry, Entry } from '../store/entries.js';
+import type { AttemptEntry, Entry, ResultEntry } from '../store/entries.js';
 import { Attempt, enclosingStep } from './attempt.js';
 import type { Dialogue } from './dialogue.js';
 import { Emitter, type StreamTarget } from './emitter.js';
@@ -77,8 +77,8 @@ export class Steps {
     let entries: Entry[];
     this.running.add(attempt);
     try {
-      const value = throughJson(await attempt.run(this.identity, step.timeout, () => step.body(context))) as Json;
-      entries = [...emitter.finish(this.emitted.has(op)), { type: 'result', op, value, startedAt }];
+      const outcome = outcomeOf(step, await attempt.run(this.identity, step.timeout, () => step.body(context)));
+      entries = [...emitter.finish(this.emitted.has(op)), { type: 'result', op, ...outcome, startedAt }];
     } catch (thrown) {
       const error = storeError(thrown);
       if (retry && number < retry.attempts && !isDeliberate(thrown)) {
@@ -107,5 +107,14 @@ export class Steps {
       emit: (text) => attempt.write(() => emitter.emit(text)),
       progress: (content) => attempt.write(() => this.dialogue.progress(agentMessage(this.task, toParts(content)))),
     };
+  }
+}
+
+/** The body has done its work, so a result that cannot be stored is no reason to try again. */
+function outcomeOf({ name }: Step, returned: unknown): Pick<ResultEntry, 'value' | 'error'> {
+  try {
+    return { value: throughJson(returned) as Json };
+  } catch (cause) {
+    return { error: storeError(new TypeError(`The step "${name}" returned a value that is not JSON.`, { cause })) };
   }
 }

@@ -38,6 +38,6 @@ export async function init(): Promise<void> {
     throw new SetupError(`${FILE} ${problem}`, { cause });
   }
   console.log(
-    `Wrote ${FILE}. Next, serve it and send it the request that the server prints:\n\n  baton serve ${FILE}\n`,
+    `Wrote ${FILE}. Next, serve it and send it the request that the server prints:\n\n  ${process.env.npm_command === 'exec' ? 'npx ' : ''}baton serve ${FILE}\n`,
   );
 }

@@ -25,6 +25,7 @@ export class Follower implements Watcher {
   readonly task: Task;
   private seq: number;
   private behind: boolean;
+  private ended: boolean;
   private closed = false;
   private waiting: ((entries: Logged[]) => void) | undefined;
 
@@ -36,7 +37,8 @@ export class Follower implements Watcher {
     this.task = task;
     this.seq = seq;
     this.behind = !current;
-    if (isTerminal(task.status.state) || feed.closed) this.closed = true;
+    this.ended = isTerminal(task.status.state);
+    if (this.ended || feed.closed) this.closed = true;
     else feed.watch(task.id, this);
   }
 
@@ -46,6 +48,7 @@ export class Follower implements Watcher {
       const events = (await this.nextEntries()).flatMap((logged) => toEvent(this.task, logged) ?? []);
       if (events.length > 0) return events;
     }
+    if (this.feed.closed && !this.ended) throw this.stopping();
     return undefined;
   }
 
@@ -65,9 +68,7 @@ export class Follower implements Watcher {
       this.close();
     }
     if (settled) return fold.task;
-    throw new ProtocolError('UNAVAILABLE', 'The server is stopping. The task carries on: send the message again.', {
-      metadata: { taskId: this.task.id },
-    });
+    throw this.stopping();
   }
 
   close(): void {
@@ -84,6 +85,11 @@ export class Follower implements Watcher {
     this.hand(inStep ? entries : []);
   }
 
+  private stopping(): ProtocolError {
+    const metadata = { taskId: this.task.id };
+    return new ProtocolError('UNAVAILABLE', 'The server is stopping. The task carries on: try again.', { metadata });
+  }
+
   private hand(entries: Logged[]): void {
     this.waiting?.(entries);
     this.waiting = undefined;
@@ -91,7 +97,8 @@ export class Follower implements Watcher {
 
   private async nextEntries(): Promise<Logged[]> {
     const entries = await (this.behind ? this.read() : new Promise<Logged[]>((resolve) => (this.waiting = resolve)));
-    if (entries.at(-1)?.entry.type === 'ended') this.close();
+    this.ended = entries.at(-1)?.entry.type === 'ended';
+    if (this.ended) this.close();
     return entries;
   }
 

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { invalidParams } from '../protocol/errors.js';
 import { limitHistory } from '../protocol/fold.js';
 import { digest } from '../protocol/ids.js';
@@ -30,6 +31,8 @@ export async function listTasks(store: Store, scope: Scope, request: ListTasksRe
     const task = limitHistory(await readTask(store, record, { artifacts: includeArtifacts }), request.historyLength);
     if (includeArtifacts) task.artifacts ??= [];
     tasks.push(task);
+    // Folding a long log takes a while, and other callers should not wait for a page of them.
+    if (record.seq > 1000) await nextTurn();
     bytes += JSON.stringify(task).length;
   }
   const last = found.tasks.length > tasks.length ? found.tasks[tasks.length - 1] : undefined;

@@ -48,7 +48,7 @@ export class Membership {
   }
 
   private async reap(): Promise<number> {
-    const tasks = await this.store.reap();
+    const tasks = await this.store.reap(this.node);
     if (tasks > 0) this.logger.info({ tasks }, 'Resuming the tasks of a process that has gone.');
     return tasks;
   }

@@ -13,7 +13,7 @@ import type { Feed } from './feed.js';
 import type { Logger } from './logger.js';
 import type { Slots } from './slots.js';
 
-const FATAL_LOSSES = 5;
+export const FATAL_LOSSES = 5;
 
 /** How long a wait is sat out in memory. It grows with the log, or a replay after each wait would be quadratic. */
 const LINGER = { least: 5000, perEntry: 10 };

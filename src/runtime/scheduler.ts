@@ -7,12 +7,14 @@ import type { Logged } from '../store/entries.js';
 import { Feed } from './feed.js';
 import type { Logger } from './logger.js';
 import { Membership } from './membership.js';
-import { deadlinePassed, Run, type Site } from './run.js';
+import { deadlinePassed, FATAL_LOSSES, Run, type Site } from './run.js';
 import { Slots } from './slots.js';
 
 const BATCH = 100;
 /** Before looking again at due work that another process was claiming. */
 const CONTENDED_WAIT = 50;
+/** How long a suspect runs before the next may join it. One on its last chance is never joined. */
+const PROBATION = 1000;
 /** How long a stop waits for the store to take its last writes. */
 const HANDOVER_WAIT = 5000;
 
@@ -108,8 +110,7 @@ export class Scheduler implements Site {
 
   runEnded(run: Run): void {
     this.runs.delete(run);
-    run.suspect = false;
-    this.roomMade(run);
+    this.clear(run);
     this.checkQuiet();
   }
 
@@ -117,8 +118,14 @@ export class Scheduler implements Site {
     const run = new Run(this.agents.get(task.agent) as Agent, task, this);
     this.runs.add(run);
     if (run.suspect) this.suspect = run;
+    if (run.suspect && task.losses < FATAL_LOSSES - 1) setTimeout(() => this.clear(run), PROBATION).unref();
     if (this.stopping) run.handOver();
     else run.start(log);
+  }
+
+  private clear(run: Run): void {
+    run.suspect = false;
+    this.roomMade(run);
   }
 
   private notice(taskIds?: readonly string[]): void {

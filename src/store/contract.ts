@@ -128,8 +128,11 @@ export interface Store {
   join(node: string, life: number): Promise<void>;
   /** Renews a node's life. False if it has been reaped: its claims are gone, and it must join under a new id. */
   heartbeat(node: string, life: number): Promise<boolean>;
-  /** Forgets dead nodes. Each task claimed by a node that is not registered loses that claim. Resolves to how many. */
-  reap(): Promise<number>;
+  /**
+   * Forgets dead nodes, but never `self`, however late its heartbeat is. Each task claimed by a node that is not
+   * registered loses that claim. Resolves to how many.
+   */
+  reap(self: string): Promise<number>;
   leave(node: string): Promise<void>;
 
   /** Calls back soon after another process may have written, with the tasks' ids if they are known. */

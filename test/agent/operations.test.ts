@@ -179,7 +179,9 @@ describe.each([{ replay: false }, { replay: true }])('with %o', (options) => {
 
     test('a result that is not JSON fails the task', async () => {
       expect((await outcomeOf(() => 1n)).error.message).toMatch(/BigInt/);
-      expect((await outcomeOf((task) => task.step('big', () => 1n))).error.message).toMatch(/BigInt/);
+      let attempts = 0;
+      const { error } = await outcomeOf((task) => task.step('big', () => BigInt(++attempts), { retry: {} }));
+      expect([error.message, attempts]).toEqual(['The step "big" returned a value that is not JSON.', 1]);
     });
   });
 

@@ -75,3 +75,9 @@ describe('a definition is checked', () => {
     [{ skills: [{ ...add, timeout: '30' }] }, /such as '30s'/],
   ])('%#', (fields, message) => expect(() => defineAgent({ ...good, ...fields })).toThrow(message));
 });
+
+test('a timer that lost a race does not park a run whose output is being checked', async () => {
+  const output = z.string().refine(() => new Promise((resolve) => setTimeout(resolve, 5, true)));
+  const run = (task) => Promise.race([task.step('quick', () => 'won'), task.sleep('1h')]);
+  expect((await inMemory({ skills: [{ ...add, input: undefined, output, run }] }).start('go')).text).toBe('won');
+});

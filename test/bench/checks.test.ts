@@ -47,7 +47,7 @@ describe('the checks on streams and stored tasks', () => {
   });
 });
 
-requires({ name: 'wrk', found: !!wrkVersion(), howToGet: 'apt install wrk, or brew install wrk' })(
+requires({ name: 'wrk', found: !!wrkVersion(), howToGet: 'run `apt install wrk` or `brew install wrk`' })(
   "the check in wrk's script",
   () => {
     const right = (heard: string) => task('TASK_STATE_COMPLETED', heard);

@@ -3,6 +3,7 @@ import { agentOf, gate, recordingLogger, serving } from '../support/agents.js';
 import { call, collect, rpc, stream, userMessage } from '../support/rpc.js';
 import { Runtime } from '../../src/runtime/runtime.js';
 import { openStore } from '../../src/store/open.js';
+import { newTask } from '../store/new-task.js';
 
 const aborted = (signal) => new Promise((resolve) => signal.addEventListener('abort', resolve));
 
@@ -131,7 +132,7 @@ test('a stop tells waiting callers to come back, and the resent message finds it
   const { task } = (await events.next()).value;
   await first.close();
   expect((await blocked).error.data[0]).toMatchObject({ reason: 'UNAVAILABLE', metadata: { taskId: task.id } });
-  await collect(events);
+  await expect(collect(events)).rejects.toThrow(/stopping/);
 
   const second = await serving((task) => task.step('work', () => 'done'), { db: first.db });
   const resent = await call(second.url, 'SendMessage', params);
@@ -152,6 +153,29 @@ test('a store that fails for a while loses no task', async () => {
   const runtime = await Runtime.start({ store: flaky, agents: [agent], logger: recordingLogger() });
   const { follower } = await runtime.send({ agent, caller: { id: 'local' } }, { message: userMessage('go') });
   expect((await follower.settled()).artifacts[0].parts).toEqual([{ data: 1 }]);
+  await runtime.stop(0);
+  await store.close();
+});
+
+test("steps that block the process past the claim's life run once", async () => {
+  const ran = [];
+  const block = (name) => void (ran.push(name), Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250));
+  const run = async (task) => {
+    for (const name of 'abc') await task.step(name, () => block(name));
+  };
+  await (await serving(run, { claimLife: 100 })).send('go');
+  expect(ran).toEqual(['a', 'b', 'c']);
+});
+
+test('a suspect whose step hangs does not keep the others waiting', async () => {
+  const store = await openStore(':memory:');
+  const wanted = { node: 'gone', agents: ['subject'], limit: 9, suspect: false };
+  await Promise.all([1, 2].map(() => store.create(newTask({ agent: 'subject' }))));
+  for (let loss = 0; loss < 2; loss++) await store.claim(wanted).then(() => store.reap('other'));
+  let started = 0;
+  const agent = agentOf((task) => task.step('hang', ({ signal }) => (started++, aborted(signal))));
+  const runtime = await Runtime.start({ store, agents: [agent], logger: recordingLogger() });
+  await expect.poll(() => started).toBe(2);
   await runtime.stop(0);
   await store.close();
 });

@@ -215,7 +215,7 @@ export function storeContract(emptyDb) {
   describe('nodes', () => {
     test('a living node keeps its claims', async () => {
       const task = await create({ node: 'n' });
-      expect(await (await open()).reap()).toBe(0);
+      expect(await (await open()).reap('other')).toBe(0);
       expect(await store.heartbeat('n', 60_000)).toBe(true);
       expect((await append(task, working)).task.seq).toBe(2);
     });
@@ -224,16 +224,23 @@ export function storeContract(emptyDb) {
       await store.join('silent', 1);
       const task = await create({ node: 'silent' });
       const other = await open();
-      await expect.poll(() => other.reap()).toBe(1);
+      await expect.poll(() => other.reap('other')).toBe(1);
       expect(await store.heartbeat('silent', 60_000)).toBe(false);
       expect(await append(task, working)).toEqual({ refused: 'fenced' });
       expect(await claim()).toMatchObject([{ id: task.id, losses: 1 }]);
     });
 
-    test('so does one that has left', async () => {
+    test('but not by its own hand', async () => {
+      await store.join('late', -1);
+      await create({ node: 'late' });
+      expect(await store.reap('late')).toBe(0);
+      expect(await store.reap('other')).toBe(1);
+    });
+
+    test('one that has left loses them too', async () => {
       await create({ node: 'n' });
       await store.leave('n');
-      expect(await store.reap()).toBe(1);
+      expect(await store.reap('other')).toBe(1);
     });
   });
 

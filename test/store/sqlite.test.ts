@@ -55,9 +55,9 @@ test('a released lock proves a node dead, however long its life', async () => {
   const [dying, survivor] = [await openStore(path), await openStore(path)];
   await dying.join('n', 3_600_000);
   await dying.create(newTask({ node: 'n' }));
-  expect(await survivor.reap()).toBe(0);
+  expect(await survivor.reap('other')).toBe(0);
   await dying.close();
-  expect(await survivor.reap()).toBe(1);
+  expect(await survivor.reap('other')).toBe(1);
   await survivor.close();
 });
 

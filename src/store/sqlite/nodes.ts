@@ -13,9 +13,14 @@ export function forgetNode(sql: Sql, node: string): void {
   sql('DELETE FROM nodes WHERE id = ?').run(node);
 }
 
-export function reapNodes(sql: Sql, locks: LifeLocks | undefined, now: number): { dead: string[]; tasks: number } {
-  const dead = sql<{ id: string; expires_at: number }>('SELECT id, expires_at FROM nodes')
-    .all()
+export function reapNodes(
+  sql: Sql,
+  locks: LifeLocks | undefined,
+  self: string,
+  now: number,
+): { dead: string[]; tasks: number } {
+  const dead = sql<{ id: string; expires_at: number }>('SELECT id, expires_at FROM nodes WHERE id <> ?')
+    .all(self)
     .filter(({ id, expires_at }) => expires_at < Date.now() || locks?.provesDead(id))
     .map(({ id }) => id);
   for (const node of dead) forgetNode(sql, node);

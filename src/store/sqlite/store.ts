@@ -98,8 +98,8 @@ export class SqliteStore implements Store {
     return this.committer.commit(() => renewNode(this.sql, node, life));
   }
 
-  async reap(): Promise<number> {
-    const { dead, tasks } = await this.committer.commit(() => reapNodes(this.sql, this.locks, this.now()));
+  async reap(self: string): Promise<number> {
+    const { dead, tasks } = await this.committer.commit(() => reapNodes(this.sql, this.locks, self, this.now()));
     for (const node of dead) this.locks?.remove(node);
     return tasks;
   }
