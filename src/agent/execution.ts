@@ -80,7 +80,7 @@ export class Execution {
 
   /** A timer that lost a race is still a wait, and must not get the run dropped meanwhile. */
   private unparked<T>(pending: Promise<T>): Promise<T> {
-    this.operations.journal.work(async () => void (await Promise.allSettled([pending])));
+    this.operations.journal.work(() => Promise.allSettled([pending]).then(() => undefined));
     return pending;
   }
 
