@@ -17,6 +17,20 @@ export type {
   TaskHandle,
   Turn,
 } from './agent/task.js';
+export { connect } from './client/connect.js';
+export type { Auth, Secret } from './client/credentials.js';
+export { CallFailed, type CallFailure, type FailureKind } from './client/failure.js';
+export type { TlsOptions } from './client/http.js';
+export type {
+  Client,
+  ConnectOptions,
+  FollowOptions,
+  PushConfigs,
+  Reply,
+  RequestOptions,
+  SendOptions,
+  TaskEvents,
+} from './client/types.js';
 export type { RetryOptions } from './protocol/backoff.js';
 export type {
   AgentCapabilities,
@@ -40,9 +54,12 @@ export type { Duration } from './protocol/duration.js';
 export type {
   Artifact,
   Json,
+  ListTasksRequest,
+  ListTasksResponse,
   Message,
   Metadata,
   Part,
+  PushConfig,
   StreamResponse,
   Task,
   TaskArtifactUpdateEvent,

@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { systemClock } from './clock.js';
+import { systemClock } from '../protocol/clock.js';
 import { TimedOut } from './outcomes.js';
 
 /** Whose step the running code belongs to. It holds no objects: sockets and timers made in a step keep it alive. */

@@ -1,6 +1,6 @@
 import { retryPolicy } from '../protocol/backoff.js';
 import { throughJson, toParts } from '../protocol/content.js';
-import { toMilliseconds, type Duration } from '../protocol/duration.js';
+import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
 import type { Operations } from './operations.js';
 import type { AgentRequest, StepContext, StepOptions, TaskHandle } from './task.js';
 
@@ -26,7 +26,7 @@ export function createHandle(request: AgentRequest, id: string, input: unknown, 
     function step<T>(name: string, body: (step: StepContext) => unknown, options: StepOptions = {}): Promise<T> {
       checkStep(name, body);
       const retry = options.retry && retryPolicy(options.retry);
-      const timeout = optionalDuration(options.timeout);
+      const timeout = optionalDuration(options.timeout, 'timeout');
       return operations.step({
         op: keyFor('step', name),
         artifactId: scope + escape(name),
@@ -65,7 +65,7 @@ export function createHandle(request: AgentRequest, id: string, input: unknown, 
       },
       ask(content, { key, timeout, auth } = {}) {
         const state = auth ? 'TASK_STATE_AUTH_REQUIRED' : 'TASK_STATE_INPUT_REQUIRED';
-        const question = { state, parts: toParts(content), timeout: optionalDuration(timeout) } as const;
+        const question = { state, parts: toParts(content), timeout: optionalDuration(timeout, 'timeout') } as const;
         return operations.ask({ ...question, op: keyFor('ask', key) }, key !== undefined);
       },
       conversation({ limit = DEFAULT_TURNS } = {}) {
@@ -95,10 +95,6 @@ function checkStep(name: unknown, body: unknown): void {
   if (typeof name !== 'string' || name === '' || typeof body !== 'function') {
     throw new TypeError("A step needs a name and a function, as in task.step('search', () => search()).");
   }
-}
-
-function optionalDuration(timeout: Duration | undefined): number | undefined {
-  return timeout === undefined ? undefined : toMilliseconds(timeout, 'timeout');
 }
 
 /** Keeps a name from passing for a scope or a count. */

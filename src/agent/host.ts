@@ -1,12 +1,7 @@
 /** What an agent's code needs from whatever runs it. */
+import type { Clock } from '../protocol/clock.js';
 import type { Entry } from '../store/entries.js';
 import type { Turn } from './task.js';
-
-export interface Clock {
-  now(): number;
-  /** Calls back at a time, never at once. Returns the function that calls it off. */
-  at(time: number, callback: () => void): () => void;
-}
 
 /** Once the run has stopped, none of these promises settles. */
 export interface Host {

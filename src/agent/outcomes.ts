@@ -1,8 +1,8 @@
 /** The ways for an agent to end its task. */
+import { brand } from '../protocol/brand.js';
 import { data, parts, toParts, type Content } from '../protocol/content.js';
 import { agentMessage, type TaskIds } from '../protocol/messages.js';
 import type { EndedEntry } from '../store/entries.js';
-import { brand } from './brand.js';
 
 /** What a caller's program learns of a failure. Any other JSON fields go with it. */
 export interface FailureDetails {

@@ -1,11 +1,12 @@
 /** Errors on their way into the log and back. */
 import { inspect, types } from 'node:util';
 import stringify from 'safe-stable-stringify';
+import { CallFailed } from '../client/failure.js';
 import type { Metadata } from '../protocol/types.js';
 import type { StoredError } from '../store/entries.js';
 import { TaskFailed, TaskRejected, TimedOut } from './outcomes.js';
 
-const CLASSES: Record<string, new (...args: never[]) => Error> = { TaskFailed, TaskRejected, TimedOut };
+const CLASSES: Record<string, new (...args: never[]) => Error> = { TaskFailed, TaskRejected, TimedOut, CallFailed };
 const MAX_CAUSES = 5;
 
 export function storeError(error: unknown, depth = 0): StoredError {

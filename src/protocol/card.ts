@@ -1,5 +1,12 @@
 import type { Metadata } from './types.js';
 
+/** Below an agent's URL: the specification's path, then older ones that are still in use. */
+export const CARD_PATHS = [
+  '/.well-known/agent-card.json',
+  '/.well-known/agent.json',
+  '/.well-known/agent-card',
+] as const;
+
 /** An address at which an agent speaks one binding and version of A2A. */
 export interface AgentInterface {
   url: string;

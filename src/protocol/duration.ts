@@ -13,3 +13,7 @@ export function toMilliseconds(duration: Duration, what: string): number {
   }
   return Math.ceil(value);
 }
+
+export function optionalDuration(duration: Duration | undefined, what: string): number | undefined {
+  return duration === undefined ? undefined : toMilliseconds(duration, what);
+}

@@ -1,5 +1,5 @@
-import { isAsking, isTerminal } from './states.js';
-import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent } from './types.js';
+import { isSettled } from './states.js';
+import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent, TaskStatus } from './types.js';
 
 /** Builds a task from its events, at a constant cost for each. It changes nothing that it is given. */
 export class TaskFold {
@@ -18,7 +18,7 @@ export class TaskFold {
       const { status } = event.statusUpdate;
       this.base = { ...this.base, status };
       // Progress is passing news. Questions and closing words belong to the conversation.
-      if (status.message && (isAsking(status.state) || isTerminal(status.state))) this.history.push(status.message);
+      if (status.message && isSettled(status.state)) this.history.push(status.message);
     } else if ('message' in event) {
       this.history.push(event.message);
     } else {
@@ -28,6 +28,10 @@ export class TaskFold {
       this.artifacts.clear();
       for (const artifact of artifacts) this.put(artifact);
     }
+  }
+
+  get status(): TaskStatus {
+    return this.base.status;
   }
 
   get task(): Task {
@@ -40,14 +44,7 @@ export class TaskFold {
   private applyArtifact({ artifact, append }: TaskArtifactUpdateEvent): void {
     const whole = append ? this.artifacts.get(artifact.artifactId) : undefined;
     if (!whole) return this.put(artifact);
-    for (const part of artifact.parts) {
-      const last = whole.parts.at(-1);
-      if (last && isPlainText(last) && isPlainText(part)) {
-        whole.parts[whole.parts.length - 1] = { text: last.text + part.text };
-      } else {
-        whole.parts.push(part);
-      }
-    }
+    appendParts(whole.parts, artifact.parts);
     if (artifact.metadata) whole.metadata = { ...whole.metadata, ...artifact.metadata };
   }
 
@@ -63,10 +60,20 @@ export function limitHistory(task: Task, historyLength: number | undefined): Tas
   return history && historyLength > 0 ? { ...rest, history: history.slice(-historyLength) } : rest;
 }
 
+/** Adds to `whole`, joining plain text to plain text. */
+export function appendParts(whole: Part[], added: Part[]): Part[] {
+  for (const part of added) {
+    const last = whole.at(-1);
+    if (last && isPlainText(last) && isPlainText(part)) whole[whole.length - 1] = { text: last.text + part.text };
+    else whole.push(part);
+  }
+  return whole;
+}
+
 function copy(artifact: Artifact): Artifact {
   return { ...artifact, parts: [...artifact.parts] };
 }
 
-function isPlainText(part: Part): part is { text: string } {
+export function isPlainText(part: Part): part is { text: string } {
   return part.text !== undefined && !part.metadata && !part.mediaType && !part.filename;
 }

@@ -15,6 +15,15 @@ export function parseJson(bytes: Uint8Array): unknown {
   }
 }
 
+/** For a body that may be anything, such as an error page. */
+export function parseJsonIfAny(bytes: Uint8Array): unknown {
+  try {
+    return parseJson(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
 export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

@@ -12,4 +12,13 @@ export const LIMITS = {
   logEntries: 200_000,
   /** A whole task must fit in one JavaScript string when it is sent. */
   logBytes: 256 * MIB,
+  pushConfigsPerTask: 16,
+  /** Characters in a webhook's URL, token or credentials. */
+  headerLength: 8192,
+  /** Calls within calls. */
+  callDepth: 16,
+  /** What the client reads of another agent. An event's limit is the official SDK's, and cannot be set. */
+  cardBytes: MIB,
+  replyBytes: 64 * MIB,
+  eventBytes: 4 * MIB,
 } as const;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { boolean, expected, id, list, metadata, object, optional, string, timestamp, wholeNumber } from './fields.js';
 import { TASK_STATES } from './states.js';
-import type { Json, ListTasksRequest, Message, Part, SendMessageRequest } from './types.js';
+import type { Json, ListTasksRequest, Message, Part, PushConfig, SendMessageRequest } from './types.js';
 
 const base64 = string.refine(
   (text) => /^[\w+/-]*={0,2}$/.test(text) && text.replace(/={1,2}$/, '').length % 4 !== 1,
@@ -37,6 +37,34 @@ const message: z.ZodType<Message> = object({
   referenceTaskIds: optional(list(id)),
 });
 
+/** These go into HTTP headers. */
+const headerText = string
+  .max(LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
+  .regex(/^[ -~]*$/, 'must be printable ASCII');
+
+const pushConfigFields = {
+  id: optional(id, ''),
+  url: string
+    .max(LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
+    .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), {
+      error: 'must be an http or https URL',
+      abort: true,
+    })
+    .refine(
+      (url) => !new URL(url).username && !new URL(url).password,
+      'must hold no credentials: put those in authentication',
+    ),
+  token: optional(headerText, ''),
+  authentication: optional(
+    object({
+      scheme: string.regex(/^[\w.~+-]{1,100}$/, 'must be an HTTP authentication scheme, such as Bearer'),
+      credentials: optional(headerText, ''),
+    }),
+  ),
+};
+
+const pushConfig: z.ZodType<PushConfig> = object(pushConfigFields);
+
 const historyLength = optional(wholeNumber(0));
 
 export const sendMessageRequest: z.ZodType<SendMessageRequest> = object({
@@ -46,7 +74,7 @@ export const sendMessageRequest: z.ZodType<SendMessageRequest> = object({
       acceptedOutputModes: optional(list(string)),
       historyLength,
       returnImmediately: optional(boolean),
-      taskPushNotificationConfig: optional(metadata),
+      taskPushNotificationConfig: optional(pushConfig),
     }),
   ),
   metadata: optional(metadata),
@@ -64,6 +92,16 @@ export const listTasksRequest: z.ZodType<ListTasksRequest> = object({
   historyLength,
   statusTimestampAfter: optional(timestamp, ''),
   includeArtifacts: optional(boolean),
+});
+
+export const createPushConfigRequest = object({ taskId: id, ...pushConfigFields });
+
+export const pushConfigRequest = object({ taskId: id, id });
+
+export const listPushConfigsRequest = object({
+  taskId: id,
+  pageSize: optional(wholeNumber(0)),
+  pageToken: optional(id, ''),
 });
 
 export const emptyRequest = object({});

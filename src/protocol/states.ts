@@ -25,6 +25,11 @@ export function isAsking(state: TaskState): boolean {
   return state === 'TASK_STATE_INPUT_REQUIRED' || state === 'TASK_STATE_AUTH_REQUIRED';
 }
 
+/** Whether nothing more happens without the caller. */
+export function isSettled(state: TaskState): boolean {
+  return isTerminal(state) || isAsking(state);
+}
+
 /** The state as a person would write it: `input-required`. */
 export function stateName(state: TaskState): string {
   return state.slice('TASK_STATE_'.length).toLowerCase().replace('_', '-');

@@ -92,17 +92,31 @@ export type StreamResponse =
   | { statusUpdate: TaskStatusUpdateEvent }
   | { artifactUpdate: TaskArtifactUpdateEvent };
 
+/** A webhook: where to post a task's events. */
+export interface PushConfig {
+  url: string;
+  id?: string;
+  taskId?: string;
+  /** Sent back in `X-A2A-Notification-Token`. */
+  token?: string;
+  /** Sent as `Authorization: SCHEME CREDENTIALS`. */
+  authentication?: { scheme: string; credentials?: string };
+}
+
 export interface SendMessageRequest {
   message: Message;
   configuration?: {
     acceptedOutputModes?: string[];
     historyLength?: number;
     returnImmediately?: boolean;
-    taskPushNotificationConfig?: Metadata;
+    taskPushNotificationConfig?: PushConfig;
   };
   metadata?: Metadata;
 }
 
+export type SendMessageResponse = { task: Task } | { message: Message };
+
+/** Which tasks to list. */
 export interface ListTasksRequest {
   contextId?: string;
   status?: TaskState;
@@ -113,6 +127,7 @@ export interface ListTasksRequest {
   includeArtifacts?: boolean;
 }
 
+/** A page of tasks. `nextPageToken` is empty on the last. */
 export interface ListTasksResponse {
   tasks: Task[];
   nextPageToken: string;

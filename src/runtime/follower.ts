@@ -1,6 +1,6 @@
 import { ProtocolError } from '../protocol/errors.js';
 import { TaskFold } from '../protocol/fold.js';
-import { isAsking, isTerminal } from '../protocol/states.js';
+import { isSettled, isTerminal } from '../protocol/states.js';
 import type { StreamResponse, Task } from '../protocol/types.js';
 import type { Store, TaskHead } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
@@ -55,8 +55,7 @@ export class Follower implements Watcher {
   /** The whole task, once it has ended or asks something. */
   async settled(): Promise<Task> {
     const fold = new TaskFold(this.task);
-    const { state } = this.task.status;
-    let settled = isTerminal(state) || isAsking(state);
+    let settled = isSettled(this.task.status.state);
     try {
       while (!settled && !this.closed) {
         const entries = await this.nextEntries();

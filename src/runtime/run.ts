@@ -1,8 +1,9 @@
 import type { Agent } from '../agent/define.js';
 import { Execution, STOP_REASONS } from '../agent/execution.js';
-import type { Clock, Host } from '../agent/host.js';
+import type { Host } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
 import type { Turn } from '../agent/task.js';
+import type { Clock } from '../protocol/clock.js';
 import { isAsking } from '../protocol/states.js';
 import { SUSPECT_LOSSES } from '../store/changes.js';
 import type { Store, TaskRecord } from '../store/contract.js';

@@ -2,7 +2,7 @@
  * This folder runs agents on a store: it accepts messages, claims tasks, hosts their code, parks it, and lets callers
  * follow. `Runtime` is its front, and knows nothing of HTTP.
  */
-import { systemClock } from '../agent/clock.js';
+import { systemClock } from '../protocol/clock.js';
 import type { Agent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Agent } from '../agent/define.js';
-import type { Clock } from '../agent/host.js';
 import { failureEntry } from '../agent/outcomes.js';
+import type { Clock } from '../protocol/clock.js';
 import type { NewTask, Store, TaskRecord, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
 import { Feed } from './feed.js';

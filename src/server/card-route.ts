@@ -3,9 +3,6 @@ import fresh from 'fresh';
 import { digest } from '../protocol/ids.js';
 import type { AgentCard } from '../protocol/card.js';
 
-/** The specification's path, then the older ones that clients still try. */
-export const CARD_PATHS = ['/.well-known/agent-card.json', '/.well-known/agent.json', '/.well-known/agent-card'];
-
 /** A card changes only with a restart. */
 export function sendCard(card: AgentCard, startedAt: Date, request: FastifyRequest, reply: FastifyReply): void {
   const body = JSON.stringify(card);

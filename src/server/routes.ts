@@ -1,8 +1,9 @@
 import type { RequestListener } from 'node:http';
 import Fastify, { type FastifyError } from 'fastify';
+import { CARD_PATHS } from '../protocol/card.js';
 import type { ProtocolError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
-import { CARD_PATHS, sendCard } from './card-route.js';
+import { sendCard } from './card-route.js';
 import { agentOf, type Site } from './http-request.js';
 import { handleJsonRpc, refuseJsonRpc } from './json-rpc.js';
 import { refuseForeign } from './local.js';
@@ -22,7 +23,7 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
   app.addHook('onRequest', (request, _, done) => done(refuseForeign(request.headers)));
   app.setErrorHandler((error: FastifyError, _, reply) => refuseJsonRpc(reply, refusalOf(error)));
   app.setNotFoundHandler(() => {
-    const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0] ?? ''} below it.`;
+    const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
     throw new HttpRefusal(404, 'METHOD_NOT_FOUND', message);
   });
 

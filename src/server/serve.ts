@@ -1,4 +1,5 @@
 /** This folder is the edge: it turns requests into the operations of `operations.ts`, and those into the runtime's. */
+import { CARD_PATHS } from '../protocol/card.js';
 import { Runtime } from '../runtime/runtime.js';
 import { openStore } from '../store/open.js';
 import { servedAgent } from './card.js';
@@ -40,7 +41,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
       agents: served.map(({ agent, url }) => ({
         name: agent.name,
         url,
-        cardUrl: `${url}/.well-known/agent-card.json`,
+        cardUrl: url + CARD_PATHS[0],
       })),
       close,
     };

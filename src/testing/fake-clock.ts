@@ -1,4 +1,4 @@
-import type { Clock } from '../agent/host.js';
+import type { Clock } from '../protocol/clock.js';
 
 interface Alarm {
   time: number;

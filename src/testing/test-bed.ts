@@ -1,12 +1,13 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import type { Agent } from '../agent/define.js';
 import { reviveError } from '../agent/stored-errors.js';
+import { replyOf } from '../client/reply.js';
 import { readParts, toParts, type Content } from '../protocol/content.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { check } from '../protocol/fields.js';
 import { newId } from '../protocol/ids.js';
 import { sendMessageRequest } from '../protocol/schemas.js';
-import { isAsking, isTerminal, stateName } from '../protocol/states.js';
+import { isSettled, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
 import type { Logger } from '../runtime/logger.js';
 import { Runtime, type Access } from '../runtime/runtime.js';
@@ -61,7 +62,7 @@ export class TestBed {
 
   private async settled(id: string): Promise<boolean> {
     const state = (await this.store.get(id))?.state;
-    return !state || isTerminal(state) || isAsking(state);
+    return !state || isSettled(state);
   }
 
   private async quiet(): Promise<void> {
@@ -73,13 +74,10 @@ export class TestBed {
     const { contextId, status, artifacts = [] } = task;
     const log = (await this.store.read(id, { types: ['working', 'cause'] })).map(({ entry }) => entry);
     const cause = log.find((entry) => entry.type === 'cause');
-    const produced = status.state === 'TASK_STATE_COMPLETED' ? artifacts.flatMap(({ parts }) => parts) : [];
     return {
-      ...readParts(produced.length > 0 ? produced : (status.message?.parts ?? [])),
+      ...replyOf({ task }),
       state: stateName(status.state) as TestResult['state'],
       contextId,
-      task,
-      message: status.message,
       artifacts: Object.fromEntries(artifacts.map(({ name = '', parts }) => [name, readParts(parts)])),
       progress: log.flatMap((entry) =>
         entry.type === 'working' && entry.message ? readParts(entry.message.parts).text : [],
@@ -102,11 +100,9 @@ export class TestBed {
 function replied(message: Message): TestResult {
   const noTask = (): Promise<never> => Promise.reject(new Error('The agent replied at once, so there is no task.'));
   return {
-    ...readParts(message.parts),
+    ...replyOf({ message }),
     state: 'replied',
     contextId: message.contextId ?? '',
-    task: undefined,
-    message,
     artifacts: {},
     progress: [],
     error: undefined,

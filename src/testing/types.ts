@@ -1,6 +1,7 @@
+import type { Reply } from '../client/types.js';
 import type { Content, Contents } from '../protocol/content.js';
 import type { Duration } from '../protocol/duration.js';
-import type { Message, Metadata, Task } from '../protocol/types.js';
+import type { Metadata } from '../protocol/types.js';
 
 /** Options of `testAgent`. */
 export interface TestOptions {
@@ -19,11 +20,8 @@ export interface TestMessageOptions {
   caller?: string;
 }
 
-/**
- * How things stand after a message. `text`, `data` and `files` are the artifacts of a completed task that has any,
- * and otherwise what the agent last said: its reply, question, closing message or reason for failing.
- */
-export interface TestResult extends Contents {
+/** How things stand after a message. */
+export interface TestResult extends Reply {
   /** `replied` if the agent answered with a Message and opened no task. */
   state:
     | 'replied'
@@ -36,9 +34,6 @@ export interface TestResult extends Contents {
     | 'canceled'
     | 'rejected';
   contextId: string;
-  task: Task | undefined;
-  /** The reply, or the message of the task's status. */
-  message: Message | undefined;
   /** By name. */
   artifacts: Record<string, Contents>;
   /** The text of each progress message so far. */

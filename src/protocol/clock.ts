@@ -1,4 +1,8 @@
-import type { Clock } from './host.js';
+export interface Clock {
+  now(): number;
+  /** Calls back at a time, never at once. Returns the function that calls it off. */
+  at(time: number, callback: () => void): () => void;
+}
 
 /** Node fires a longer timeout at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;

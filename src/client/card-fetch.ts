@@ -1,0 +1,60 @@
+import { CARD_PATHS } from '../protocol/card.js';
+import { parseJsonIfAny } from '../protocol/json.js';
+import { LIMITS } from '../protocol/limits.js';
+import { invalidCard, looksLikeCard, readCard, type ReadCard } from './card-reader.js';
+import { CallFailed, shownUrl } from './failure.js';
+import { statusFailure } from './fetch.js';
+import { httpRequest, readBody, type HttpRequest } from './http.js';
+
+/** Statuses that only mean "not at this path". */
+const ABSENT = [400, 404, 405, 406, 410, 415];
+
+export interface FetchedCard extends ReadCard {
+  /** Where the card was found, after redirects. */
+  url: URL;
+}
+
+type Options = Pick<HttpRequest, 'headers' | 'signal' | 'tls'>;
+
+/** `address` is the card's own, or its agent's. */
+export async function fetchCard(address: URL, options: Options): Promise<FetchedCard> {
+  const direct = /\.json$|\/\.well-known\//.test(address.pathname);
+  const below = (base: string): URL[] => CARD_PATHS.slice(0, 2).map((path) => new URL(base + path + address.search));
+  const path = address.pathname.replace(/\/+$/, '');
+  let notCard: URL | undefined;
+
+  for (const url of direct ? [address] : [...below(address.origin + path), address]) {
+    const found = await fetchOne(url, options);
+    if (found === 'not-card') notCard ??= url;
+    else if (found) return found;
+  }
+  // The address may be the agent's endpoint, with the card at the root. But that card may be another agent's.
+  for (const url of direct || path === '' ? [] : below(address.origin)) {
+    const found = await fetchOne(url, options);
+    const isHere = ({ url }: { url: string }): boolean => url.replace(/\/+$/, '') === address.origin + path;
+    if (typeof found === 'object' && found.card.supportedInterfaces.some(isHere)) return found;
+  }
+
+  if (notCard && (direct || notCard !== address))
+    throw invalidCard(`The page at ${shownUrl(notCard)} is not an Agent Card.`);
+  const hint = direct ? '' : ` or at ${CARD_PATHS[0]} below it`;
+  throw new CallFailed('semantic', 'CARD_NOT_FOUND', `There is no Agent Card at ${shownUrl(address)}${hint}.`);
+}
+
+async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<FetchedCard | 'not-card' | undefined> {
+  const asked = { accept: 'application/json', 'a2a-version': '1.0', ...headers };
+  const response = await httpRequest(url, { method: 'GET', headers: asked, signal, tls });
+  if (ABSENT.includes(response.status)) return void response.body.dump();
+  if (response.status >= 300) throw await statusFailure(response, signal);
+
+  const raw = parseJsonIfAny(
+    await readBody(response, LIMITS.cardBytes, `The card at ${shownUrl(url)}`, signal).catch(asCardError),
+  );
+  if (!looksLikeCard(raw)) return 'not-card';
+  const home = new URL(response.url.origin + response.url.pathname.replace(/\/(\.well-known\/.*|[^/]*\.json)$/, ''));
+  return { ...readCard(raw, home), url: response.url };
+}
+
+function asCardError(error: unknown): never {
+  throw error instanceof CallFailed && error.reason === 'TOO_LARGE' ? invalidCard(error.message) : error;
+}

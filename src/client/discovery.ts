@@ -1,0 +1,105 @@
+/** From an address or a card to a transport. */
+import type { AgentInterface } from '../protocol/card.js';
+import { SetupError } from '../protocol/errors.js';
+import { toMilliseconds } from '../protocol/duration.js';
+import { fetchCard } from './card-fetch.js';
+import { bindingName, BINDINGS } from './card-interfaces.js';
+import { invalidCard, readCard, type ReadCard } from './card-reader.js';
+import { credentialsFor } from './credentials.js';
+import { CallFailed, shownUrl } from './failure.js';
+import { httpUrl } from './http.js';
+import { SdkTransport } from './sdk-transport.js';
+import { TimeLimit } from './time-limit.js';
+import type { ConnectOptions } from './types.js';
+
+const VERSIONS = ['1.0', '0.3'];
+
+export interface FoundCard extends ReadCard {
+  /** Set if a redirect led to another origin: that origin did not earn the credentials meant for this one. */
+  trustOnly?: string;
+}
+
+/** One try at reading a card from its address, or from the object itself. */
+export async function findCard(source: string | URL | object, options: ConnectOptions): Promise<FoundCard> {
+  if (typeof source !== 'string' && !(source instanceof URL)) return readCard(source);
+  const address = agentAddress(String(source));
+  const credentials = credentialsFor(options.auth, undefined, options.tls);
+
+  return new TimeLimit(options.signal)
+    .after(requestTimeout(options), 'TIMEOUT', `${shownUrl(address)} did not answer`)
+    .during(async (signal) => {
+      const secrets = await credentials.headers(signal);
+      try {
+        const found = await fetchCard(address, {
+          headers: { ...plainHeaders(options), ...secrets },
+          signal,
+          tls: options.tls,
+        });
+        return found.url.origin === address.origin ? found : { ...found, trustOnly: address.origin };
+      } catch (error) {
+        if (error instanceof CallFailed && error.reason === 'UNAUTHENTICATED') credentials.refresh?.(secrets);
+        throw error;
+      }
+    });
+}
+
+/** Opens the card's first interface of the newest version that both sides speak. It may add to the card's warnings. */
+export async function openTransport(
+  { card, warnings, trustOnly }: FoundCard,
+  options: ConnectOptions,
+): Promise<{ transport: SdkTransport; target: AgentInterface }> {
+  const target = chooseInterface(card.supportedInterfaces, options);
+  const trusted = trustOnly === undefined || new URL(target.url).origin === trustOnly;
+  if (!trusted && (options.auth ?? options.headers)) {
+    warnings.push(`The card came by a redirect, so ${shownUrl(target.url)} gets no credentials. Name it directly.`);
+  }
+  const { tls, extensions = [] } = options;
+  const activated = extensions.length > 0 ? extensions.join(',') : undefined;
+  const transport = await SdkTransport.open({
+    target,
+    streaming: card.capabilities.streaming === true,
+    credentials: credentialsFor(trusted ? options.auth : undefined, card, tls),
+    headers: {
+      ...(activated && { [target.protocolVersion === '0.3' ? 'x-a2a-extensions' : 'a2a-extensions']: activated }),
+      ...(trusted && plainHeaders(options)),
+    },
+    timeout: requestTimeout(options),
+    tls,
+  });
+  return { transport, target };
+}
+
+export function agentAddress(given: string): URL {
+  const text = given.trim();
+  const local = /^(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/i.test(text);
+  const url = httpUrl(text.includes('://') ? text : `${local ? 'http' : 'https'}://${text}`);
+  if (!url) throw new SetupError(`${JSON.stringify(shownUrl(text))} is not the http or https URL of an agent.`);
+  if (url.username || url.password) throw new SetupError("An agent's URL cannot hold credentials. Pass them apart.");
+  return url;
+}
+
+function chooseInterface(offered: AgentInterface[], { bindings, version }: ConnectOptions): AgentInterface {
+  const wanted = bindings?.map(bindingName);
+  const rank = ({ protocolBinding }: AgentInterface): number => wanted?.indexOf(protocolBinding) ?? 0;
+  const [chosen] = (version ? [version] : VERSIONS).flatMap((spoken) =>
+    offered
+      .filter((each) => each.protocolVersion === spoken && BINDINGS.includes(each.protocolBinding) && rank(each) >= 0)
+      .sort((a, b) => rank(a) - rank(b)),
+  );
+  if (chosen) return chosen;
+  const names = offered.map(({ protocolBinding, protocolVersion }) => `${protocolBinding} ${protocolVersion}`);
+  const needed = `${(wanted ?? BINDINGS).join(' or ')} in version ${version ?? VERSIONS.join(' or ')}`;
+  throw invalidCard(`The card's supportedInterfaces has no ${needed}. It has: ${names.join(', ')}.`);
+}
+
+function plainHeaders({ headers = {} }: ConnectOptions): Record<string, string> {
+  const entries = Object.entries(headers).map(([name, value]): [string, string] => [name.toLowerCase(), value]);
+  const bad = entries.find(([name, value]) => !/^[\w.-]+$/.test(name) || !/^[ -~]*$/.test(value));
+  if (bad)
+    throw new SetupError(`The header ${JSON.stringify(bad[0])} must have a plain name and a value of printable ASCII.`);
+  return Object.fromEntries(entries);
+}
+
+function requestTimeout({ requestTimeout = '30s' }: ConnectOptions): number {
+  return toMilliseconds(requestTimeout, 'requestTimeout');
+}
