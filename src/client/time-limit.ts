@@ -6,7 +6,7 @@ import { CallFailed } from './failure.js';
 /** A signal that aborts with its parent, by hand, or after a time. Release it, or a long-lived parent keeps it. */
 export class TimeLimit {
   private readonly controller = new AbortController();
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
   private cancelTimer: (() => void) | undefined;
   private readonly follow = (): void => this.abort(this.parent?.reason);
 
