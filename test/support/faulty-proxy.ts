@@ -1,0 +1,103 @@
+/** A proxy in front of a local server, which cuts, stalls and refuses on request. */
+import { once } from 'node:events';
+import http from 'node:http';
+import http2 from 'node:http2';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+/**
+ * Lasts for one test. `url` is `target` by way of the proxy, and a card fetched through it names the proxy.
+ * With `grpc` it speaks HTTP/2.
+ */
+export async function faultyProxy(target, { grpc = false } = {}) {
+  const { origin, host } = new URL(target);
+  const [sockets, open] = [new Set(), new Set()];
+  const session = grpc && http2.connect(origin).on('error', () => {});
+
+  const proxy = {
+    url: '',
+    /** Each as `{ method, url, headers, body, streams, at }`. `streams` says whether it asks for a stream. */
+    requests: [],
+    connections: 0,
+    /**
+     * Awaited before each request is passed on. It may return `{ status, headers, body }` to answer in the server's
+     * place, or `'lose'` to pass the request on and cut the connection when the reply begins.
+     */
+    intercept: (_request) => undefined,
+    /** Answers the next requests with this status. */
+    refuse(status, { times = 1, retryAfter = undefined } = {}) {
+      const headers = retryAfter === undefined ? {} : { 'retry-after': String(retryAfter) };
+      proxy.intercept = () => (times-- > 0 ? { status, headers } : undefined);
+    },
+    /** How many replies have begun and not ended. */
+    get streams() {
+      return open.size;
+    },
+    /** Resets every connection. */
+    cut: () => sockets.forEach((socket) => socket.resetAndDestroy()),
+    /** Ends the open replies as if all were well. */
+    end: () => open.forEach(({ from, to }) => from.unpipe(to) && to.end()),
+    /** The open replies stay open, and carry nothing more. */
+    stall: () => open.forEach(({ from, to }) => from.unpipe(to)),
+  };
+
+  async function handle(request, response) {
+    const { method, url, headers } = request;
+    const body = Buffer.concat(await request.toArray());
+    const streams = grpc ? /stream|subscri/i.test(url) : headers.accept === 'text/event-stream';
+    const seen = { method, url, headers, body: body.toString(), streams, at: Date.now() };
+    proxy.requests.push(seen);
+    const verdict = await proxy.intercept(seen);
+    if (verdict?.status) return answer(response, verdict);
+
+    const upstream = grpc
+      ? session.request(headers)
+      : http.request(origin + url, { method, headers: { ...headers, host }, agent: false });
+    upstream.on('error', () => response.destroy()).end(body);
+    response.on('close', () => upstream.destroy());
+    const [reply, flags] = await once(upstream, 'response');
+    if (verdict === 'lose') return proxy.cut();
+
+    if (grpc) {
+      const { ':status': status, ...fields } = reply;
+      if (flags & http2.constants.NGHTTP2_FLAG_END_STREAM) return answer(response, { status, headers: fields });
+      upstream.on('trailers', (trailers) => response.addTrailers(trailers));
+      relay(upstream, response.writeHead(status, fields));
+    } else if (url.includes('/.well-known/')) {
+      const card = (await text(reply)).replaceAll(origin, new URL(proxy.url).origin);
+      answer(response, { status: reply.statusCode, body: card });
+    } else {
+      const { connection: _connection, ...fields } = reply.headers;
+      reply.on('error', () => response.destroy());
+      relay(reply, response.writeHead(reply.statusCode, fields));
+    }
+  }
+
+  function answer(response, { status, headers = {}, body = undefined }) {
+    if (grpc && body === undefined) response.stream.respond({ ':status': status, ...headers }, { endStream: true });
+    else response.writeHead(status, headers).end(body);
+  }
+
+  function relay(from, to) {
+    const reply = { from, to };
+    open.add(reply);
+    to.on('close', () => open.delete(reply));
+    from.pipe(to);
+  }
+
+  const server = (grpc ? http2 : http).createServer((request, response) =>
+    handle(request, response).catch(() => response.destroy()),
+  );
+  server.on('connection', (socket) => {
+    proxy.connections++;
+    sockets.add(socket.on('close', () => sockets.delete(socket)));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    server.close();
+    proxy.cut();
+    if (session) session.destroy();
+  });
+  proxy.url = target.replace(origin, `http://127.0.0.1:${server.address().port}`);
+  return proxy;
+}
