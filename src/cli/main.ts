@@ -4,8 +4,9 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
-import { duration, filled, setting, wholeNumber } from './options.js';
-import type { ServeFlags } from './serve.js';
+import { addCallingCommands } from './calling/commands.js';
+import { addServingCommands } from './serving-commands.js';
+import { UsageError } from './usage-error.js';
 
 const EXIT = { failure: 1, usage: 2 };
 
@@ -14,37 +15,24 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
   description: string;
 };
 
-const program = new Command('baton').description(description).version(version).exitOverride();
+const program = new Command('baton')
+  .description(description)
+  .version(version, '-v, --version')
+  // Or `--text -v` would print the version.
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text, write) => write(printable(text)) })
+  .exitOverride();
 
-program
-  .command('serve')
-  .description('serve agents over A2A')
-  .argument('<file...>', 'a .ts, .js or .mjs file whose default export is an agent')
-  .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
-  .addOption(setting('--host <address>', 'the loopback address to listen on (default: 127.0.0.1)', filled))
-  .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
-  .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
-  .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
-  .addOption(setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration))
-  .action(async (files: string[], flags: ServeFlags) => (await import('./serve.js')).serveFiles(files, flags));
-
-program
-  .command('init')
-  .description('write a first agent to agent.ts')
-  .action(async () => (await import('./init.js')).init());
-
-program
-  .command('demo')
-  .description('watch a task survive kill -9')
-  .action(async () => (await import('./demo/index.js')).demo());
+addServingCommands(program);
+addCallingCommands(program);
 
 try {
   await program.parseAsync();
 } catch (error) {
   // Commander has printed its own message by now.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.usage);
-  if (!(error instanceof SetupError)) throw error;
+  if (!(error instanceof SetupError || error instanceof UsageError)) throw error;
   console.error(`error: ${printable(error.message)}`);
   // An agent's file may have left timers or sockets open.
-  process.exit(EXIT.failure);
+  process.exit(error instanceof UsageError ? EXIT.usage : EXIT.failure);
 }

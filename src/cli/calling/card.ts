@@ -1,0 +1,78 @@
+import type { ReadCard } from '../../client/card-reader.js';
+import type { AgentCard, AgentSkill } from '../../protocol/card.js';
+import { field } from '../terminal/text.js';
+import { CliError } from './cli-error.js';
+import type { AgentFlags } from './flags.js';
+import { interruptible } from './interruptions.js';
+import { printResult } from './output.js';
+import { Session } from './session.js';
+
+interface CardFlags extends AgentFlags {
+  validate?: boolean;
+  extended?: boolean;
+}
+
+/** `baton card get` */
+export function getCard(flags: CardFlags): Promise<void> {
+  const session = new Session(flags);
+  return interruptible(flags.timeout, async (signal) => {
+    const found = await session.findCard(signal);
+    const faults = flags.validate ? [...found.warnings, ...emptyLists(found)] : found.warnings;
+    if (flags.validate && faults.length > 0) {
+      throw new CliError('CARD_INVALID', `The card departs from the specification: ${faults.join(' ')}`);
+    }
+    for (const fault of faults) session.warn(`In the card, ${fault}`);
+
+    let { card } = found;
+    // A sound card is printed as it was published, or its signatures would no longer fit.
+    let json: object = faults.length === 0 && 'supportedInterfaces' in found.raw ? found.raw : card;
+    if (flags.extended) {
+      if (!card.capabilities.extendedAgentCard) {
+        throw new CliError({ a2a: 'UNSUPPORTED_OPERATION' }, "The agent's card offers no extended card.");
+      }
+      json = card = await (await session.clientOf(found)).extendedCard({ signal });
+    }
+    printResult(flags, json, () => cardText(card) + field('Valid', flags.validate ? 'yes' : undefined));
+  });
+}
+
+/** A client can do without them, but in 1.0 a required list must hold something (specification 5.7). */
+function emptyLists({ raw }: ReadCard): string[] {
+  if (!('supportedInterfaces' in raw)) return [];
+  const { skills, defaultInputModes, defaultOutputModes } = raw;
+  const tags = (Array.isArray(skills) ? (skills as (Partial<AgentSkill> | null)[]) : []).map(
+    (skill, index): [string, unknown] => [`skills[${index}].tags`, skill?.tags],
+  );
+  return [...Object.entries({ skills, defaultInputModes, defaultOutputModes }), ...tags]
+    .filter(([, list]) => Array.isArray(list) && list.length === 0)
+    .map(([name]) => `${name} is empty.`);
+}
+
+function cardText(card: AgentCard): string {
+  const { streaming, pushNotifications, extendedAgentCard, extensions = [] } = card.capabilities;
+  const yesOrNo = (offered: boolean | undefined): string => (offered ? 'yes' : 'no');
+  return [
+    field('Name', card.name),
+    field('Description', card.description),
+    field('Version', card.version),
+    field('Provider', card.provider?.organization),
+    field('Documentation', card.documentationUrl),
+    ...card.supportedInterfaces.map(({ protocolBinding, protocolVersion, url, tenant }) =>
+      field('Interface', `${protocolBinding} ${protocolVersion} ${url}${tenant ? ` (tenant ${tenant})` : ''}`),
+    ),
+    field('Streaming', yesOrNo(streaming)),
+    field('Push notifications', yesOrNo(pushNotifications)),
+    field('Extended card', yesOrNo(extendedAgentCard)),
+    ...extensions.map(({ uri, required }) => field('Extension', required ? `${uri} (required)` : uri)),
+    ...Object.entries(card.securitySchemes ?? {}).map(([name, scheme]) =>
+      field('Security', `${name} (${Object.keys(scheme).join().replace('SecurityScheme', '')})`),
+    ),
+    field('Signature', card.signatures?.length ? 'present, not verified' : 'absent'),
+    field('Input modes', card.defaultInputModes.join(', ')),
+    field('Output modes', card.defaultOutputModes.join(', ')),
+    ...card.skills.flatMap(({ id, description, examples = [] }) => [
+      field('Skill', description ? `${id} - ${description}` : id),
+      ...examples.map((example) => field('Example', example)),
+    ]),
+  ].join('');
+}

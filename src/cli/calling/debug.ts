@@ -1,0 +1,50 @@
+/** `--debug`: what goes over HTTP, as undici reports it. Headers are named, but only harmless values are shown. */
+import { subscribe } from 'node:diagnostics_channel';
+import { shownUrl } from '../../client/failure.js';
+
+const HARMLESS_HEADER = /^(accept|content-type|(x-)?a2a-(version|extensions))$/i;
+/** A webhook's secrets travel in the body. */
+const SECRET_FIELD = /("(?:token|credentials)"\s*:\s*)"(?:[^"\\]|\\.)*"/g;
+const LONGEST_LINE = 10_000;
+
+interface Report {
+  request: { method: string; origin: string; path: string; headers: string[] };
+  response: { statusCode: number };
+  chunk: Uint8Array | string;
+  error: Error;
+}
+
+export function logTraffic(log: (line: string) => void): void {
+  const on = (name: string, listener: (report: Report) => void): void =>
+    subscribe(`undici:request:${name}`, (report) => listener(report as Report));
+  const logBody = (arrow: string, line: string): void => {
+    if (line.length > LONGEST_LINE) log(`${arrow} a line of ${line.length} characters`);
+    else if (line.trim()) log(`${arrow} ${line.replace(SECRET_FIELD, '$1"[redacted]"')}`);
+  };
+  // Lines are logged whole, since half a secret would not be recognised.
+  const replies = new WeakMap<object, { decoder: InstanceType<typeof TextDecoder>; pending: string }>();
+
+  on('create', ({ request }) => {
+    const { method, origin, path, headers } = request;
+    replies.set(request, { decoder: new TextDecoder(), pending: '' });
+    log(`> ${method} ${shownUrl(origin + path)}`);
+    for (let index = 0; index < headers.length; index += 2) {
+      const [name = '', value = ''] = headers.slice(index, index + 2);
+      log(`> ${name}: ${HARMLESS_HEADER.test(name) ? value : '[redacted]'}`);
+    }
+  });
+  on('bodyChunkSent', ({ chunk }) => logBody('>', Buffer.from(chunk).toString()));
+  on('headers', ({ response }) => log(`< HTTP ${response.statusCode}`));
+  on('bodyChunkReceived', ({ request, chunk }) => {
+    const reply = replies.get(request);
+    if (!reply) return;
+    const [first = '', ...rest] = reply.decoder.decode(chunk as Uint8Array, { stream: true }).split('\n');
+    reply.pending += first;
+    for (const line of rest) {
+      logBody('<', reply.pending);
+      reply.pending = line;
+    }
+  });
+  on('trailers', ({ request }) => logBody('<', replies.get(request)?.pending ?? ''));
+  on('error', ({ error }) => log(`< ${error.message}`));
+}

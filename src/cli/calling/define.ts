@@ -1,0 +1,50 @@
+import { parseArgs } from 'node:util';
+import type { Command, Option } from 'commander';
+import { CliError, envelope } from './cli-error.js';
+import type { AgentFlags } from './flags.js';
+import { applyVariables, configuredOutput } from './variables.js';
+
+const VARIABLES_HELP = `
+Most flags can be variables too: --agent-card is A2ACLI_AGENT_CARD. They are
+read from the environment, the nearest .env, then ~/.config/a2a-cli/.env.`;
+
+interface Definition {
+  flags: Option[];
+  /** The action takes the command's arguments, its flags and the command. */
+  load: () => Promise<(...given: never[]) => Promise<void>>;
+}
+
+/** Gives a command its variables, and the specification's errors and exit codes. */
+export function define(command: Command, { flags, load }: Definition): void {
+  for (const flag of flags) command.addOption(flag);
+  command
+    .addHelpText('after', VARIABLES_HELP)
+    .exitOverride((error) => {
+      const refusal = new CliError('USAGE', error.message.replace(/^error: /, ''));
+      if (error.exitCode !== 0 && wantsJson()) process.stdout.write(envelope(refusal));
+      throw error;
+    })
+    .action(async (...given: unknown[]) => {
+      try {
+        applyVariables(command);
+        await (
+          await load()
+        )(...(given as never[]));
+      } catch (error) {
+        const { reportFailure } = await import('./failures.js');
+        process.exitCode = reportFailure(error, {
+          ...command.opts<AgentFlags>(),
+          output: wantsJson() ? 'json' : 'text',
+        });
+      }
+    });
+}
+
+/** Commander stops at the first mistake, which may come before `--output`. */
+function wantsJson(): boolean {
+  const { values } = parseArgs({
+    strict: false,
+    options: { output: { type: 'string', short: 'o' }, config: { type: 'string' } },
+  });
+  return (values.output ?? configuredOutput(values.config?.toString())) === 'json';
+}

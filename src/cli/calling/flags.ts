@@ -1,0 +1,121 @@
+/** The flags that several calling commands share. Their names are the CLI specification's. */
+import { InvalidArgumentError, Option } from 'commander';
+import { isObject } from '../../protocol/json.js';
+import { stateName, TASK_STATES } from '../../protocol/states.js';
+import type { Metadata, TaskState } from '../../protocol/types.js';
+import { duration, filled } from '../options.js';
+import { variable } from './variables.js';
+
+export interface OutputFlags {
+  output: 'text' | 'json';
+  stream?: boolean;
+  verbose?: boolean;
+}
+
+export interface AgentFlags extends OutputFlags, PushFlags {
+  agentCard?: string;
+  a2aVersion?: '1.0' | '0.3';
+  transport?: string[];
+  bearer?: string;
+  apiKey?: string;
+  svcParam?: string[];
+  insecure?: boolean;
+  config?: string;
+  debug?: boolean;
+  timeout?: number;
+  pollInterval?: number;
+}
+
+export interface PushFlags {
+  pushToken?: string;
+  pushAuth?: string;
+}
+
+export interface TurnFlags {
+  taskId?: string;
+  contextId?: string;
+  metadata?: Metadata;
+}
+
+export function outputFlags(): Option[] {
+  return [
+    variable('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'),
+    variable('--verbose', 'show every part, with ids, metadata and history'),
+    variable('--config <path>', 'read variables from this file in place of the nearest .env', filled),
+  ];
+}
+
+export function agentFlags(): Option[] {
+  return [
+    variable('-a, --agent-card <ref>', "the agent's URL, its card's URL, or a card's file", filled),
+    variable('--bearer <token>', 'a bearer token', filled),
+    variable('--api-key <key>', 'an API key, sent where the card says', filled),
+    variable<string[]>('--svc-param <name:value>', 'add a header, or gRPC metadata', (value, before = []) => [
+      ...before,
+      value,
+    ]),
+    variable<string[]>(
+      '--transport <binding>',
+      "jsonrpc, rest or grpc; repeat it, best first (default: the card's order)",
+      (value, before = []) => [...before, ...value.split(',').map((name) => filled(name.trim()))],
+    ),
+    variable('--a2a-version <version>', '1.0 or 0.3 (default: the newest that the card offers)', protocolVersion),
+    variable('--timeout <duration>', 'give up after this long (default: never)', someTime),
+    variable('--insecure', 'accept any TLS certificate'),
+    variable('--debug', 'log requests and replies to stderr, without credentials'),
+  ];
+}
+
+export function turnFlags(): Option[] {
+  return [
+    variable('--task-id <id>', 'answer this task', filled),
+    variable('--context-id <id>', 'start the task in this context', filled),
+    variable('--metadata <json>', "the message's metadata, as a JSON object", jsonObject),
+    pollFlag(),
+  ];
+}
+
+export function pollFlag(): Option {
+  return variable('--poll-interval <duration>', 'the longest wait between polls', someTime).default(2000, '2s');
+}
+
+export function pushFlags(): Option[] {
+  return [
+    variable('--push-token <token>', "the webhook's X-A2A-Notification-Token", filled),
+    variable('--push-auth <value>', 'the webhook\'s Authorization, such as "Bearer TOKEN"', filled),
+  ];
+}
+
+export function taskState(value: string): TaskState {
+  const name = value.toUpperCase().replaceAll('-', '_').replace('CANCELLED', 'CANCELED');
+  const state = TASK_STATES.find((known) => known === name || known === `TASK_STATE_${name}`);
+  if (!state) throw new InvalidArgumentError(`Give one of ${TASK_STATES.map(stateName).join(', ')}.`);
+  return state;
+}
+
+export function webUrl(value: string): string {
+  if (/^https?:\/\//i.test(value) && URL.canParse(value)) return value;
+  throw new InvalidArgumentError('Give an http or https URL.');
+}
+
+function someTime(value: string): number {
+  const milliseconds = duration(value);
+  if (milliseconds === 0) throw new InvalidArgumentError('Give a duration above zero.');
+  return milliseconds;
+}
+
+function protocolVersion(value: string): string {
+  const [, version] = /^v?(1\.0|0\.3)(\.\d+)?$/.exec(value) ?? [];
+  if (!version) throw new InvalidArgumentError('Baton speaks 1.0 and 0.3.');
+  return version;
+}
+
+function jsonObject(value: string): unknown {
+  try {
+    const parsed: unknown = JSON.parse(value);
+    if (isObject(parsed)) return parsed;
+  } catch {
+    // The advice is the same.
+  }
+  throw new InvalidArgumentError(`Give a JSON object, such as '{"skill":"brief"}'.`);
+}

@@ -1,0 +1,41 @@
+/** Telling the caller how a task was left, and the command that takes it up again. */
+import { isAsking, isTerminal, stateName } from '../../protocol/states.js';
+import type { Task } from '../../protocol/types.js';
+import { note } from '../terminal/screen.js';
+import type { AgentFlags } from './flags.js';
+
+export function noteOutcome(flags: AgentFlags, task: Task): void {
+  const { state } = task.status;
+  if (isAsking(state)) {
+    const need = state === 'TASK_STATE_AUTH_REQUIRED' ? 'authorization. Grant it, then say so' : 'input. Answer';
+    note(`warning: The task is waiting for ${need} with:`);
+    note(`  ${commandLine(flags, 'send', '--task-id', quote(task.id), "'YOUR ANSWER'")}`);
+  } else if (!isTerminal(state)) {
+    note('The task goes on. Wait for it with:');
+    note(`  ${waitCommand(flags, task)}`);
+  } else if (state !== 'TASK_STATE_COMPLETED') {
+    note(`warning: The task ended as ${stateName(state)}.`);
+  }
+}
+
+export function waitCommand(flags: AgentFlags, { id }: Task): string {
+  return commandLine(flags, 'task get', '--wait', ...(id.startsWith('-') ? ['--'] : []), quote(id));
+}
+
+/** It reaches the same agent in the same way. Credentials are left out. */
+function commandLine(flags: AgentFlags, command: string, ...rest: string[]): string {
+  const { agentCard, config, a2aVersion, transport, insecure } = flags;
+  const given = { '-a': agentCard, '--config': config, '--a2a-version': a2aVersion, '--transport': transport?.join() };
+  return [
+    process.env.npm_command === 'exec' ? 'npx baton' : 'baton',
+    command,
+    ...Object.entries(given).flatMap(([flag, value]) => (value === undefined ? [] : [flag, quote(value)])),
+    ...(insecure ? ['--insecure'] : []),
+    ...rest,
+  ].join(' ');
+}
+
+/** For a POSIX shell. A task's id is the agent's own text. */
+export function quote(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

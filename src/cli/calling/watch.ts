@@ -1,0 +1,69 @@
+/** Waiting for a task, without ever losing its id. */
+import type { TaskEvents } from '../../client/types.js';
+import { stateName } from '../../protocol/states.js';
+import type { SendMessageResponse, StreamResponse, Task } from '../../protocol/types.js';
+import { Progress } from '../terminal/progress.js';
+import { drained, isLive, note, print } from '../terminal/screen.js';
+import { taskFields } from '../terminal/text.js';
+import { classify } from './failures.js';
+import { Interrupted } from './interruptions.js';
+import type { EventFormat } from './output.js';
+import { noteOutcome, waitCommand } from './resume.js';
+import type { Session } from './session.js';
+
+/** The part of `TaskEvents` that a wait needs. */
+export type Events = AsyncIterable<StreamResponse> & Pick<TaskEvents, 'task'>;
+
+export interface WatchOptions {
+  /** Prints each event. */
+  format?: EventFormat | undefined;
+  /** Prints the task as it stands, if Ctrl-C ends a wait that has no `format`. */
+  onInterrupt?: (task: Task) => void;
+}
+
+/** Reads events until the task ends or asks something, with progress at a terminal. */
+export async function watch(session: Session, events: Events, options: WatchOptions): Promise<SendMessageResponse> {
+  const { format } = options;
+  // A stream shows the progress itself, and may reach the terminal through another program.
+  const progress = session.flags.stream && format ? undefined : new Progress();
+  let last: StreamResponse | undefined;
+  let cut = false;
+  session.onRetry = ({ message }) => {
+    if (last && !cut) session.warn(`${message} Trying again until the agent is back.`);
+    cut = true;
+  };
+  try {
+    for await (const event of events) {
+      // Even `kill -9` then leaves the id on the screen.
+      if (!last && isLive && !format && 'task' in event) note(`Waiting for task ${event.task.id}`);
+      [last, cut] = [event, false];
+      progress?.show(event);
+      if (format) print(format.next(event));
+      await drained();
+    }
+  } catch (error) {
+    print(format?.end() ?? '');
+    throw events.task ? leave(session, events.task, error, options) : error;
+  } finally {
+    progress?.stop();
+    session.onRetry = undefined;
+  }
+  print(format?.end() ?? '');
+  return events.task ? { task: events.task } : (last as SendMessageResponse);
+}
+
+/** Names the task that is left behind, and returns the error to throw. */
+function leave({ flags }: Session, task: Task, thrown: unknown, { format, onInterrupt }: WatchOptions): Error {
+  if (thrown instanceof Interrupted) {
+    const { id: taskId, contextId, status } = task;
+    if (format) print(format.next({ statusUpdate: { taskId, contextId, status } }));
+    else onInterrupt?.(task);
+    noteOutcome(flags, task);
+    return thrown;
+  }
+  if (flags.output === 'text') print(taskFields(task));
+  const error = classify(thrown, flags);
+  const seen = `The task, in context ${task.contextId}, was last ${stateName(task.status.state)}.`;
+  error.hint = `${seen} Wait for it with: ${waitCommand(flags, task)}`;
+  return error;
+}

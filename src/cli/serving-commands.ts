@@ -1,0 +1,30 @@
+import type { Command } from 'commander';
+import { duration, filled, setting, wholeNumber } from './options.js';
+import type { ServeFlags } from './serve.js';
+
+/** The commands that write and serve agents. */
+export function addServingCommands(program: Command): void {
+  program
+    .command('serve')
+    .description('serve agents over A2A')
+    .argument('<file...>', 'a .ts, .js or .mjs file whose default export is an agent')
+    .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
+    .addOption(setting('--host <address>', 'the loopback address to listen on (default: 127.0.0.1)', filled))
+    .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
+    .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
+    .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
+    .addOption(
+      setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration),
+    )
+    .action(async (files: string[], flags: ServeFlags) => (await import('./serve.js')).serveFiles(files, flags));
+
+  program
+    .command('init')
+    .description('write a first agent to agent.ts')
+    .action(async () => (await import('./init.js')).init());
+
+  program
+    .command('demo')
+    .description('watch a task survive kill -9')
+    .action(async () => (await import('./demo/index.js')).demo());
+}

@@ -1,0 +1,55 @@
+/** This folder shows tasks to a person. All that it writes passes through here, so no agent can drive the terminal. */
+import { printable } from '../../protocol/printable.js';
+
+const ERASE_LINE = '\r\u001b[K';
+const [NO_WRAP, WRAP] = ['\u001b[?7l', '\u001b[?7h'];
+
+/** Whether stderr can show a line that is redrawn. */
+export const isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
+
+let statusShown = false;
+/** Stdout has left the terminal's cursor in a line that a status would erase. */
+let midLine = false;
+
+// A reader such as `head` has all that it wants.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') note(`error: The output cannot be written (${String(error.code)}).`);
+  process.exit(error.code === 'EPIPE' ? 0 : 1);
+});
+
+/** Writes to stdout. The escapes that stand for control characters are also JSON's. */
+export function print(text: string): void {
+  if (text === '') return;
+  hideStatus();
+  process.stdout.write(printable(text));
+  midLine = process.stdout.isTTY && !text.endsWith('\n');
+}
+
+/** Resolves when stdout has room, so that a slow reader slows the source. */
+export async function drained(): Promise<void> {
+  if (process.stdout.writableNeedDrain) await new Promise((resolve) => process.stdout.once('drain', resolve));
+}
+
+/** Writes a line to stderr. */
+export function note(line: string): void {
+  hideStatus();
+  process.stderr.write(`${midLine && isLive ? '\n' : ''}${printable(oneLine(line))}\n`);
+  midLine &&= !isLive;
+}
+
+export function showStatus(line: string): void {
+  if (!isLive || midLine) return;
+  // Wide characters may still overflow, and a line that has wrapped cannot be erased.
+  const fitted = printable(line.replace(/\s+/g, ' ')).slice(0, (process.stderr.columns || 80) - 1);
+  process.stderr.write(ERASE_LINE + NO_WRAP + fitted + WRAP);
+  statusShown = true;
+}
+
+export function hideStatus(): void {
+  if (statusShown) process.stderr.write(ERASE_LINE);
+  statusShown = false;
+}
+
+export function oneLine(text: string): string {
+  return text.replace(/\r?\n|[\u2028\u2029]/g, '\\n');
+}

@@ -1,0 +1,95 @@
+/**
+ * Protocol objects as text: `Label: value` fields, and blocks. A block is a label, its content and an empty line. The
+ * content is indented, so that it can neither end the block nor pass for a field.
+ */
+import { replyOf } from '../../client/reply.js';
+import { appendParts } from '../../protocol/fold.js';
+import { stateName } from '../../protocol/states.js';
+import type { Artifact, Message, Metadata, Part, Task, TaskStatus } from '../../protocol/types.js';
+import { oneLine } from './screen.js';
+
+export interface Detail {
+  /** Each part by itself, with ids, times and metadata. */
+  verbose?: boolean | undefined;
+  history?: boolean | undefined;
+}
+
+/** Nothing, for an empty value. */
+export function field(label: string, value: string | number | undefined): string {
+  return value === undefined || value === '' ? '' : `${label}: ${oneLine(String(value))}\n`;
+}
+
+export function block(label: string, content: string): string {
+  return `${label}:\n  ${indented(content.replace(/\r?\n$/, ''))}\n\n`;
+}
+
+/** For a block's content, after the start of its first line. */
+export function indented(content: string): string {
+  return content.replaceAll('\n', '\n  ');
+}
+
+export function taskFields({ id, contextId, status }: Task): string {
+  return `${field('Task', id)}Context: ${oneLine(contextId)}\n${field('State', stateName(status.state))}`;
+}
+
+export function taskText(task: Task, detail: Detail = {}): string {
+  const history = detail.history || detail.verbose ? (task.history ?? []) : [];
+  // Some agents leave their result only in the history.
+  const message = task.artifacts?.length ? task.status.message : replyOf({ task }).message;
+  return [
+    taskFields(task),
+    statusText({ ...task.status, message }, detail),
+    metadataText(task.metadata, detail),
+    ...(task.artifacts ?? []).map((artifact) => artifactText(artifact, detail)),
+    ...history.map((each) => field('History', speaker(each)) + partsText(each.parts, detail)),
+  ].join('');
+}
+
+export function statusText({ message, timestamp }: TaskStatus, detail: Detail): string {
+  const time = detail.verbose ? field('Updated', timestamp) : '';
+  return time + (message ? partsText(message.parts, detail) + metadataText(message.metadata, detail) : '');
+}
+
+export function messageText(message: Message, detail: Detail = {}): string {
+  return [
+    field('Message', message.messageId),
+    field('Task', message.taskId),
+    field('Context', message.contextId),
+    partsText(message.parts, detail),
+    metadataText(message.metadata, detail),
+  ].join('');
+}
+
+export function artifactText(artifact: Artifact, detail: Detail): string {
+  return [
+    field('Artifact', artifact.name ?? artifact.artifactId),
+    detail.verbose ? field('Artifact ID', artifact.artifactId) + field('Description', artifact.description) : '',
+    metadataText(artifact.metadata, detail),
+    partsText(artifact.parts, detail, true),
+  ].join('');
+}
+
+/** Some agents keep each streamed piece of an artifact as a part of its own: those are `pieces`. */
+export function partsText(parts: Part[], detail: Detail = {}, pieces = false): string {
+  const shown = pieces && !detail.verbose ? appendParts([], parts) : parts;
+  return shown.map((part) => partText(part, detail) + metadataText(part.metadata, detail)).join('');
+}
+
+function partText({ text, data, raw, url, filename, mediaType }: Part, { verbose }: Detail): string {
+  if (raw !== undefined || url !== undefined) {
+    const size = raw === undefined ? undefined : `${Buffer.byteLength(raw, 'base64')} bytes`;
+    return (
+      field('File', filename ?? '(no name)') + field('Media type', mediaType) + field('Size', size) + field('URL', url)
+    );
+  }
+  const content = text === undefined ? block('Data', JSON.stringify(data ?? null, null, 2)) : block('Text', text);
+  return content + (verbose ? field('Name', filename) + field('Media type', mediaType) : '');
+}
+
+function metadataText(metadata: Metadata | undefined, { verbose }: Detail): string {
+  return verbose && metadata ? field('Metadata', JSON.stringify(metadata)) : '';
+}
+
+function speaker({ role }: Message): string {
+  return role === 'ROLE_USER' ? 'user' : 'agent';
+}
