@@ -15,7 +15,7 @@ export default {
       from: {},
       to: { path: '^src/', pathNot: [inFolders(FOLDERS), '^src/index\\.ts$'] },
     },
-    { name: 'no-cycles', from: {}, to: { circular: true } },
+    { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
     { name: 'no-unresolved-imports', from: {}, to: { couldNotResolve: true } },
     {
       name: 'source-needs-only-what-ships',

@@ -11,6 +11,7 @@ export type {
   AgentRequest,
   ArtifactOptions,
   AskOptions,
+  CallOptions,
   Received,
   StepContext,
   StepOptions,

@@ -10,7 +10,10 @@ export interface Question {
   op: string;
   state: QuestionEntry['state'];
   parts: Part[];
-  timeout: number | undefined;
+  /** From when it goes out. */
+  timeout?: number | undefined;
+  /** A time that was fixed before. */
+  until?: number | undefined;
 }
 
 /** What a task says to its caller. A task has one status, so questions go out one at a time and hold progress back. */
@@ -69,7 +72,9 @@ export class Dialogue {
     this.cancelWait.get(op)?.();
     const withdraw = (): Promise<void> => {
       const error = storeError(new TimedOut('No answer came in time.'));
-      return this.host.append([{ type: 'result', op, error }, { type: 'working' }], () => this.open === op);
+      return this.host.append([{ type: 'result', op, error }, { type: 'working' }], {
+        stillWanted: () => this.open === op,
+      });
     };
     this.cancelWait.set(
       op,
@@ -77,13 +82,11 @@ export class Dialogue {
     );
   }
 
-  private put({ op, state, parts, timeout }: Question): void {
+  private put({ op, state, parts, timeout, until }: Question): void {
     this.journal.work(() => {
       const entry: Entry = { type: 'question', op, state, message: agentMessage(this.task, parts) };
-      if (timeout !== undefined) {
-        entry.until = this.host.clock.now() + timeout;
-        this.waitFor(op, entry.until);
-      }
+      entry.until = timeout === undefined ? until : this.host.clock.now() + timeout;
+      if (entry.until !== undefined) this.waitFor(op, entry.until);
       return this.host.append([entry]);
     });
     this.open = op;

@@ -3,7 +3,8 @@
  * `Execution` is one call of that function, from the top, over the task's log so far. It does no I/O but its host's.
  */
 import { toParts, type Content } from '../protocol/content.js';
-import { agentMessage, type TaskIds } from '../protocol/messages.js';
+import { agentMessage } from '../protocol/messages.js';
+import type { TaskRecord } from '../store/contract.js';
 import type { AcceptedEntry, Entry, Logged } from '../store/entries.js';
 import type { Agent } from './define.js';
 import { createHandle } from './handle.js';
@@ -27,7 +28,7 @@ export class Execution {
 
   constructor(
     private readonly agent: Agent,
-    private readonly task: TaskIds,
+    private readonly task: TaskRecord,
     private readonly host: Host,
   ) {
     this.operations = new Operations(task, host, (error) => this.fail(error));
@@ -55,7 +56,7 @@ export class Execution {
 
   /** Drops the run: signals abort, and the agent's function stays where it stands. */
   stop(reason: Error): void {
-    this.operations.stop(reason);
+    this.operations.stop(reason, reason === STOP_REASONS.ended);
   }
 
   private async perform(accepted: AcceptedEntry, fresh: boolean): Promise<Entry[]> {
@@ -65,7 +66,7 @@ export class Execution {
     const input = skill?.input ? await checkInput(skill.input, request.data) : request.data;
 
     if (fresh) this.operations.journal.work(() => this.host.append([{ type: 'working' }]));
-    const returned = await run(createHandle(request, this.task.id, input, this.operations));
+    const returned = await run(createHandle(request, this.task, input, this.operations));
 
     const outcome = returned instanceof Completion ? returned : new Completion(returned as Content, undefined);
     const content = skill?.output ? await this.unparked(checkOutput(skill.output, outcome.content)) : outcome.content;

@@ -1,6 +1,9 @@
 import { retryPolicy } from '../protocol/backoff.js';
 import { throughJson, toParts } from '../protocol/content.js';
 import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
+import type { TaskRecord } from '../store/contract.js';
+import { Call } from './call.js';
+import { calleeOf } from './callee.js';
 import type { Operations } from './operations.js';
 import type { AgentRequest, StepContext, StepOptions, TaskHandle } from './task.js';
 
@@ -10,7 +13,13 @@ const DEFAULT_TURNS = 50;
  * Makes the `task` that an agent's code holds. A handle checks arguments and gives each operation its key: scope, kind,
  * name and a count taken at the call, as in `reviews/step:fetch#2`.
  */
-export function createHandle(request: AgentRequest, id: string, input: unknown, operations: Operations): TaskHandle {
+export function createHandle(
+  request: AgentRequest,
+  task: TaskRecord,
+  input: unknown,
+  operations: Operations,
+): TaskHandle {
+  const { id, correlationId, deadline } = task;
   // Shared by all scopes, so that calling `scope` twice with one key carries on counting.
   const counts = new Map<string, number>();
 
@@ -67,6 +76,14 @@ export function createHandle(request: AgentRequest, id: string, input: unknown, 
         const state = auth ? 'TASK_STATE_AUTH_REQUIRED' : 'TASK_STATE_INPUT_REQUIRED';
         const question = { state, parts: toParts(content), timeout: optionalDuration(timeout, 'timeout') } as const;
         return operations.ask({ ...question, op: keyFor('ask', key) }, key !== undefined);
+      },
+      call(agent, content, options = {}) {
+        const lineage = { id, correlationId, deadline, metadata: request.metadata };
+        const call = new Call(operations, lineage, calleeOf(agent, options.auth), toParts(content), options);
+        const result = call.run(keyFor('call', options.key));
+        // As with every operation, it may fail before the code has come to await it.
+        result.catch(() => undefined);
+        return result;
       },
       conversation({ limit = DEFAULT_TURNS } = {}) {
         if (!Number.isSafeInteger(limit) || limit < 1) throw new TypeError('limit must be a whole number from 1 up.');

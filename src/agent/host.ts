@@ -1,23 +1,41 @@
 /** What an agent's code needs from whatever runs it. */
+import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
+import type { CursorChange, NewCursor } from '../store/cursors.js';
 import type { Entry } from '../store/entries.js';
+import type { Callee } from './callee.js';
 import type { Turn } from './task.js';
 
-/** Once the run has stopped, none of these promises settles. */
+export interface AppendOptions {
+  /** Asked with all that is in the log absorbed. If it says no, the entries are dropped. */
+  stillWanted?: () => boolean;
+  /** Committed with the entries. */
+  cursors?: CursorChange[] | undefined;
+}
+
+/** `remote` if any of the agents is in another process. */
+export type Listening = 'local' | 'remote';
+
+/** Once the run has stopped, none of the store's promises settles. */
 export interface Host {
   readonly clock: Clock;
   /** The process is shutting down, so no step should begin. */
   readonly stopping: boolean;
+  /** Aborts when the process has stopped, which may be long after the run has. */
+  readonly closing: AbortSignal;
+  /** Commits entries in the order of the calls, hands them to `Execution.absorb`, and then resolves. */
+  append(entries: Entry[], options?: AppendOptions): Promise<void>;
   /**
-   * Commits entries in the order of the calls, hands them to `Execution.absorb`, and then resolves. `stillWanted` is
-   * asked with all that is in the log absorbed: if it says no, the entries are dropped.
+   * The run has nothing to do until this time (it may be Infinity), or until an answer. The host may drop it, unless it
+   * is `listening` to another agent: then it must be run again at once.
    */
-  append(entries: Entry[], stillWanted?: () => boolean): Promise<void>;
-  /** The run has nothing to do until this time (it may be Infinity), or until an answer. The host may drop it. */
-  rest(until: number): void;
+  rest(until: number, listening?: Listening): void;
   /** Resolves when a resting run may work again. */
   wake(): Promise<void>;
   conversation(limit: number): Promise<Turn[]>;
+  reach(callee: Callee): Promise<Peer>;
+  /** Stores a cursor from outside the run, which may be over. */
+  owe(cursor: NewCursor): void;
   /** Tells the operator of an error that the caller must not see. */
   report(error: unknown): void;
 }

@@ -13,7 +13,7 @@
  */
 import TinyQueue from 'tinyqueue';
 import { finishedOperation, type Entry, type Logged } from '../store/entries.js';
-import { afterMicrotasks, type Host } from './host.js';
+import { afterMicrotasks, type Host, type Listening } from './host.js';
 
 /** A long replay lets the event loop turn after this many results. */
 const RESULTS_PER_TURN = 500;
@@ -39,6 +39,7 @@ export class Journal {
   private waitCount = 0;
   private alarm: { time: number; cancel: () => void } | undefined;
   private working = 0;
+  private readonly lines: Record<Listening, number> = { local: 0, remote: 0 };
   private handedBack = 0;
   private scheduled = false;
   private resting = false;
@@ -95,6 +96,15 @@ export class Journal {
     return () => (wait.then = undefined);
   }
 
+  /** Keeps the run in memory while it rests. What ends the listening must also work or wait. */
+  attend(remote: boolean): () => void {
+    const kind = remote ? 'remote' : 'local';
+    this.lines[kind]++;
+    void this.wake();
+    this.schedule();
+    return () => this.lines[kind]--;
+  }
+
   /** Asks to be dropped and replayed, as soon as no work is under way. */
   leave(): void {
     this.leaving = true;
@@ -126,6 +136,7 @@ export class Journal {
 
     while (this.waits.length > 0 && !this.waits.peek()?.then) this.waits.pop();
     const until = this.waits.peek()?.until;
+    const listening = this.lines.remote > 0 ? 'remote' : this.lines.local > 0 ? 'local' : undefined;
     if (this.ready.length > 0 || (until !== undefined && until <= now)) {
       if (this.wake()) return;
       // Results go first: a replay must have reached all its timers before the earliest can be told.
@@ -133,11 +144,11 @@ export class Journal {
       next?.();
       this.handedBack++;
       this.schedule();
-    } else if (until !== undefined) {
-      this.setAlarm(until);
+    } else if (until !== undefined || listening) {
+      this.setAlarm(until ?? Infinity);
       if (this.working > 0 || this.resting) return;
       this.resting = true;
-      this.host.rest(until);
+      this.host.rest(until ?? Infinity, listening);
     }
   };
 

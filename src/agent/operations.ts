@@ -2,9 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { readParts, throughJson } from '../protocol/content.js';
 import { agentMessage, type TaskIds } from '../protocol/messages.js';
 import type { Artifact, Json, Message, Part } from '../protocol/types.js';
+import type { CallEntry, Exchanged, SubmitEntry } from '../store/call-entries.js';
 import type { Entry, Logged, QuestionEntry, TimerEntry } from '../store/entries.js';
 import { Abort } from './attempt.js';
 import { Dialogue, type Question } from './dialogue.js';
+import { Exchange, type ExchangePlan } from './exchange.js';
 import { never, type Host } from './host.js';
 import { Journal } from './journal.js';
 import { TaskFailed } from './outcomes.js';
@@ -26,6 +28,8 @@ export class Operations {
   private readonly steps: Steps;
   /** The entries with which timers and questions began, until the code calls them. */
   private readonly begun = new Map<string, TimerEntry | QuestionEntry>();
+  private readonly exchanged = new Map<string, Logged<CallEntry>[]>();
+  private readonly exchanges = new Set<Exchange>();
   private replayed = false;
 
   constructor(
@@ -43,6 +47,10 @@ export class Operations {
     for (const logged of log) {
       const { entry } = logged;
       if (!this.replayed && (entry.type === 'timer' || entry.type === 'question')) this.begun.set(entry.op, entry);
+      if (!this.replayed && entry.type === 'call') {
+        if (entry.event === 'submit') this.exchanged.set(entry.op, []);
+        this.exchanged.get(entry.op)?.push({ ...logged, entry });
+      }
       this.steps.absorb(entry);
       this.dialogue.absorb(logged);
       this.journal.absorb(logged);
@@ -51,8 +59,10 @@ export class Operations {
     this.dialogue.advance();
   }
 
-  stop(reason: Error): void {
+  stop(reason: Error, ended: boolean): void {
     this.journal.stop();
+    for (const exchange of this.exchanges) exchange.stop(ended);
+    this.exchanges.clear();
     this.steps.stop(reason);
     this.abort.abort(reason);
   }
@@ -86,10 +96,10 @@ export class Operations {
     });
   }
 
-  sleep(op: string, duration: number): Promise<void> {
+  sleep(op: string, duration: number, latest = Infinity): Promise<void> {
     const begun = this.takeBegun(op);
     return this.perform(op, () => {
-      const until = begun?.until ?? this.host.clock.now() + duration;
+      const until = begun?.until ?? Math.min(this.host.clock.now() + duration, latest);
       if (!begun) this.journal.work(() => this.host.append([{ type: 'timer', op, until }]));
       this.journal.wait(until, () => this.journal.work(() => this.host.append([{ type: 'result', op }])));
     });
@@ -105,6 +115,26 @@ export class Operations {
     return this.perform(op, () =>
       asked ? this.dialogue.waitFor(op, asked.until ?? Infinity) : this.dialogue.ask(question),
     );
+  }
+
+  /** With `unchanged`, a message that went out must have been this one. */
+  exchange(plan: ExchangePlan, unchanged?: { recipient: string; parts: Part[]; skill?: string }): Promise<Exchanged> {
+    const log = this.exchanged.get(plan.op) ?? [];
+    this.exchanged.delete(plan.op);
+    const sent = log[0]?.entry as SubmitEntry | undefined;
+    if (sent && unchanged) {
+      const { recipient, message } = sent;
+      if (!isDeepStrictEqual({ recipient, parts: message.parts, skill: message.metadata?.skill }, unchanged)) {
+        this.fail(changedOnReplay('call', plan.op));
+        return never();
+      }
+    }
+    const exchange = new Exchange(plan, this.host, this.journal);
+    const result = this.perform<Exchanged>(plan.op, () => {
+      this.exchanges.add(exchange);
+      exchange.begin(log);
+    });
+    return result.finally(() => this.exchanges.delete(exchange));
   }
 
   private takeBegun(op: string): TimerEntry | QuestionEntry | undefined {
@@ -139,7 +169,7 @@ function valueOf(entry: Entry): unknown {
 function changedOnReplay(kind: string, op: string): TaskFailed {
   return new TaskFailed(
     `The ${kind} ${op} changed after it went out, so its answer cannot be used. ` +
-      'Give it a key if its wording may change while a task waits.',
+      'Give it a key if its content may change while a task waits.',
     { code: 'changed_on_replay', retryable: true, operation: op },
   );
 }

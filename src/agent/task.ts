@@ -1,9 +1,12 @@
 /** The types of what an agent's code is handed. */
+import type { Auth } from '../client/credentials.js';
+import type { Reply } from '../client/types.js';
 import type { RetryOptions } from '../protocol/backoff.js';
 import type { Content, Contents } from '../protocol/content.js';
 import type { Duration } from '../protocol/duration.js';
 import type { Message, Metadata } from '../protocol/types.js';
 import type { Caller } from '../store/entries.js';
+import type { Agent } from './define.js';
 
 /** A message from the caller, with its parts sorted. */
 export interface Received extends Contents {
@@ -55,6 +58,24 @@ export interface AskOptions {
   auth?: boolean;
 }
 
+/** Options of `task.call`. */
+export interface CallOptions {
+  /** Names the call, so that its content may change while tasks wait on it. */
+  key?: string;
+  skill?: string;
+  /** For the whole call, with its retries and questions. The task's own deadline holds too. */
+  timeout?: Duration;
+  /** How long the agent may take to name a task or reply. Default: no limit of its own. */
+  ackTimeout?: Duration;
+  /** After a transient failure, or one that the agent calls retryable. Default: 5 attempts, from 500 ms apart. */
+  retry?: RetryOptions;
+  auth?: Auth;
+  /** False polls, even where the agent can stream. */
+  streaming?: boolean;
+  /** Answers the agent's questions, as a step. Undefined passes a question on to this task's caller. */
+  onQuestion?: (question: Reply) => Content | undefined | Promise<Content | undefined>;
+}
+
 /** Options of `task.artifact`. */
 export interface ArtifactOptions {
   description?: string;
@@ -90,6 +111,8 @@ export interface TaskHandle<Input = unknown> extends AgentRequest {
   sleep: (duration: Duration) => Promise<void>;
   /** Goes to input-required, and resolves to the caller's answer. */
   ask: (content: Content, options?: AskOptions) => Promise<Received>;
+  /** Hands work to the agent at a URL, or to a definition. It throws `CallFailed` unless that work is completed. */
+  call: (agent: string | URL | Agent, content: Content, options?: CallOptions) => Promise<Reply>;
   /** A handle whose operations and artifacts are kept apart: one for each concurrent branch. */
   scope: (key: string | number) => TaskHandle<Input>;
   /** This caller's earlier messages and results in this context, oldest first: the last `limit`, by default 50. */

@@ -1,6 +1,7 @@
 /** What a request must look like. Unknown fields are dropped (specification 5.7). */
 import { z } from 'zod';
 import { boolean, expected, id, list, metadata, object, optional, string, timestamp, wholeNumber } from './fields.js';
+import { LIMITS } from './limits.js';
 import { TASK_STATES } from './states.js';
 import type { Json, ListTasksRequest, Message, Part, PushConfig, SendMessageRequest } from './types.js';
 

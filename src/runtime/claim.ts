@@ -11,7 +11,7 @@
  * that it has lost one. That is safe, because the store refuses its next write.
  */
 import { setTimeout as delay } from 'node:timers/promises';
-import { afterMicrotasks, never } from '../agent/host.js';
+import { afterMicrotasks, never, type AppendOptions } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
 import { backoff } from '../protocol/backoff.js';
 import { LIMITS } from '../protocol/limits.js';
@@ -34,9 +34,10 @@ const REPLAYED: EntryType[] = [
   'timer',
   'attempt',
   'held',
+  'call',
 ];
 
-export type Release = Omit<Extract<Change, { kind: 'release' }>, 'kind' | 'epoch'>;
+export type Release = Omit<Extract<Change, { kind: 'release' }>, 'kind' | 'epoch' | 'cursors'>;
 
 export interface Holder {
   /** Each new entry once, in order, whoever wrote it. */
@@ -47,9 +48,8 @@ export interface Holder {
   ended(): void;
 }
 
-interface Append {
+interface Append extends AppendOptions {
   entries: Entry[];
-  stillWanted: (() => boolean) | undefined;
   resolve: () => void;
 }
 
@@ -89,11 +89,11 @@ export class Claim implements Watcher {
     if (this.behind) this.schedule();
   }
 
-  append(entries: Entry[], stillWanted?: () => boolean): Promise<void> {
+  append(entries: Entry[], options?: AppendOptions): Promise<void> {
     if (this.over || this.ending || this.releasing) return never();
     this.ending = entries.at(-1)?.type === 'ended';
     this.schedule();
-    return new Promise((resolve) => this.queue.push({ entries, stillWanted, resolve }));
+    return new Promise((resolve) => this.queue.push({ ...options, entries, resolve }));
   }
 
   /** Gives the claim up, after the appends that are waiting. */
@@ -165,11 +165,11 @@ export class Claim implements Watcher {
   private async write(): Promise<void> {
     const batch = this.queue;
     this.queue = [];
-    const entries = this.withinLimits(
-      batch.flatMap((append) => (append.stillWanted?.() === false ? [] : append.entries)),
-    );
+    const wanted = batch.filter((append) => append.stillWanted?.() !== false);
+    const entries = this.withinLimits(wanted.flatMap((append) => append.entries));
     if (entries.length > 0) {
-      const change = { kind: 'append', epoch: this.epoch, after: this.seq, entries } as const;
+      const cursors = wanted.flatMap((append) => append.cursors ?? []);
+      const change = { kind: 'append', epoch: this.epoch, after: this.seq, entries, cursors } as const;
       let tries = 0;
       const result = await this.patiently(() => (tries++, this.site.feed.write(this.task.id, change)));
       if ('refused' in result) {

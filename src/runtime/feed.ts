@@ -16,6 +16,7 @@ export class Feed {
     private readonly store: Store,
     /** Told when a change leaves a task unclaimed, with a time to run. */
     private readonly onDue: (time: number) => void,
+    private readonly onCursorsDue: () => void,
   ) {}
 
   watch(taskId: string, watcher: Watcher): void {
@@ -35,6 +36,7 @@ export class Feed {
     if ('refused' in result) return result;
     this.tell(result.task, result.entries);
     if (result.task.dueAt !== null) this.onDue(result.task.dueAt);
+    if (result.cursorsDue) this.onCursorsDue();
     return result;
   }
 

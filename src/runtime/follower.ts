@@ -1,13 +1,14 @@
 import { ProtocolError } from '../protocol/errors.js';
 import { TaskFold } from '../protocol/fold.js';
 import { isSettled, isTerminal } from '../protocol/states.js';
-import type { StreamResponse, Task } from '../protocol/types.js';
+import type { Message, StreamResponse, Task } from '../protocol/types.js';
 import type { Store, TaskHead } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
-import { foldEntries, toEvent } from '../store/events.js';
+import { foldEntries, LOG_PAGE, toEvent } from '../store/events.js';
 import type { Feed, Watcher } from './feed.js';
 
-const PAGE = { entries: 1000, bytes: 1024 * 1024 };
+/** What a message led to. */
+export type Sent = { message: Message } | { follower: Follower };
 
 export interface Opening {
   task: Task;
@@ -103,7 +104,7 @@ export class Follower implements Watcher {
 
   private async read(): Promise<Logged[]> {
     this.behind = false;
-    const entries = await this.store.read(this.task.id, { after: this.seq, limit: PAGE });
+    const entries = await this.store.read(this.task.id, { after: this.seq, limit: LOG_PAGE });
     const last = entries.at(-1);
     if (last) {
       this.seq = last.seq;

@@ -1,13 +1,16 @@
+import type { Callee } from '../agent/callee.js';
 import type { Agent } from '../agent/define.js';
 import { Execution, STOP_REASONS } from '../agent/execution.js';
-import type { Host } from '../agent/host.js';
+import type { AppendOptions, Host, Listening } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
 import type { Turn } from '../agent/task.js';
+import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import { isAsking } from '../protocol/states.js';
 import { SUSPECT_LOSSES } from '../store/changes.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import { finishedOperation, type Entry, type Logged } from '../store/entries.js';
+import type { NewCursor } from '../store/cursors.js';
+import { finishedOperation, type AcceptedEntry, type Caller, type Entry, type Logged } from '../store/entries.js';
 import { Claim, type Holder, type Release } from './claim.js';
 import { readConversation } from './conversation.js';
 import type { Feed } from './feed.js';
@@ -28,6 +31,8 @@ export interface Site {
   logger: Logger;
   /** Replay after every operation, to test that an agent bears it. */
   replayAlways: boolean;
+  closing: AbortSignal;
+  reach(callee: Callee, caller: Caller): Promise<Peer>;
   /** A run gave up its slot, or is no longer a suspect. */
   roomMade(run: Run): void;
   runEnded(run: Run): void;
@@ -36,11 +41,14 @@ export interface Site {
 /** A claimed task in memory. It hosts the agent's code, holds a slot while that works, and parks it for a long wait. */
 export class Run implements Host, Holder {
   readonly clock: Clock;
+  readonly closing: AbortSignal;
   stopping = false;
   /** The task may be what killed its last processes, until it makes progress. */
   suspect: boolean;
   private readonly claim: Claim;
   private readonly execution: Execution;
+  private caller!: Caller;
+  private listening: Listening | undefined;
   private holdsSlot = true;
   private slotRequest: (() => void) | undefined;
   private parking: { release: Release; cancel: (() => void) | undefined } | undefined;
@@ -52,13 +60,14 @@ export class Run implements Host, Holder {
     private readonly site: Site,
   ) {
     this.clock = site.clock;
+    this.closing = site.closing;
     this.suspect = task.losses >= SUSPECT_LOSSES;
     this.claim = new Claim(task, this, site);
     this.execution = new Execution(agent, task, this);
   }
 
   get idle(): boolean {
-    return !this.holdsSlot && !this.slotRequest && !this.claim.busy;
+    return !this.holdsSlot && !this.slotRequest && !this.claim.busy && this.listening !== 'remote';
   }
 
   start(known?: Logged[]): void {
@@ -71,6 +80,7 @@ export class Run implements Host, Holder {
         return;
       }
       if (task.losses > 0) void this.claim.append([{ type: 'recovered' }]);
+      this.caller = (log[0]?.entry as AcceptedEntry).caller;
       this.execution.start(log);
     });
   }
@@ -91,21 +101,24 @@ export class Run implements Host, Holder {
     this.claim.end();
   }
 
-  append(entries: Entry[], stillWanted?: () => boolean): Promise<void> {
-    return this.claim.append(entries, stillWanted).then(() => {
+  append(entries: Entry[], options?: AppendOptions): Promise<void> {
+    return this.claim.append(entries, options).then(() => {
       if (!this.suspect || this.claim.task.losses > 0) return;
       this.suspect = false;
       this.site.roomMade(this);
     });
   }
 
-  rest(until: number): void {
+  rest(wait: number, listening?: Listening): void {
     this.giveSlot();
+    this.listening = listening;
     const now = this.clock.now();
+    const until = listening ? now : wait;
     const { seq, task } = this.claim;
     const release: Release = { after: seq, dueAt: until === Infinity ? null : Math.max(until, now), why: 'parked' };
     const park = (): void => this.letGo(release, this.stopping ? STOP_REASONS.shutdown : STOP_REASONS.parked);
-    if (this.stopping || until < now) return park();
+    // Listening may go on for long, and a suspect must not spend its last chances on other tasks' crashes.
+    if (this.stopping || until < now || (listening && task.losses >= SUSPECT_LOSSES)) return park();
 
     const linger = Math.max(LINGER.least, seq * LINGER.perEntry);
     if (until - now <= linger) this.parking = { release, cancel: undefined };
@@ -129,6 +142,17 @@ export class Run implements Host, Holder {
 
   conversation(limit: number): Promise<Turn[]> {
     return this.claim.read(() => readConversation(this.site.store, this.claim.task.id, limit));
+  }
+
+  reach(callee: Callee): Promise<Peer> {
+    return this.site.reach(callee, this.caller);
+  }
+
+  owe(cursor: NewCursor): void {
+    const taskId = this.claim.task.id;
+    this.site.feed.write(taskId, { kind: 'cursors', cursors: [{ put: cursor }] }).catch((error: unknown) => {
+      this.site.logger.error({ err: error, taskId }, 'The store failed, so a task that this one called goes on.');
+    });
   }
 
   report(error: unknown): void {
@@ -165,6 +189,7 @@ export class Run implements Host, Holder {
   private stayInMemory(): void {
     this.parking?.cancel?.();
     this.parking = undefined;
+    this.listening = undefined;
   }
 
   private giveSlot(): void {

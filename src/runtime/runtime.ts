@@ -2,23 +2,29 @@
  * This folder runs agents on a store: it accepts messages, claims tasks, hosts their code, parks it, and lets callers
  * follow. `Runtime` is its front, and knows nothing of HTTP.
  */
-import { systemClock } from '../protocol/clock.js';
+import type { Callee } from '../agent/callee.js';
 import type { Agent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
+import type { Peer } from '../client/transport.js';
+import { systemClock, type Clock } from '../protocol/clock.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { newId } from '../protocol/ids.js';
 import { isTerminal, stateName } from '../protocol/states.js';
-import type { ListTasksRequest, ListTasksResponse, Message, SendMessageRequest, Task } from '../protocol/types.js';
+import type { ListTasksRequest, ListTasksResponse, PushConfig, SendMessageRequest, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import type { AcceptedEntry, Caller, Entry } from '../store/entries.js';
 import { readTask, submittedTask } from '../store/events.js';
-import { Follower } from './follower.js';
+import { Follower, type Sent } from './follower.js';
 import { messageKey, metadataValue } from './intake.js';
 import { listTasks } from './listing.js';
+import { localPeer } from './local-peer.js';
+import type { Logger } from './logger.js';
+import { Peers } from './peers.js';
+import { checkRoomFor, shownConfig, webhookCursor } from './push-configs.js';
 import { replyTo } from './reply.js';
-import { Scheduler, type SchedulerOptions } from './scheduler.js';
+import { Scheduler, type Companion, type SchedulerOptions } from './scheduler.js';
 
 /** Who is asking which agent. A task exists only for the pair that opened it. */
 export interface Access {
@@ -28,21 +34,34 @@ export interface Access {
 
 export type RuntimeOptions = Pick<SchedulerOptions, 'store' | 'agents' | 'logger'> & Partial<SchedulerOptions>;
 
-export type Sent = { message: Message } | { follower: Follower };
-
 /** Its methods take requests that have passed the protocol's schemas, and refuse with a `ProtocolError`. */
 export class Runtime {
-  private readonly store: Store;
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly peers = new Peers();
+  private readonly scheduler: Scheduler;
 
-  private constructor(private readonly scheduler: Scheduler) {
-    this.store = scheduler.store;
+  constructor(options: RuntimeOptions) {
+    const { concurrency = 1000, claimLife = 15_000, clock = systemClock, replayAlways = false } = options;
+    ({ store: this.store, logger: this.logger } = options);
+    this.clock = clock;
+    this.scheduler = new Scheduler(
+      { ...options, concurrency, claimLife, clock, replayAlways },
+      this.peers.signal,
+      (callee, caller) => this.reach(callee, caller),
+    );
   }
 
-  static async start(options: RuntimeOptions): Promise<Runtime> {
-    const { concurrency = 1000, claimLife = 15_000, clock = systemClock, replayAlways = false } = options;
-    const scheduler = new Scheduler({ ...options, concurrency, claimLife, clock, replayAlways });
-    await scheduler.start();
-    return new Runtime(scheduler);
+  /** Joins the store as a node, and starts what is due. */
+  async start(companion: Companion): Promise<void> {
+    this.scheduler.companion = companion;
+    await this.scheduler.start();
+    companion.look();
+  }
+
+  get node(): string {
+    return this.scheduler.node;
   }
 
   /** Nothing will happen until a message comes or the clock moves. */
@@ -67,12 +86,35 @@ export class Runtime {
   /** Cancelling twice gives the task twice, so a cancel is safe to retry (specification 3.3.1). */
   async cancel(access: Access, id: string): Promise<Task> {
     await this.find(access, id);
-    await this.scheduler.feed.write(id, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED' }] });
+    await this.cancelAny(id);
     const record = await this.find(access, id);
     if (record.state === 'TASK_STATE_CANCELED') return readTask(this.store, record);
     throw new ProtocolError('TASK_NOT_CANCELABLE', `The task has already ended as ${stateName(record.state)}.`, {
       metadata: { taskId: id },
     });
+  }
+
+  /** Whoever owns the task, and whatever its state. */
+  async cancelAny(id: string): Promise<void> {
+    await this.scheduler.feed.write(id, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED' }] });
+  }
+
+  async addWebhook(access: Access, taskId: string, config: PushConfig): Promise<PushConfig> {
+    await this.find(access, taskId);
+    const put = webhookCursor(taskId, config);
+    await checkRoomFor(this.store, taskId, put);
+    await this.scheduler.feed.write(taskId, { kind: 'cursors', cursors: [{ put }] });
+    return shownConfig(taskId, put);
+  }
+
+  async webhooks(access: Access, taskId: string): Promise<PushConfig[]> {
+    await this.find(access, taskId);
+    return (await this.store.cursors.of(taskId, 'webhook')).map((cursor) => shownConfig(taskId, cursor));
+  }
+
+  async removeWebhook(access: Access, taskId: string, id: string): Promise<void> {
+    await this.find(access, taskId);
+    await this.scheduler.feed.write(taskId, { kind: 'cursors', cursors: [{ drop: { kind: 'webhook', id } }] });
   }
 
   async follow(access: Access, id: string): Promise<Follower> {
@@ -83,6 +125,19 @@ export class Runtime {
   /** Gives running steps `grace` milliseconds, hands all tasks over and closes all followers. The store stays open. */
   stop(grace: number): Promise<void> {
     return this.scheduler.stop(grace);
+  }
+
+  /** A local agent's task belongs to whoever owns the task that called it. */
+  private async reach(callee: Callee, caller: Caller): Promise<Peer> {
+    if ('url' in callee) return this.peers.reach(callee.url, callee.auth);
+    const access = { agent: this.scheduler.adopt(callee.agent), caller };
+    return localPeer({
+      name: access.agent.name,
+      send: (request) => this.send(access, request),
+      follow: async (id) => ({ follower: await this.follow(access, id) }),
+      get: ({ id }) => this.get(access, id),
+      cancel: (id) => this.cancel(access, id),
+    });
   }
 
   private async open(access: Access, request: SendMessageRequest, extensions: string[]): Promise<Sent> {
@@ -98,13 +153,14 @@ export class Runtime {
     if (agent.reply && (skill || requested === undefined)) {
       // `reply` may not decide as it did before, and a resent message must give its task.
       const earlier = await this.store.findMessage(key);
-      if (earlier) return { follower: await this.follow(access, earlier) };
+      if (earlier) return { follower: await this.resent(access, request, earlier) };
       const message = await replyTo(agent, agentRequest(agent, entry, contextId), this.scheduler.logger);
       if (message) return { message };
       this.refuseWhileStopping();
     }
 
     const id = newId();
+    const webhook = request.configuration?.taskPushNotificationConfig;
     entry.message = { ...request.message, taskId: id, contextId };
     const limits = deadline === undefined ? [] : [Date.parse(deadline)];
     if (skill?.timeout !== undefined) {
@@ -120,13 +176,14 @@ export class Runtime {
         deadline: limits.length > 0 ? Math.min(...limits) : null,
         messageKey: key,
         entry,
+        cursors: webhook && [{ put: webhookCursor(id, webhook) }],
       },
       ({ task }) => {
         const opening = { task: submittedTask(task, task.createdAt, entry.message), seq: task.seq, current: true };
         return new Follower(this.store, this.scheduler.feed, opening);
       },
     );
-    return { follower: result instanceof Follower ? result : await this.follow(access, result.duplicateOf) };
+    return { follower: result instanceof Follower ? result : await this.resent(access, request, result.duplicateOf) };
   }
 
   private async answer(access: Access, request: SendMessageRequest, taskId: string): Promise<Follower> {
@@ -136,15 +193,26 @@ export class Runtime {
     }
     const key = messageKey(access.agent.name, access.caller.id, request);
     const entries: Entry[] = [{ type: 'answer', message: { ...request.message, contextId } }, { type: 'working' }];
-    const result = await this.scheduler.feed.write(taskId, { kind: 'answer', messageKey: key, entries });
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    const put = webhook && webhookCursor(taskId, webhook);
+    if (put) await checkRoomFor(this.store, taskId, put);
+    const cursors = put && [{ put }];
+    const result = await this.scheduler.feed.write(taskId, { kind: 'answer', messageKey: key, entries, cursors });
     if ('task' in result) return this.followFrom(result.task);
 
+    if (result.refused === 'duplicate') return this.resent(access, request, taskId);
     const record = await this.find(access, taskId);
-    if (result.refused === 'duplicate') return this.followFrom(record);
     const message = isTerminal(record.state)
       ? `The task has ended as ${stateName(record.state)}. Leave out message.taskId to open a new one.`
       : 'The task has not asked anything. Wait for input-required, or leave out message.taskId to open a new task.';
     throw new ProtocolError('UNSUPPORTED_OPERATION', message, { metadata: { taskId } });
+  }
+
+  /** A caller that has restarted may bring a new webhook with the same message. */
+  private async resent(access: Access, { configuration }: SendMessageRequest, id: string): Promise<Follower> {
+    const webhook = configuration?.taskPushNotificationConfig;
+    if (webhook) await this.addWebhook(access, id, webhook);
+    return this.follow(access, id);
   }
 
   private async find({ agent, caller }: Access, id: string): Promise<TaskRecord> {

@@ -2,8 +2,10 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Agent } from '../agent/define.js';
 import { failureEntry } from '../agent/outcomes.js';
 import type { Clock } from '../protocol/clock.js';
+import { SetupError } from '../protocol/errors.js';
 import type { NewTask, Store, TaskRecord, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
+import { Alarm } from './alarm.js';
 import { Feed } from './feed.js';
 import type { Logger } from './logger.js';
 import { Membership } from './membership.js';
@@ -28,6 +30,14 @@ export interface SchedulerOptions {
   replayAlways: boolean;
 }
 
+/** Works beside the scheduler on the same store, as the same node. */
+export interface Companion {
+  readonly idle: boolean;
+  /** Cursors may have come due. */
+  look(): void;
+  stop(grace: number): Promise<void>;
+}
+
 /** Decides what runs in this process, and when. The queue and all timers are rows; it keeps one alarm for the next. */
 export class Scheduler implements Site {
   readonly store: Store;
@@ -36,6 +46,7 @@ export class Scheduler implements Site {
   readonly replayAlways: boolean;
   readonly feed: Feed;
   readonly slots: Slots;
+  companion: Companion | undefined;
   stopping = false;
   private readonly agents: Map<string, Agent>;
   private readonly membership: Membership;
@@ -43,29 +54,53 @@ export class Scheduler implements Site {
   private suspect: Run | undefined;
   /** Due work is waiting for a slot, so a new task must queue behind it. */
   private backlog = false;
-  private alarm: { time: number; cancel: () => void } | undefined;
-  private looking: Promise<void> | undefined;
-  private lookAgain = false;
+  private readonly alarm: Alarm;
   private creating = 0;
   private onQuiet: (() => void) | undefined;
 
-  constructor(options: SchedulerOptions) {
+  constructor(
+    options: SchedulerOptions,
+    readonly closing: AbortSignal,
+    readonly reach: Site['reach'],
+  ) {
     ({ store: this.store, logger: this.logger, clock: this.clock, replayAlways: this.replayAlways } = options);
     this.agents = new Map(options.agents.map((agent) => [agent.name, agent]));
-    this.feed = new Feed(this.store, (time) => this.expect(time));
+    this.alarm = new Alarm(this.clock, () => this.startDueWork(), this.logger);
+    this.feed = new Feed(
+      this.store,
+      (time) => this.alarm.at(time),
+      () => this.companion?.look(),
+    );
     this.slots = new Slots(options.concurrency);
     this.membership = new Membership(this.store, options.claimLife, this.logger);
   }
 
   /** Nothing will happen until a message comes or the clock moves. */
   get idle(): boolean {
-    return !this.looking && this.creating === 0 && [...this.runs].every((run) => run.idle);
+    const busy = this.alarm.working !== undefined || this.creating > 0 || this.companion?.idle === false;
+    return !busy && [...this.runs].every((run) => run.idle);
+  }
+
+  get node(): string {
+    return this.membership.node;
+  }
+
+  /** Runs this agent's tasks from now on. Tasks are filed by name, so the first of a name stands for all. */
+  adopt(agent: Agent): Agent {
+    const known = this.agents.get(agent.name);
+    if (known && known.description !== agent.description) {
+      throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
+    }
+    if (known) return known;
+    this.agents.set(agent.name, agent);
+    this.alarm.now();
+    return agent;
   }
 
   async start(): Promise<void> {
-    await this.membership.join((claimsLost) => (claimsLost ? this.notice() : this.look()));
+    await this.membership.join((claimsLost) => this.notice(claimsLost ? undefined : []));
     this.store.onForeignWrite((taskIds) => this.notice(taskIds));
-    this.look();
+    this.alarm.now();
   }
 
   /** Stores a task: already claimed if there is room to run it. `stored` is called before it can change. */
@@ -77,14 +112,15 @@ export class Scheduler implements Site {
       if ('duplicateOf' in result) return result;
       const value = stored(result);
       if (reserved) this.run(result.task, result.entries);
-      else this.look();
+      else this.alarm.now();
       reserved = 0;
-      if (task.deadline !== null) this.expect(task.deadline);
+      if (result.cursorsDue) this.companion?.look();
+      if (task.deadline !== null) this.alarm.at(task.deadline);
       return value;
     } finally {
       this.creating--;
       if (reserved) this.slots.give(reserved);
-      if (reserved && this.backlog) this.look();
+      if (reserved && this.backlog) this.alarm.now();
       this.checkQuiet();
     }
   }
@@ -92,20 +128,22 @@ export class Scheduler implements Site {
   /** Gives running steps `grace` milliseconds, and hands every task over. */
   async stop(grace: number): Promise<void> {
     this.stopping = true;
-    this.alarm?.cancel();
+    this.alarm.stop();
+    const graceEnds = Date.now() + grace;
     for (const run of this.runs) run.windDown();
     await this.quiet(grace);
     for (const run of this.runs) run.handOver();
     await this.quiet(HANDOVER_WAIT);
     for (const run of this.runs) run.forget();
     this.feed.close();
+    await this.companion?.stop(graceEnds - Date.now());
     await this.membership.leave().catch((error: unknown) => this.storeFailed(error));
   }
 
   roomMade(run: Run): void {
     const cleared = run === this.suspect && !run.suspect;
     if (cleared) this.suspect = undefined;
-    if (cleared || this.backlog) this.look();
+    if (cleared || this.backlog) this.alarm.now();
   }
 
   runEnded(run: Run): void {
@@ -131,49 +169,21 @@ export class Scheduler implements Site {
   private notice(taskIds?: readonly string[]): void {
     if (this.feed.closed) return;
     this.feed.refresh(taskIds).catch((error: unknown) => this.storeFailed(error));
-    this.look();
-  }
-
-  /** The alarm only ever moves earlier. One that rings for nothing costs a query. */
-  private expect(time: number): void {
-    if (this.stopping || time >= (this.alarm?.time ?? Infinity)) return;
-    if (time <= this.clock.now()) return this.look();
-    this.alarm?.cancel();
-    const ring = (): void => {
-      this.alarm = undefined;
-      this.look();
-    };
-    this.alarm = { time, cancel: this.clock.at(time, ring) };
-  }
-
-  /** Starts what is due. If the store fails, the next heartbeat tries again. */
-  private look(): void {
-    this.lookAgain = true;
-    if (this.looking || this.stopping) return;
-    this.looking = this.startDueWork()
-      .catch((error: unknown) => {
-        this.lookAgain = false;
-        this.storeFailed(error);
-      })
-      .finally(() => {
-        this.looking = undefined;
-        if (this.lookAgain) this.look();
-        this.checkQuiet();
-      });
+    this.alarm.now();
+    this.companion?.look();
   }
 
   private async startDueWork(): Promise<void> {
-    this.lookAgain = false;
     const wanted = { agents: [...this.agents.keys()], suspect: !this.suspect };
     const { dueAt, deadline } = await this.store.upcoming(wanted);
     const now = this.clock.now();
 
     if (deadline !== null && deadline <= now) await this.failOverdue(wanted.agents);
-    else this.expect(deadline ?? Infinity);
+    else this.alarm.at(deadline ?? Infinity);
 
     if (dueAt === null || dueAt > now) {
       this.backlog = false;
-      this.expect(dueAt ?? Infinity);
+      this.alarm.at(dueAt ?? Infinity);
       return;
     }
     const limit = this.stopping ? 0 : this.slots.take(BATCH);
@@ -187,8 +197,8 @@ export class Scheduler implements Site {
     }
     this.backlog = claimed.length === limit;
     for (const task of claimed) this.run(task);
-    if (claimed.length > 0) this.look();
-    else this.expect(now + CONTENDED_WAIT);
+    if (claimed.length > 0) this.alarm.now();
+    else this.alarm.at(now + CONTENDED_WAIT);
   }
 
   /** Like a cancel, this comes from outside the run, so it reaches tasks that are running, parked or queued alike. */
@@ -197,19 +207,20 @@ export class Scheduler implements Site {
     await Promise.all(
       tasks.map((task) => this.feed.write(task.id, { kind: 'end', entries: [failureEntry(task, deadlinePassed())] })),
     );
-    this.look();
+    this.alarm.now();
   }
 
   private async quiet(patience: number): Promise<void> {
     const timeout = new AbortController();
     const quiet = new Promise<void>((resolve) => (this.onQuiet = resolve));
     this.checkQuiet();
+    void this.alarm.working?.then(() => this.checkQuiet());
     await Promise.race([quiet, delay(patience, undefined, timeout)]);
     timeout.abort();
   }
 
   private checkQuiet(): void {
-    if (this.runs.size === 0 && this.creating === 0 && !this.looking) this.onQuiet?.();
+    if (this.runs.size === 0 && this.creating === 0 && !this.alarm.working) this.onQuiet?.();
   }
 
   private storeFailed(error: unknown): void {

@@ -2,7 +2,6 @@ import type { Agent, Skill } from '../agent/define.js';
 import { skillsOf } from '../agent/skills.js';
 import type { AgentCard, AgentSkill } from '../protocol/card.js';
 import { throughJson } from '../protocol/content.js';
-import { SetupError } from '../protocol/errors.js';
 
 const ANY_MEDIA = ['text/plain', 'application/json', '*/*'];
 
@@ -15,15 +14,12 @@ export interface ServedAgent {
 
 export function servedAgent(agent: Agent, serverUrl: string): ServedAgent {
   const url = `${serverUrl}/agents/${encodeURIComponent(agent.name)}`;
-  if (agent.card?.capabilities?.pushNotifications) {
-    throw new SetupError(`The card of "${agent.name}" offers pushNotifications, which this server does not send.`);
-  }
   const card: AgentCard = {
     name: agent.name,
     description: agent.description,
     version: '1.0.0',
     supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
-    capabilities: { streaming: true, pushNotifications: false },
+    capabilities: { streaming: true, pushNotifications: true },
     defaultInputModes: ANY_MEDIA,
     defaultOutputModes: ANY_MEDIA,
     skills: skillsOf(agent).map(cardSkill),

@@ -1,12 +1,13 @@
 /** What each A2A operation does, on wire JSON. A binding only carries these. */
 import type { z } from 'zod';
-import { ProtocolError } from '../protocol/errors.js';
+import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { check } from '../protocol/fields.js';
 import { limitHistory } from '../protocol/fold.js';
 import * as schemas from '../protocol/schemas.js';
 import { isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageRequest } from '../protocol/types.js';
-import type { Runtime, Sent } from '../runtime/runtime.js';
+import type { Sent } from '../runtime/follower.js';
+import type { Runtime } from '../runtime/runtime.js';
 import type { Caller } from '../store/entries.js';
 import type { ServedAgent } from './card.js';
 import { taskEvents, type EventStream } from './event-stream.js';
@@ -58,10 +59,29 @@ export const OPERATIONS = {
     });
   }),
 
-  CreateTaskPushNotificationConfig: refusePush,
-  GetTaskPushNotificationConfig: refusePush,
-  ListTaskPushNotificationConfigs: refusePush,
-  DeleteTaskPushNotificationConfig: refusePush,
+  CreateTaskPushNotificationConfig: push(schemas.createPushConfigRequest, (config, call) =>
+    call.runtime.addWebhook(call, config.taskId, config),
+  ),
+
+  GetTaskPushNotificationConfig: push(schemas.pushConfigRequest, async ({ taskId, id }, call) => {
+    const config = (await call.runtime.webhooks(call, taskId)).find((each) => each.id === id);
+    if (config) return config;
+    throw new ProtocolError('TASK_NOT_FOUND', 'The task has no push config with that id.', { metadata: { taskId } });
+  }),
+
+  ListTaskPushNotificationConfigs: push(schemas.listPushConfigsRequest, async (request, call) => {
+    const all = await call.runtime.webhooks(call, request.taskId);
+    const start = request.pageToken === undefined ? 0 : all.findIndex(({ id }) => id === request.pageToken);
+    if (start < 0)
+      throw invalidParams({ field: 'pageToken', description: 'must be the nextPageToken of an earlier page' });
+    const end = start + (request.pageSize || all.length);
+    return { configs: all.slice(start, end), nextPageToken: all[end]?.id ?? '' };
+  }),
+
+  DeleteTaskPushNotificationConfig: push(schemas.pushConfigRequest, async ({ taskId, id }, call) => {
+    await call.runtime.removeWebhook(call, taskId, id);
+    return {};
+  }),
 
   GetExtendedAgentCard: unary(schemas.emptyRequest, (_, { card }) => {
     const reason = card.capabilities.extendedAgentCard ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'UNSUPPORTED_OPERATION';
@@ -86,14 +106,22 @@ function streaming<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => 
   };
 }
 
+function push<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<object>): Operation {
+  return async (params, call) => {
+    checkPushOffered(call);
+    return unary(schema, handle)(params, call);
+  };
+}
+
 async function send(request: SendMessageRequest, call: Call): Promise<Sent> {
-  if (request.configuration?.taskPushNotificationConfig) refusePush();
+  if (request.configuration?.taskPushNotificationConfig) checkPushOffered(call);
   checkMediaTypes(call, request);
   const sent = await call.runtime.send(call, request);
   if ('follower' in sent) call.onLeave(() => sent.follower.close());
   return sent;
 }
 
-function refusePush(): never {
+function checkPushOffered({ card }: Call): void {
+  if (card.capabilities.pushNotifications) return;
   throw new ProtocolError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'This agent sends no push notifications.');
 }

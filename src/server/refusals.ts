@@ -16,7 +16,7 @@ export class HttpRefusal extends ProtocolError {
 export function toRefusal(error: unknown, logger: Logger): ProtocolError {
   if (error instanceof ProtocolError) return error;
   logger.error({ err: error }, 'A request failed.');
-  return new HttpRefusal(500, 'INTERNAL', 'The server failed. Its operator can find the cause in the log.');
+  return new ProtocolError('UNAVAILABLE', 'The server failed. Its operator can find the cause in the log.');
 }
 
 /** The `google.rpc` details of a refusal (specification 3.3.2). */

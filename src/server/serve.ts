@@ -1,6 +1,6 @@
 /** This folder is the edge: it turns requests into the operations of `operations.ts`, and those into the runtime's. */
+import { startNode } from '../delivery/node.js';
 import { CARD_PATHS } from '../protocol/card.js';
-import { Runtime } from '../runtime/runtime.js';
 import { openStore } from '../store/open.js';
 import { servedAgent } from './card.js';
 import { defaultLogger } from './default-logger.js';
@@ -33,7 +33,7 @@ export async function serve(options: ServeOptions): Promise<Server> {
     const served = agents.map((agent) => servedAgent(agent, listener.url));
     const store = await openStore(db);
     stops.push(() => store.close());
-    const runtime = await Runtime.start({ store, agents, logger, concurrency, claimLife });
+    const runtime = await startNode({ store, agents, logger, concurrency, claimLife });
     stops.unshift(() => runtime.stop(shutdownGrace));
     listener.answerWith(await createRoutes({ runtime, logger, agents: new Map(served.map((s) => [s.agent.name, s])) }));
     return {

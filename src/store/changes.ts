@@ -6,7 +6,7 @@ import { finishedOperation, stateAfter, type Entry } from './entries.js';
 /** A task that lost this many claims with no progress may be what kills its process. */
 export const SUSPECT_LOSSES = 2;
 
-export interface Applied extends Written {
+export interface Applied extends Omit<Written, 'cursorsDue'> {
   /** Each entry as JSON text. */
   bodies: string[];
 }
@@ -34,6 +34,7 @@ export function applyCreate(task: NewTask, now: number): Applied {
 }
 
 export function applyChange(task: TaskRecord, change: Change, now: number): Applied | { refused: Refusal } {
+  if (change.kind === 'cursors') return { task, entries: [], bodies: [] };
   if (isTerminal(task.state)) return { refused: 'finished' };
   if ('epoch' in change && (task.node === null || task.epoch !== change.epoch)) return { refused: 'fenced' };
 

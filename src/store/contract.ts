@@ -8,6 +8,7 @@
  * - Times are integer milliseconds on the caller's clock. Only a node's life is on the database's.
  */
 import type { TaskState } from '../protocol/types.js';
+import type { CursorChange, CursorStore } from './cursors.js';
 import type { AcceptedEntry, Entry, EntryType, Logged } from './entries.js';
 
 export interface TaskRecord {
@@ -44,24 +45,31 @@ export interface NewTask extends Pick<
   entry: AcceptedEntry;
   /** The node that runs it at once, or null to queue it. */
   node: string | null;
+  cursors?: CursorChange[] | undefined;
 }
 
 /** `changes.ts` holds the rules for each kind. */
-export type Change =
+export type Change = { cursors?: CursorChange[] | undefined } &
   /** By the run that holds the claim `epoch` and has read the log up to `after`. */
-  | { kind: 'append'; epoch: number; after: number; entries: Entry[] }
-  /** Gives that claim up. */
-  | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: 'parked' | 'handed-over' | 'lost' }
-  /** By the caller, to a task that is asking. */
-  | { kind: 'answer'; messageKey: string; entries: Entry[] }
-  /** From outside the run: a cancel or a deadline. */
-  | { kind: 'end'; entries: Entry[] };
+  (
+    | { kind: 'append'; epoch: number; after: number; entries: Entry[] }
+    /** Gives that claim up. */
+    | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: 'parked' | 'handed-over' | 'lost' }
+    /** By the caller, to a task that is asking. */
+    | { kind: 'answer'; messageKey: string; entries: Entry[] }
+    /** From outside the run: a cancel or a deadline. */
+    | { kind: 'end'; entries: Entry[] }
+    /** To the cursors alone, which outlive their task's end. */
+    | { kind: 'cursors' }
+  );
 
 export type Refusal = 'missing' | 'duplicate' | 'finished' | 'fenced' | 'behind' | 'not-asking';
 
 export interface Written {
   task: TaskRecord;
   entries: Logged[];
+  /** The write left a cursor due. */
+  cursorsDue: boolean;
 }
 
 export interface LogRange {
@@ -102,6 +110,8 @@ export interface Upcoming {
 export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'epoch'>;
 
 export interface Store {
+  readonly cursors: CursorStore;
+
   /** Stores a task, unless its `messageKey` is known: then nothing is written, and the earlier task is named. */
   create(task: NewTask): Promise<Written | { duplicateOf: string }>;
   /** An answer whose `messageKey` is known is a `duplicate`, whatever the task's state. */
@@ -129,8 +139,8 @@ export interface Store {
   /** Renews a node's life. False if it has been reaped: its claims are gone, and it must join under a new id. */
   heartbeat(node: string, life: number): Promise<boolean>;
   /**
-   * Forgets dead nodes, but never `self`, however late its heartbeat is. Each task claimed by a node that is not
-   * registered loses that claim. Resolves to how many.
+   * Forgets dead nodes, but never `self`, however late its heartbeat is. Each task and cursor claimed by a node that is not
+   * registered loses that claim. Resolves to how many tasks did.
    */
   reap(self: string): Promise<number>;
   leave(node: string): Promise<void>;

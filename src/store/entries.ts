@@ -3,6 +3,7 @@
  * migration. `op` is the key of the operation that an entry belongs to.
  */
 import type { Artifact, Json, Message, Metadata, TaskState } from '../protocol/types.js';
+import type { CallEntry } from './call-entries.js';
 
 /** Who sent a request. */
 export interface Caller {
@@ -121,7 +122,8 @@ export interface CauseEntry {
 export type PublicEntry =
   AcceptedEntry | WorkingEntry | QuestionEntry | AnswerEntry | EndedEntry | ArtifactEntry | ChunkEntry;
 
-export type PrivateEntry = ResultEntry | TimerEntry | AttemptEntry | HeldEntry | RecoveredEntry | CauseEntry;
+export type PrivateEntry =
+  ResultEntry | TimerEntry | AttemptEntry | HeldEntry | RecoveredEntry | CauseEntry | CallEntry;
 
 export type Entry = PublicEntry | PrivateEntry;
 export type EntryType = Entry['type'];
@@ -146,6 +148,11 @@ export function stateAfter(entry: Entry): TaskState | undefined {
     default:
       return undefined;
   }
+}
+
+/** Whether followers are told of it. */
+export function isEvent(entry: Entry): boolean {
+  return entry.type === 'artifact' || entry.type === 'chunk' || stateAfter(entry) !== undefined;
 }
 
 /** The key of the operation that an entry finishes, if it names one. */

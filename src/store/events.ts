@@ -5,6 +5,9 @@ import type { Artifact, Message, StreamResponse, Task, TaskState, TaskStatus } f
 import type { Store, TaskRecord } from './contract.js';
 import type { EntryType, Logged } from './entries.js';
 
+/** How much of a log a cursor reads at a time. */
+export const LOG_PAGE = { entries: 1000, bytes: 1024 * 1024 };
+
 const CONVERSATION: EntryType[] = ['accepted', 'question', 'answer', 'ended'];
 const CONVERSATION_AND_ARTIFACTS: EntryType[] = [...CONVERSATION, 'artifact', 'chunk'];
 
@@ -53,6 +56,14 @@ export async function readTask(store: Store, record: TaskRecord, { artifacts = t
 
   const fold = new TaskFold({ id, contextId, status: { state } });
   foldEntries(fold, record, log);
+  return fold.task;
+}
+
+/** The task as it was after the entry `seq`. */
+export async function readTaskAt(store: Store, record: TaskRecord, seq: number): Promise<Task> {
+  const { id, contextId, state } = record;
+  const fold = new TaskFold({ id, contextId, status: { state } });
+  foldEntries(fold, record, await store.read(id, { through: seq, types: [...CONVERSATION_AND_ARTIFACTS, 'working'] }));
   return fold.task;
 }
 

@@ -81,6 +81,6 @@ export function toColumn(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 
-function fromColumn(column: string): string {
+export function fromColumn(column: string): string {
   return column.includes('\\') ? (JSON.parse(`"${column}"`) as string) : column;
 }

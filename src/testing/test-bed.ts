@@ -2,6 +2,7 @@ import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promi
 import type { Agent } from '../agent/define.js';
 import { reviveError } from '../agent/stored-errors.js';
 import { replyOf } from '../client/reply.js';
+import { startNode } from '../delivery/node.js';
 import { readParts, toParts, type Content } from '../protocol/content.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { check } from '../protocol/fields.js';
@@ -10,7 +11,7 @@ import { sendMessageRequest } from '../protocol/schemas.js';
 import { isSettled, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
 import type { Logger } from '../runtime/logger.js';
-import { Runtime, type Access } from '../runtime/runtime.js';
+import type { Access, Runtime } from '../runtime/runtime.js';
 import type { Store } from '../store/contract.js';
 import { openStore } from '../store/open.js';
 import type { FakeClock } from './fake-clock.js';
@@ -35,7 +36,7 @@ export class TestBed {
     const ignore = (): void => undefined;
     const logger: Logger = { info: ignore, warn: ignore, error: ({ err }: { err?: unknown }) => (logged.last = err) };
     const store = await openStore(':memory:', { now: () => clock.now() });
-    const runtime = await Runtime.start({ store, agents: [agent], logger, clock, replayAlways });
+    const runtime = await startNode({ store, agents: [agent], logger, clock, replayAlways });
     return new TestBed(store, runtime, clock, logged);
   }
 

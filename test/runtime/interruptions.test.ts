@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isTerminal } from '../../src/protocol/states.js';
-import { Runtime } from '../../src/runtime/runtime.js';
+import { startNode } from '../../src/delivery/node.js';
 import { openStore } from '../../src/store/open.js';
 import { FakeClock } from '../../src/testing/fake-clock.js';
 import { agentOf, recordingLogger } from '../support/agents.js';
@@ -29,7 +29,7 @@ async function mortalRuntime(store, clock, agent, crash) {
       },
   });
   const mortalClock = { now: () => clock.now(), at: (time, ring) => clock.at(time, () => life.dead || ring()) };
-  const runtime = await Runtime.start({
+  const runtime = await startNode({
     store: mortalStore,
     clock: mortalClock,
     agents: [agent],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { agentOf, gate, recordingLogger, serving } from '../support/agents.js';
 import { call, collect, rpc, stream, userMessage } from '../support/rpc.js';
-import { Runtime } from '../../src/runtime/runtime.js';
+import { startNode } from '../../src/delivery/node.js';
 import { openStore } from '../../src/store/open.js';
 import { newTask } from '../store/new-task.js';
 
@@ -78,7 +78,7 @@ test('a cancel racing a completion leaves one terminal state', async () => {
   const gates = new Map();
   const agent = agentOf((task) => task.step('work', () => gates.get(task.text).opened).then(() => 'done'));
   const store = await openStore(':memory:');
-  const runtime = await Runtime.start({ store, agents: [agent], logger: recordingLogger() });
+  const runtime = await startNode({ store, agents: [agent], logger: recordingLogger() });
   const access = { agent, caller: { id: 'local' } };
   const turns = async (count) => {
     while (count-- > 0) await new Promise(setImmediate);
@@ -150,7 +150,7 @@ test('a store that fails for a while loses no task', async () => {
   });
   let runs = 0;
   const agent = agentOf((task) => task.step('work', () => ++runs));
-  const runtime = await Runtime.start({ store: flaky, agents: [agent], logger: recordingLogger() });
+  const runtime = await startNode({ store: flaky, agents: [agent], logger: recordingLogger() });
   const { follower } = await runtime.send({ agent, caller: { id: 'local' } }, { message: userMessage('go') });
   expect((await follower.settled()).artifacts[0].parts).toEqual([{ data: 1 }]);
   await runtime.stop(0);
@@ -174,7 +174,7 @@ test('a suspect whose step hangs does not keep the others waiting', async () => 
   for (let loss = 0; loss < 2; loss++) await store.claim(wanted).then(() => store.reap('other'));
   let started = 0;
   const agent = agentOf((task) => task.step('hang', ({ signal }) => (started++, aborted(signal))));
-  const runtime = await Runtime.start({ store, agents: [agent], logger: recordingLogger() });
+  const runtime = await startNode({ store, agents: [agent], logger: recordingLogger() });
   await expect.poll(() => started).toBe(2);
   await runtime.stop(0);
   await store.close();

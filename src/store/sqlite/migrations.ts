@@ -43,6 +43,27 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE messages (key BLOB PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE cursors (
+    task INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    target TEXT NOT NULL,
+    start INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    due_at INTEGER,
+    node TEXT,
+    claim TEXT,
+    failures INTEGER NOT NULL,
+    failing_since INTEGER,
+    last_error TEXT,
+    given_up INTEGER NOT NULL,
+    PRIMARY KEY (task, kind, id)
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX cursors_due ON cursors (kind, lane, due_at) WHERE due_at IS NOT NULL;
+  CREATE INDEX cursors_claimed ON cursors (node) WHERE node IS NOT NULL;
+  CREATE INDEX cursors_failing ON cursors (failing_since) WHERE failing_since IS NOT NULL;
+
   CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   `,
 ];

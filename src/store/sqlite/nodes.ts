@@ -28,5 +28,9 @@ export function reapNodes(
     `UPDATE tasks INDEXED BY tasks_claimed SET node = NULL, epoch = epoch + 1, losses = losses + 1, due_at = ?
      WHERE node IS NOT NULL AND node NOT IN (SELECT id FROM nodes)`,
   ).run(now);
+  sql(
+    `UPDATE cursors INDEXED BY cursors_claimed SET node = NULL, claim = NULL, due_at = ?
+     WHERE node IS NOT NULL AND node NOT IN (SELECT id FROM nodes)`,
+  ).run(now);
   return { dead, tasks: changes };
 }

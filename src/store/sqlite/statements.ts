@@ -11,3 +11,8 @@ export function statementCache(db: Database): Sql {
     return statement as Statement<unknown[], Row>;
   };
 }
+
+/** A read runs at once, but like the contract it rejects where it would throw. */
+export function query<T>(read: () => T): Promise<T> {
+  return new Promise((resolve) => resolve(read()));
+}

@@ -17,16 +17,18 @@ import type { Logged } from '../entries.js';
 import { toRecord } from '../rows.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { Committer } from './committer.js';
+import { SqliteCursors } from './cursors.js';
 import { LifeLocks } from './life-locks.js';
 import { earlierTasks, listTasks } from './listing.js';
 import { forgetNode, reapNodes, registerNode, renewNode } from './nodes.js';
-import { statementCache, type Sql } from './statements.js';
+import { query, statementCache, type Sql } from './statements.js';
 import { changeTask, createTask, findMessage, findTask, readLog, taskHeads } from './tasks.js';
 
 /** SQLite cannot call back when another process commits, but asking costs microseconds. */
 const FOREIGN_POLL = 25;
 
 export class SqliteStore implements Store {
+  readonly cursors: SqliteCursors;
   private readonly sql: Sql;
   private readonly committer: Committer;
   private readonly locks: LifeLocks | undefined;
@@ -38,6 +40,7 @@ export class SqliteStore implements Store {
   ) {
     this.sql = statementCache(db);
     this.committer = new Committer(db);
+    this.cursors = new SqliteCursors(this.sql, this.committer, now);
     this.locks = db.memory ? undefined : new LifeLocks(db.name);
   }
 
@@ -131,8 +134,4 @@ export class SqliteStore implements Store {
     this.locks?.letGo();
     this.db.close();
   }
-}
-
-function query<T>(read: () => T): Promise<T> {
-  return new Promise((resolve) => resolve(read()));
 }

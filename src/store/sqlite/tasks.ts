@@ -3,6 +3,7 @@ import { applyChange, applyCreate, type Applied } from '../changes.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, Written } from '../contract.js';
 import type { Entry, Logged } from '../entries.js';
 import { changingValues, fixedValues, TASK_COLUMNS, toRecord, type TaskRow } from '../rows.js';
+import { updateCursors } from './cursors.js';
 import type { Sql } from './statements.js';
 
 /** The positions that each task has in the log: well over `LIMITS.logEntries`. */
@@ -17,7 +18,9 @@ export function createTask(sql: Sql, task: NewTask, now: number): Written | { du
   const applied = applyCreate(task, now);
   const key = Number(sql(INSERT_TASK).run(fixedValues(applied.task), changingValues(applied.task)).lastInsertRowid);
   rememberMessage(sql, task.messageKey, key);
-  return appendEntries(sql, key, applied);
+  appendEntries(sql, key, applied);
+  const cursorsDue = task.cursors !== undefined && updateCursors(sql, key, applied, task.cursors, now);
+  return { task: applied.task, entries: applied.entries, cursorsDue };
 }
 
 export function changeTask(sql: Sql, id: string, change: Change, now: number): Written | { refused: Refusal } {
@@ -32,7 +35,9 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
      losses = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
   if (change.kind === 'answer') rememberMessage(sql, change.messageKey, row.key);
-  return appendEntries(sql, row.key, applied);
+  appendEntries(sql, row.key, applied);
+  const cursorsDue = updateCursors(sql, row.key, applied, change.cursors ?? [], now);
+  return { task: applied.task, entries: applied.entries, cursorsDue };
 }
 
 export function findTask(sql: Sql, id: string): TaskRow | undefined {
@@ -73,9 +78,8 @@ function rememberMessage(sql: Sql, messageKey: string, key: number): void {
   sql('INSERT INTO messages (key, task) VALUES (unhex(?), ?)').run(messageKey, key);
 }
 
-function appendEntries(sql: Sql, key: number, { task, entries, bodies }: Applied): Written {
+function appendEntries(sql: Sql, key: number, { task, entries, bodies }: Applied): void {
   if (task.seq >= SPAN) throw new RangeError(`The log of the task ${task.id} is full.`);
   const insert = sql('INSERT INTO log (position, at, type, body) VALUES (?, ?, ?, ?)');
   entries.forEach(({ seq, at, entry }, index) => insert.run(key * SPAN + seq, at, entry.type, bodies[index]));
-  return { task, entries };
 }

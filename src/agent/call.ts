@@ -1,0 +1,148 @@
+/**
+ * `task.call`, made of durable operations under its own key: an exchange for each message, a step or a question of our
+ * own for each of the agent's questions, and a timer before each new attempt.
+ */
+import { statusKey } from '../client/catch-up.js';
+import { CallFailed } from '../client/failure.js';
+import { replyOf } from '../client/reply.js';
+import type { Reply } from '../client/types.js';
+import { backoff, retryPolicy, type RetryPolicy } from '../protocol/backoff.js';
+import { toParts, type Content } from '../protocol/content.js';
+import { optionalDuration } from '../protocol/duration.js';
+import { digest } from '../protocol/ids.js';
+import { isObject } from '../protocol/json.js';
+import { LIMITS } from '../protocol/limits.js';
+import { isAsking, stateName } from '../protocol/states.js';
+import type { Message, Metadata, Part, Task } from '../protocol/types.js';
+import type { Exchanged, SubmitEntry } from '../store/call-entries.js';
+import { endpointOf, type Callee } from './callee.js';
+import type { Operations } from './operations.js';
+import { TimedOut } from './outcomes.js';
+import type { CallOptions } from './task.js';
+
+/** What a workflow adds to the options of a call, for the log. */
+export const ROUTING = Symbol('routing');
+export interface RoutedCallOptions extends CallOptions {
+  [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
+}
+
+/** What a call takes over from its task. */
+export interface Lineage {
+  id: string;
+  correlationId: string;
+  deadline: number | null;
+  metadata: Metadata;
+}
+
+export class Call {
+  private readonly retry: RetryPolicy;
+  private readonly timeout: number | undefined;
+  private readonly ackTimeout: number | undefined;
+  private readonly recipient: string;
+  /** The deadline, as the first exchange logged it. */
+  private until: number | undefined;
+
+  constructor(
+    private readonly operations: Operations,
+    private readonly parent: Lineage,
+    private readonly callee: Callee,
+    private readonly parts: Part[],
+    private readonly options: RoutedCallOptions,
+  ) {
+    this.retry = retryPolicy({ attempts: 5, delay: 500, ...options.retry });
+    this.timeout = optionalDuration(options.timeout, 'timeout');
+    this.ackTimeout = optionalDuration(options.ackTimeout, 'ackTimeout');
+    this.recipient = options[ROUTING]?.recipient ?? ('agent' in callee ? callee.agent.name : endpointOf(callee));
+  }
+
+  async run(op: string): Promise<Reply> {
+    if (this.depth > LIMITS.callDepth) {
+      const message = `Calls are nested deeper than the limit of ${LIMITS.callDepth}. Do agents call each other in a circle?`;
+      throw new CallFailed('semantic', 'TOO_DEEP', message);
+    }
+    for (let attempt = 1; ; attempt++) {
+      const reply = replyOf(await this.attempt(attempt === 1 ? op : `${op}/attempt#${attempt}`, attempt));
+      const { task } = reply;
+      if (!task || task.status.state === 'TASK_STATE_COMPLETED') return reply;
+      if (attempt >= this.retry.attempts || !isObject(reply.data) || reply.data.retryable !== true) {
+        const state = stateName(task.status.state);
+        const message = `The task of ${this.recipient} ended as ${state}${reply.text ? `: ${reply.text}` : '.'}`;
+        throw new CallFailed('semantic', `TASK_${state.toUpperCase()}`, message, { task });
+      }
+      await this.operations.sleep(`${op}/backoff#${attempt}`, backoff(this.retry, attempt), this.until);
+    }
+  }
+
+  private get depth(): number {
+    const { batonCallDepth: depth } = this.parent.metadata;
+    return (typeof depth === 'number' && depth > 0 ? depth : 0) + 1;
+  }
+
+  private async attempt(op: string, attempt: number): Promise<Exchanged> {
+    let outcome = await this.exchange(op, op, attempt, this.parts);
+    this.until = outcome.until;
+    for (let turn = 1; outcome.task && isAsking(outcome.task.status.state); turn++) {
+      const answer = await this.answer(`${op}/question#${turn}`, outcome.task);
+      outcome = await this.exchange(`${op}/answer#${turn}`, op, attempt, answer, outcome.task);
+    }
+    return outcome;
+  }
+
+  /** No parts if the deadline came first: the next exchange then logs the timeout, and cancels. */
+  private async answer(op: string, task: Task): Promise<Part[]> {
+    const { onQuestion } = this.options;
+    const { state, message } = task.status;
+    const own =
+      onQuestion &&
+      (await this.operations.step<Content | undefined>({
+        op: `${op}/own`,
+        artifactId: op,
+        name: 'onQuestion',
+        body: () => onQuestion(replyOf({ task })),
+        retry: undefined,
+        timeout: undefined,
+      }));
+    if (own !== undefined) return toParts(own);
+
+    const parts = message?.parts.length ? message.parts : [{ text: `${this.recipient} needs more to go on.` }];
+    const asked = state === 'TASK_STATE_AUTH_REQUIRED' ? state : 'TASK_STATE_INPUT_REQUIRED';
+    try {
+      return (await this.operations.ask({ op, state: asked, parts, until: this.until }, true)).message.parts;
+    } catch (error) {
+      if (error instanceof TimedOut) return [];
+      throw error;
+    }
+  }
+
+  private exchange(op: string, cursorId: string, attempt: number, parts: Part[], asking?: Task): Promise<Exchanged> {
+    const { callee, options, parent, recipient, retry, ackTimeout } = this;
+    const first = attempt === 1 && !asking;
+    const { intent, rerouted } = options[ROUTING] ?? {};
+    const submission = (now: number): Omit<SubmitEntry, 'type' | 'event' | 'op'> => {
+      const limit = first ? Math.min(now + (this.timeout ?? Infinity), parent.deadline ?? Infinity) : this.until;
+      const until = limit === Infinity ? undefined : limit;
+      const message: Message = { messageId: digest(JSON.stringify([parent.id, op])), role: 'ROLE_USER', parts };
+      if (asking) Object.assign(message, { taskId: asking.id, contextId: asking.contextId || undefined });
+      else message.metadata = this.metadata(until);
+      const endpoint = endpointOf(callee);
+      return { recipient, endpoint, message, attempt, until, intent, rerouted: first ? rerouted : undefined };
+    };
+    const streaming = options.streaming !== false || 'agent' in callee;
+    const answers = asking && statusKey(asking.status);
+    const unchanged = first && options.key === undefined ? { recipient, parts, skill: options.skill } : undefined;
+    return this.operations.exchange(
+      { op, callee, submission, cursorId, retry, ackTimeout, streaming, answers },
+      unchanged,
+    );
+  }
+
+  private metadata(until: number | undefined): Metadata {
+    const { skill } = this.options;
+    return {
+      ...(skill !== undefined && { skill }),
+      ...(until !== undefined && { deadline: new Date(until).toISOString() }),
+      correlationId: this.parent.correlationId,
+      batonCallDepth: this.depth,
+    };
+  }
+}

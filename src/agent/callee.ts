@@ -1,0 +1,32 @@
+import type { Auth } from '../client/credentials.js';
+import { agentAddress } from '../client/discovery.js';
+import { shownUrl } from '../client/failure.js';
+import type { NewCursor } from '../store/cursors.js';
+import { checkAgent, type Agent } from './define.js';
+
+/** Whom a task calls: an agent at an address, or one that runs in this process. */
+export type Callee = { url: string; auth?: Auth | undefined } | { agent: Agent };
+
+/** The target of a cancel's cursor. A local task has no `url`. */
+export interface OpenCall {
+  taskId: string;
+  url?: string;
+  auth?: Auth | undefined;
+}
+
+export function calleeOf(agent: string | URL | Agent, auth: Auth | undefined): Callee {
+  if (typeof agent === 'string' || agent instanceof URL) return { url: agentAddress(String(agent)).href, auth };
+  checkAgent(agent);
+  return { agent };
+}
+
+/** For a log. It holds no secret. */
+export function endpointOf(callee: Callee): string {
+  return 'url' in callee ? shownUrl(callee.url) : `local:${callee.agent.name}`;
+}
+
+/** Dormant, it is woken by the end of the calling task. */
+export function cancelCursor(id: string, callee: Callee, taskId: string, due: boolean): NewCursor {
+  const target: OpenCall = 'url' in callee ? { taskId, ...callee } : { taskId };
+  return { kind: 'cancel', id, lane: 'url' in callee ? new URL(callee.url).origin : 'local', target, due };
+}

@@ -1,0 +1,67 @@
+import { TimeLimit } from '../client/time-limit.js';
+import type { Clock } from '../protocol/clock.js';
+import type { Journal } from './journal.js';
+
+/** How long a send counts as work: a stop waits for it, and it holds its slot. */
+const PROMPT_ACK = 1000;
+/** How long a request that nobody waits for any more stays open, to learn which task to cancel. */
+const LATE_ACK = 5 * 60_000;
+
+/** One connection to another agent, with its timers. It keeps the run in memory, but holds no slot for long. */
+export class Line {
+  state: 'open' | 'closed' | 'unwanted' = 'open';
+  readonly signal: AbortSignal;
+  private readonly limit: TimeLimit;
+  private readonly timers = new Map<string, () => void>();
+  private readonly leave: () => void;
+  private promptOver: (() => void) | undefined;
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly clock: Clock,
+    closing: AbortSignal,
+    remote: boolean,
+  ) {
+    this.limit = new TimeLimit(closing);
+    this.signal = this.limit.signal;
+    this.leave = journal.attend(remote);
+  }
+
+  /** Sets a timer, in place of any other of that name. */
+  after(name: string, wait: number, then: () => void): void {
+    this.timers.get(name)?.();
+    if (wait !== Infinity) this.timers.set(name, this.clock.at(this.clock.now() + wait, then));
+  }
+
+  awaitAck(timeout: number, onTimeout: () => void): void {
+    this.after('ack', timeout, onTimeout);
+    const over = new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, PROMPT_ACK);
+      this.promptOver = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+    this.journal.work(() => over);
+  }
+
+  acknowledged(): void {
+    this.timers.get('ack')?.();
+    this.promptOver?.();
+  }
+
+  /** `done` spares the connection, and `unwanted` leaves the request open for a late acknowledgement. */
+  close(how: 'done' | 'cut' | 'unwanted'): void {
+    if (this.state !== 'open') return;
+    this.state = how === 'unwanted' ? how : 'closed';
+    for (const cancel of this.timers.values()) cancel();
+    this.promptOver?.();
+    this.leave();
+    if (how === 'unwanted') this.limit.after(LATE_ACK, 'TIMEOUT', 'No acknowledgement came');
+    else if (how === 'cut') this.limit.abort();
+  }
+
+  release(): void {
+    this.limit.release();
+  }
+}

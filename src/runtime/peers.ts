@@ -1,0 +1,37 @@
+import { setMaxListeners } from 'node:events';
+import QuickLRU from 'quick-lru';
+import type { Auth } from '../client/credentials.js';
+import { findCard, openTransport } from '../client/discovery.js';
+import type { Peer } from '../client/transport.js';
+
+/** The remote agents that this process has called lately, so that a call need not begin with a card. */
+export class Peers {
+  private readonly known = new QuickLRU<string, Promise<Peer>>({ maxSize: 1000, maxAge: 60_000 });
+  private readonly closer = new AbortController();
+  /** Aborts when the process stops. */
+  readonly signal = this.closer.signal;
+
+  constructor() {
+    setMaxListeners(0, this.signal);
+  }
+
+  /** Callers share the request for a card, so none of them can abort it. It has a time limit of its own. */
+  reach(url: string, auth: Auth | undefined): Promise<Peer> {
+    const key = JSON.stringify([url, auth]);
+    let peer = this.known.get(key);
+    if (!peer) {
+      this.known.set(key, (peer = this.open(url, auth)));
+      peer.catch(() => this.known.delete(key));
+    }
+    return peer;
+  }
+
+  close(): void {
+    this.closer.abort();
+  }
+
+  private async open(url: string, auth: Auth | undefined): Promise<Peer> {
+    const options = { auth, signal: this.signal };
+    return (await openTransport(await findCard(url, options), options)).transport;
+  }
+}

@@ -1,0 +1,34 @@
+/** A task's webhooks, which are cursors. */
+import { throughJson } from '../protocol/content.js';
+import { invalidParams } from '../protocol/errors.js';
+import { digest } from '../protocol/ids.js';
+import { LIMITS } from '../protocol/limits.js';
+import type { PushConfig } from '../protocol/types.js';
+import type { Store } from '../store/contract.js';
+import type { NewCursor } from '../store/cursors.js';
+
+/** A config with no id gets one from its content, so that a request that is sent again makes no second webhook. */
+export function webhookCursor(taskId: string, { id, url, token, authentication }: PushConfig): NewCursor {
+  return {
+    kind: 'webhook',
+    id: id ?? digest(JSON.stringify([taskId, url, token, authentication])),
+    lane: new URL(url).origin,
+    target: throughJson({ url, token, authentication }),
+    due: true,
+  };
+}
+
+export async function checkRoomFor(store: Store, taskId: string, { id }: NewCursor): Promise<void> {
+  const others = (await store.cursors.of(taskId, 'webhook')).filter((cursor) => cursor.id !== id);
+  if (others.length < LIMITS.pushConfigsPerTask) return;
+  throw invalidParams({
+    field: 'taskId',
+    description: `has reached the limit of ${LIMITS.pushConfigsPerTask} push configs: delete one first`,
+  });
+}
+
+/** Credentials go in, and never come out again. */
+export function shownConfig(taskId: string, { id, target }: Pick<NewCursor, 'id' | 'target'>): PushConfig {
+  const { url, token, authentication } = target as PushConfig;
+  return throughJson({ id, taskId, url, token, authentication: authentication && { scheme: authentication.scheme } });
+}

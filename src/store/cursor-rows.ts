@@ -1,0 +1,51 @@
+/** A cursor as a table row, the same in every driver. */
+import type { Cursor, CursorKind } from './cursors.js';
+import { fromColumn, toColumn } from './rows.js';
+
+export const CURSOR_COLUMNS = `task, kind, id, lane, target, start, seq, due_at, node, claim,
+  failures, failing_since, last_error, given_up`;
+
+export const DORMANT = 'due_at IS NULL AND node IS NULL AND given_up = 0';
+
+export interface CursorRow {
+  /** The task's key. */
+  task: number;
+  kind: CursorKind;
+  id: string;
+  lane: string;
+  target: string;
+  start: number;
+  seq: number;
+  due_at: number | null;
+  node: string | null;
+  claim: string | null;
+  failures: number;
+  failing_since: number | null;
+  last_error: string | null;
+  given_up: number;
+}
+
+export function toCursor(row: CursorRow): Cursor {
+  return {
+    kind: row.kind,
+    id: fromColumn(row.id),
+    lane: row.lane,
+    target: JSON.parse(row.target) as object,
+    start: row.start,
+    seq: row.seq,
+    dueAt: row.due_at,
+    node: row.node,
+    claim: row.claim,
+    failures: row.failures,
+    failingSince: row.failing_since,
+    lastError: row.last_error === null ? null : fromColumn(row.last_error),
+    givenUp: row.given_up === 1,
+  };
+}
+
+/** The values of `kind` to `given_up`. */
+export function cursorValues(cursor: Cursor): (string | number | null)[] {
+  const { kind, id, lane, target, start, seq, dueAt, node, claim, failures, failingSince, lastError } = cursor;
+  const health = [failures, failingSince, lastError === null ? null : toColumn(lastError), Number(cursor.givenUp)];
+  return [kind, toColumn(id), lane, JSON.stringify(target), start, seq, dueAt, node, claim, ...health];
+}
