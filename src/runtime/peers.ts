@@ -9,7 +9,7 @@ export class Peers {
   private readonly known = new QuickLRU<string, Promise<Peer>>({ maxSize: 1000, maxAge: 60_000 });
   private readonly closer = new AbortController();
   /** Aborts when the process stops. */
-  readonly signal = this.closer.signal;
+  readonly signal: AbortSignal = this.closer.signal;
 
   constructor() {
     setMaxListeners(0, this.signal);
