@@ -3,22 +3,25 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { ROOT, test } from '../support/process.js';
 
-test('--version prints the version of the package', async ({ workspace }) => {
+test.for(['--version', '-v'])('%s prints the version of the package', async (flag, { workspace }) => {
   const { version } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8')) as { version: string };
-  expect(await workspace.run(['--version'])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
+  expect(await workspace.run([flag])).toEqual({ code: 0, stdout: `${version}\n`, stderr: '' });
 });
 
 test('the manual has every command, flag and variable that --help has', async ({ workspace }) => {
   const manual = readFileSync(join(ROOT, 'docs/cli.md'), 'utf8');
-  const help = await workspace.run(['--help']);
-  expect(help.code).toBe(0);
-  const commands = help.stdout.match(/(?<=^ {2})(?!help)[a-z]+/gm);
-  expect(commands).toContain('serve');
-  for (const command of commands ?? []) {
-    expect(manual).toContain(`baton ${command}`);
-    const { stdout } = await workspace.run([command, '--help']);
-    for (const name of stdout.match(/--[a-z-]+|BATON_\w+/g) ?? []) expect(manual).toContain(name);
-  }
+  const checked = [];
+  const check = async (path: string[]) => {
+    const { code, stdout } = await workspace.run([...path, '--help']);
+    expect(code).toBe(0);
+    expect(manual).toContain(['baton', ...path].join(' '));
+    for (const name of stdout.match(/--[a-z][a-z\d-]+|(BATON|A2ACLI)_\w+/g) ?? []) expect(manual).toContain(name);
+    checked.push(path.join(' '));
+    const commands = stdout.split('\nCommands:\n')[1]?.match(/(?<=^ {2})(?!help)[a-z-]+/gm) ?? [];
+    for (const command of commands) await check([...path, command]);
+  };
+  await check([]);
+  expect(checked).toEqual(expect.arrayContaining(['serve', 'task push-config delete']));
 });
 
 test.for([

@@ -62,7 +62,7 @@ function nameOf({ filename, mediaType = '', text, raw }: Part, artifact: Artifac
   if (filename) return filename;
   const name = artifact.name ?? artifact.artifactId;
   if (extname(name) && mime.getType(name)) return name;
-  return `${name}.${mime.getExtension(mediaType) ?? (text !== undefined ? 'txt' : raw !== undefined ? 'bin' : 'json')}`;
+  return `${name}.${mime.getExtension(mediaType) || (text !== undefined ? 'txt' : raw !== undefined ? 'bin' : 'json')}`;
 }
 
 /** Takes names from an agent. It makes only new, visible files directly inside itself. */
