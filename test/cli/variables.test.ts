@@ -6,6 +6,8 @@ import { expect, onTestFinished } from 'vitest';
 import { requires } from '../support/requires.js';
 import { cardAt, said, scriptedAgent, taskIn, test } from './calling-rig.js';
 
+const OPENSSL = 'openssl';
+
 test('the order is flag, variable, nearest .env, own .env', async ({ baton, workspace }) => {
   const { url, requests } = await scriptedAgent(() => ({ message: said('Hello.') }));
   workspace.write(
@@ -62,13 +64,13 @@ test('a wrong variable is named, with its file', async ({ baton, workspace }) =>
 });
 
 requires({
-  name: 'openssl',
-  found: spawnSync('openssl', ['version']).status === 0,
+  name: OPENSSL,
+  found: spawnSync(OPENSSL, ['version']).status === 0,
   howToGet: 'install the package openssl',
 })('TLS', () => {
   test('is verified, unless --insecure says not to, with a warning', async ({ baton, workspace }) => {
     const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out cert';
-    execFileSync('openssl', request.split(' '), { cwd: workspace.folder, stdio: 'ignore' });
+    execFileSync(OPENSSL, request.split(' '), { cwd: workspace.folder, stdio: 'ignore' });
     const [key, cert] = ['key', 'cert'].map((name) => readFileSync(workspace.path(name)));
     const server = createServer({ key, cert }, (_request, response) => response.end(JSON.stringify(cardAt(url))));
     await once(server.listen(0, '127.0.0.1'), 'listening');

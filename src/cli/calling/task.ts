@@ -76,7 +76,10 @@ export function listTasks(flags: ListFlags): Promise<void> {
     for (let pageToken = flags.pageToken ?? ''; !asked.has(pageToken);) {
       asked.add('').add(pageToken);
       const page = await client.list({ ...filter, pageToken }, { signal });
-      if (!flags.stream) return printResult(flags, page, () => pageText(page, flags));
+      if (!flags.stream) {
+        printResult(flags, page, () => pageText(page, flags));
+        return;
+      }
       for (const task of page.tasks) printTask(flags, task);
       await drained();
       pageToken = page.nextPageToken;

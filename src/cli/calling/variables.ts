@@ -30,7 +30,7 @@ export function applyVariables(command: Command): void {
     const found = lookUp(sources, option.name());
     if (!found) continue;
     try {
-      const value = option.isBoolean() ? yesOrNo(found.value) : option.parseArg?.(found.value, undefined);
+      const value = option.isBoolean() ? yesOrNo(found.value) : option.parseArg?.<unknown>(found.value, undefined);
       command.setOptionValueWithSource(key, value, 'env');
     } catch (error) {
       throw new UsageError(`${found.origin} is invalid. ${(error as Error).message}`);
@@ -84,7 +84,7 @@ function readSource(path: string): Source {
     throw new UsageError(`${path} ${fileProblem(cause)}`, { cause });
   }
   if (text.includes('\0')) throw new UsageError(`${path} is not text in UTF-8. Save it so, or give --config.`);
-  return { where: ` in ${path}`, values: parseEnv(text) as Source['values'] };
+  return { where: ` in ${path}`, values: parseEnv(text) };
 }
 
 function yesOrNo(value: string): boolean {

@@ -19,7 +19,7 @@ export function field(label: string, value: string | number | undefined): string
   return value === undefined || value === '' ? '' : `${label}: ${oneLine(String(value))}\n`;
 }
 
-export function block(label: string, content: string): string {
+function block(label: string, content: string): string {
   return `${label}:\n  ${indented(content.replace(/\r?\n$/, ''))}\n\n`;
 }
 
