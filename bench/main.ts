@@ -2,11 +2,14 @@
 import { Argument, program } from 'commander';
 import { report } from './report.js';
 import type { Effort, Row, Scenario } from './scenario.js';
+import { backlog } from './scenarios/backlog.js';
 import { sleeping } from './scenarios/sleeping.js';
+import { startup } from './scenarios/startup.js';
 import { streaming } from './scenarios/streaming.js';
 import { tasks } from './scenarios/tasks.js';
+import { webhooks } from './scenarios/webhooks.js';
 
-const SCENARIOS: Record<string, Scenario> = { tasks, streaming, sleeping };
+const SCENARIOS: Record<string, Scenario> = { tasks, streaming, sleeping, webhooks, backlog, startup };
 
 const FULL: Effort = { rounds: 5, seconds: 5 };
 const QUICK: Effort = { rounds: 1, seconds: 2 };

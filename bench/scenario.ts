@@ -22,6 +22,15 @@ export async function repeat<T>(rounds: number, measure: () => Promise<T>): Prom
   return samples;
 }
 
+/** Does something `count` times, on all connections at once. */
+export async function inParallel(count: number, action: () => Promise<unknown>): Promise<void> {
+  let left = count;
+  const connection = async (): Promise<void> => {
+    while (left-- > 0) await action();
+  };
+  await Promise.all(Array.from({ length: CONNECTIONS }, connection));
+}
+
 export function median(samples: number[]): number {
   const sorted = samples.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
 import { addCallingCommands } from './calling/commands.js';
+import { addDeliveriesCommand } from './deliveries.js';
 import { addServingCommands } from './serving-commands.js';
 import { UsageError } from './usage-error.js';
 
@@ -24,6 +25,7 @@ const program = new Command('baton')
   .exitOverride();
 
 addServingCommands(program);
+addDeliveriesCommand(program);
 addCallingCommands(program);
 
 try {

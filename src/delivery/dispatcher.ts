@@ -4,6 +4,7 @@
  */
 import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import QuickLRU from 'quick-lru';
 import { CallFailed } from '../client/failure.js';
 import { pause } from '../client/time-limit.js';
 import { backoff } from '../protocol/backoff.js';
@@ -14,6 +15,8 @@ import type { CursorKind, Lane, Progress, TaskCursor } from '../store/cursors.js
 import type { Courier, Errand } from './courier.js';
 
 const IN_HAND = 2048;
+/** A lane holds at most this part of the room that is left, so that many stalled receivers still leave some. */
+const LANE_PART = 1 / 16;
 const RETRY = { delay: 500, maxDelay: 5 * 60_000 };
 const PATIENCE = 24 * 3_600_000;
 /** A failure keeps its place in the lane this long, so that a dead receiver's backlog cannot keep the process busy. */
@@ -27,6 +30,8 @@ export class Dispatcher implements Companion {
   private readonly alarm: Alarm;
   private readonly errands = new Set<Promise<void>>();
   private readonly inLane = new Map<string, number>();
+  /** A dead receiver fails for each of its tasks, and one warning a minute says as much as thousands. */
+  private readonly warnedOf = new QuickLRU<string, true>({ maxSize: 1000, maxAge: 60_000 });
   private readonly stopper = new AbortController();
 
   constructor(
@@ -68,7 +73,8 @@ export class Dispatcher implements Companion {
     let room = IN_HAND - this.errands.size;
     const share = Math.ceil(room / due.length);
     const wanted = due.flatMap((lane) => {
-      const limit = Math.min(this.courierOf(lane).width - this.load(lane), share, room);
+      const width = Math.min(this.courierOf(lane).width, Math.ceil(room * LANE_PART));
+      const limit = Math.max(Math.min(width - this.load(lane), share), 0);
       room -= limit;
       return limit > 0 ? { ...lane, limit } : [];
     });
@@ -91,16 +97,7 @@ export class Dispatcher implements Companion {
 
   private async run(claimed: TaskCursor): Promise<void> {
     const { signal } = this.stopper;
-    const errand = {
-      claimed,
-      seq: claimed.cursor.seq,
-      signal,
-      save: async (): Promise<boolean> => {
-        const current = await this.runtime.store.cursors.report(claimed, { next: 'keep', seq: errand.seq });
-        errand.claimed = current ?? errand.claimed;
-        return current !== undefined;
-      },
-    };
+    const errand = { claimed, seq: claimed.cursor.seq, signal };
     let progress: Progress;
     try {
       progress = { next: await this.courierOf(claimed.cursor).deliver(errand), seq: errand.seq };
@@ -122,7 +119,10 @@ export class Dispatcher implements Companion {
       logger.error({ ...about, error: error.message }, 'A delivery was given up. See "baton deliveries".');
       return { next: 'retry', seq, error: error.message, dueAt: null };
     }
-    if (failures === 0) logger.warn({ ...about, error: error.message }, 'A delivery failed, and will be tried again.');
+    if (failures === 0 && !this.warnedOf.has(laneKey(cursor))) {
+      this.warnedOf.set(laneKey(cursor), true);
+      logger.warn({ ...about, error: error.message }, 'A delivery failed, and will be tried again.');
+    }
     const wait = Math.max(backoff(RETRY, failures + 1), (error instanceof CallFailed && error.retryAfter) || 0);
     return { next: 'retry', seq, error: error.message, dueAt: Math.min(now + wait, lastChance) };
   }
@@ -145,13 +145,17 @@ export class Dispatcher implements Companion {
     return this.couriers[kind] as Courier;
   }
 
-  private load({ kind, lane }: Lane): number {
-    return this.inLane.get(`${kind} ${lane}`) ?? 0;
+  private load(lane: Lane): number {
+    return this.inLane.get(laneKey(lane)) ?? 0;
   }
 
   private changeLoad(lane: Lane, by: number): void {
-    const [key, load] = [`${lane.kind} ${lane.lane}`, this.load(lane) + by];
+    const [key, load] = [laneKey(lane), this.load(lane) + by];
     if (load > 0) this.inLane.set(key, load);
     else this.inLane.delete(key);
   }
+}
+
+function laneKey({ kind, lane }: Lane): string {
+  return `${kind} ${lane}`;
 }

@@ -1,49 +1,48 @@
-import { Agent } from 'undici';
+import { Agent, type Dispatcher } from 'undici';
 import { CallFailed } from '../client/failure.js';
 import { networkFailure, retryAfterOf } from '../client/http.js';
 import { TimeLimit } from '../client/time-limit.js';
+import type { Clock } from '../protocol/clock.js';
 import type { PushConfig, StreamResponse } from '../protocol/types.js';
 import type { Store } from '../store/contract.js';
+import type { TaskCursor } from '../store/cursors.js';
 import { LOG_PAGE, readTaskAt, toEvent } from '../store/events.js';
 import type { Courier, Errand } from './courier.js';
 
 const REPLY = { milliseconds: 15_000, bytes: 64 * 1024 };
-/** How much delivering a crash may repeat, and how long a deleted webhook may get earlier events. */
-const SAVE_EVERY = 250;
+/**
+ * After this much a cursor's place is stored, and it gives way to the others of its lane. So it is also the most that a
+ * crash repeats.
+ */
+const TURN = { milliseconds: 250, page: { ...LOG_PAGE, entries: 100 } };
+
+/** An entry, and its event if it is public. */
+interface Owed {
+  seq: number;
+  id: string;
+  event: StreamResponse | undefined;
+}
 
 /** Posts the task as it was when the webhook was registered, and then each later event, one at a time. */
 export class WebhookCourier implements Courier {
   readonly width = 64;
   private readonly http = new Agent();
 
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly clock: Clock,
+  ) {}
 
   async deliver(errand: Errand): Promise<'rest'> {
-    const { task, cursor } = errand.claimed;
-    let savedAt = Date.now();
-    if (errand.seq === 0) {
-      await this.post(errand, cursor.start, { task: await readTaskAt(this.store, task, cursor.start) });
-      errand.seq = cursor.start;
-    }
-    // Only as far as the task was when the cursor was last seen: a deleted webhook gets no later event.
-    while (errand.seq < errand.claimed.task.seq) {
-      const page = await this.store.read(task.id, {
-        after: errand.seq,
-        through: errand.claimed.task.seq,
-        limit: LOG_PAGE,
-      });
-      if (page.length === 0) break;
-      for (const logged of page) {
-        if (Date.now() - savedAt > SAVE_EVERY) {
-          if (!(await errand.save())) return 'rest';
-          savedAt = Date.now();
-        }
-        const event = toEvent(task, logged);
-        if (event) await this.post(errand, logged.seq, event);
-        errand.seq = logged.seq;
+    const turnEnds = this.clock.now() + TURN.milliseconds;
+    for await (const { seq, id, event } of this.owed(errand.claimed)) {
+      if (event) {
+        // Nothing may be sent once a config is deleted (specification 3.1.10), whichever process deleted it.
+        if (!(await this.store.cursors.holds(errand.claimed))) break;
+        await this.post(errand, id, event);
       }
-      // A long log gives way to the other cursors of its lane.
-      if (page.length === LOG_PAGE.entries) break;
+      errand.seq = seq;
+      if (this.clock.now() >= turnEnds) break;
     }
     return 'rest';
   }
@@ -52,30 +51,53 @@ export class WebhookCourier implements Courier {
     return this.http.destroy();
   }
 
-  private post({ claimed: { task, cursor }, signal }: Errand, seq: number, event: StreamResponse): Promise<void> {
-    const config = cursor.target as PushConfig;
-    const url = new URL(config.url);
+  private async *owed({ task, cursor: { seq, start } }: TaskCursor): AsyncGenerator<Owed> {
+    if (seq === 0) {
+      // Another webhook of the same receiver may have had this entry as an event, and the task is no repeat of that.
+      yield { seq: start, id: `${task.id}:${start}:task`, event: { task: await readTaskAt(this.store, task, start) } };
+    }
+    for (const logged of await this.store.read(task.id, { after: seq || start, limit: TURN.page })) {
+      yield { seq: logged.seq, id: `${task.id}:${logged.seq}`, event: toEvent(task, logged) };
+    }
+  }
+
+  private async post({ claimed, signal }: Errand, id: string, event: StreamResponse): Promise<void> {
+    const config = claimed.cursor.target as PushConfig;
+    const { origin, pathname, search } = new URL(config.url);
     const request = {
-      origin: url.origin,
-      path: url.pathname + url.search,
+      origin,
+      path: pathname + search,
       method: 'POST',
-      headers: { 'content-type': 'application/a2a+json', 'webhook-id': `${task.id}:${seq}`, ...credentialsOf(config) },
+      headers: { 'content-type': 'application/a2a+json', 'webhook-id': id, ...credentialsOf(config) },
       body: JSON.stringify(event),
     };
-    const limit = new TimeLimit(signal).after(REPLY.milliseconds, 'TIMEOUT', `${url.origin} did not answer`);
-    return limit.during(async (signal) => {
-      const { statusCode, headers, body } = await this.http
-        .request({ ...request, signal })
-        // A webhook's path is often its secret.
-        .catch((error: unknown) => Promise.reject(networkFailure(error, new URL(url.origin), signal)));
-      await body.dump({ limit: REPLY.bytes }).catch(() => undefined);
-      if (statusCode < 300) return;
-      const note = statusCode < 400 ? ', and redirects are not followed' : '';
-      throw new CallFailed('transient', 'HTTP_ERROR', `${url.origin} answered HTTP ${statusCode}${note}.`, {
-        retryAfter: retryAfterOf(headers),
-      });
-    });
+    const limit = new TimeLimit(signal);
+    const stopTimer = this.clock.at(this.clock.now() + REPLY.milliseconds, () =>
+      limit.abort(
+        new CallFailed('timeout', 'TIMEOUT', `${origin} did not answer within ${REPLY.milliseconds / 1000} s.`),
+      ),
+    );
+    try {
+      const response = await this.http.request({ ...request, signal: limit.signal });
+      // The status is the answer. The body is read only so that the connection can be used again.
+      await response.body.dump({ limit: REPLY.bytes });
+      checkStatus(origin, response);
+    } catch (error) {
+      // A webhook's path is often its secret.
+      throw networkFailure(error, new URL(origin), limit.signal);
+    } finally {
+      stopTimer();
+      limit.release();
+    }
   }
+}
+
+function checkStatus(origin: string, { statusCode, headers }: Dispatcher.ResponseData): void {
+  if (statusCode < 300) return;
+  const note = statusCode < 400 ? ', and redirects are not followed' : '';
+  throw new CallFailed('transient', 'HTTP_ERROR', `${origin} answered HTTP ${statusCode}${note}.`, {
+    retryAfter: retryAfterOf(headers),
+  });
 }
 
 function credentialsOf({ token, authentication }: PushConfig): Record<string, string> {

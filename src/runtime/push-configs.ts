@@ -1,11 +1,9 @@
 /** A task's webhooks, which are cursors. */
 import { throughJson } from '../protocol/content.js';
-import { invalidParams } from '../protocol/errors.js';
 import { digest } from '../protocol/ids.js';
-import { LIMITS } from '../protocol/limits.js';
 import type { PushConfig } from '../protocol/types.js';
 import type { Store } from '../store/contract.js';
-import type { NewCursor } from '../store/cursors.js';
+import { checkWebhookRoom, type NewCursor } from '../store/cursors.js';
 
 /** A config with no id gets one from its content, so that a request that is sent again makes no second webhook. */
 export function webhookCursor(taskId: string, { id, url, token, authentication }: PushConfig): NewCursor {
@@ -18,13 +16,9 @@ export function webhookCursor(taskId: string, { id, url, token, authentication }
   };
 }
 
+/** The store checks again, but a write that fails there makes its neighbours start over. */
 export async function checkRoomFor(store: Store, taskId: string, { id }: NewCursor): Promise<void> {
-  const others = (await store.cursors.of(taskId, 'webhook')).filter((cursor) => cursor.id !== id);
-  if (others.length < LIMITS.pushConfigsPerTask) return;
-  throw invalidParams({
-    field: 'taskId',
-    description: `has reached the limit of ${LIMITS.pushConfigsPerTask} push configs: delete one first`,
-  });
+  checkWebhookRoom((await store.cursors.of(taskId, 'webhook')).filter((cursor) => cursor.id !== id).length);
 }
 
 /** Credentials go in, and never come out again. */

@@ -4,6 +4,8 @@
  *
  *   dormant ──an event, or for a cancel the task's end──▶ due ──▶ claimed ──▶ dormant, due again, given up or gone
  */
+import { invalidParams } from '../protocol/errors.js';
+import { LIMITS } from '../protocol/limits.js';
 import { isTerminal } from '../protocol/states.js';
 import type { TaskRecord } from './contract.js';
 import { isEvent, type Logged } from './entries.js';
@@ -54,23 +56,25 @@ export interface Lane {
 
 /** What the holder of a claim reports: how far it got, and what comes next. */
 export type Progress = { seq: number } & (
-  | { next: 'keep' | 'rest' | 'drop' | 'hand-over' }
+  | { next: 'rest' | 'drop' | 'hand-over' }
   /** With no `dueAt` the cursor is given up. */
   | { next: 'retry'; error: string; dueAt: number | null }
 );
 
 export interface CursorStore {
-  /** In the order of their ids. */
+  /** In the order of their ids' bytes. */
   of(taskId: string, kind: CursorKind): Promise<Cursor[]>;
   /** Each lane that has cursors due, now or later, with the earliest time. */
   lanes(kinds: readonly CursorKind[]): Promise<(Lane & { dueAt: number })[]>;
   /** Claims due cursors, longest due first. */
   claim(node: string, wanted: readonly (Lane & { limit: number })[]): Promise<TaskCursor[]>;
-  /** Resolves to the cursor and its task as they are now, or to undefined if the claim was lost. */
-  report(claimed: TaskCursor, progress: Progress): Promise<TaskCursor | undefined>;
+  /** False once the cursor has been removed, changed or taken over. */
+  holds(claimed: TaskCursor): Promise<boolean>;
+  /** Ends the claim. If that was lost, it changes nothing. */
+  report(claimed: TaskCursor, progress: Progress): Promise<void>;
   /** Those that are failing or were given up, the longest failing first. */
   failing(limit: number): Promise<TaskCursor[]>;
-  /** Makes those due now, with a fresh allowance of time. Resolves to how many. */
+  /** Makes those due now, unless they are claimed, with a fresh allowance of time. Resolves to how many. */
   retry(taskId?: string): Promise<number>;
 }
 
@@ -81,6 +85,15 @@ const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: fal
 export function kindsWoken(entries: Logged[]): CursorKind[] {
   if (entries.at(-1)?.entry.type === 'ended') return ['webhook', 'cancel'];
   return entries.some(({ entry }) => isEvent(entry)) ? ['webhook'] : [];
+}
+
+/** Throws if a task with this many webhooks may have no more. A driver asks inside the write, which then fails whole. */
+export function checkWebhookRoom(others: number): void {
+  if (others < LIMITS.pushConfigsPerTask) return;
+  throw invalidParams({
+    field: 'taskId',
+    description: `has reached the limit of ${LIMITS.pushConfigsPerTask} push configs: delete one first`,
+  });
 }
 
 /** A cursor that is put again keeps its place in the log. */
@@ -99,8 +112,6 @@ export function applyProgress({ task, cursor }: TaskCursor, progress: Progress, 
   switch (progress.next) {
     case 'drop':
       return undefined;
-    case 'keep':
-      return moved;
     case 'hand-over':
       return { ...moved, ...UNCLAIMED, dueAt: now };
     case 'rest':

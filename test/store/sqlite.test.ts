@@ -7,9 +7,11 @@ import { openDatabase } from '../../src/store/sqlite/database.js';
 import { migrate, MIGRATIONS } from '../../src/store/sqlite/migrations.js';
 import { scratchPath } from '../support/scratch.js';
 import { storeContract } from './contract.js';
+import { cursorContract } from './cursor-contract.js';
 import { newTask } from './new-task.js';
 
 describe('the contract', () => storeContract(() => scratchPath('baton.db')));
+describe('the contract for cursors', () => cursorContract(() => scratchPath('baton.db')));
 
 async function storeWithTasks(count = 1) {
   const path = scratchPath('deep/er/baton.db');

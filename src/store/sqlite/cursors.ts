@@ -4,6 +4,7 @@ import { CURSOR_COLUMNS, cursorValues, DORMANT, toCursor, type CursorRow } from 
 import {
   applyProgress,
   applyPut,
+  checkWebhookRoom,
   kindsWoken,
   type Cursor,
   type CursorChange,
@@ -33,7 +34,9 @@ export function updateCursors(
     if ('drop' in change) {
       remove(sql, key, change.drop);
     } else {
-      const cursor = applyPut(find(sql, key, change.put), change.put, task, now);
+      const before = find(sql, key, change.put);
+      if (!before && change.put.kind === 'webhook') checkWebhookRoom(countWebhooks(sql, key));
+      const cursor = applyPut(before, change.put, task, now);
       save(sql, key, cursor);
       due ||= cursor.dueAt !== null;
     }
@@ -86,18 +89,17 @@ export class SqliteCursors implements CursorStore {
     );
   }
 
-  report({ task, cursor: held }: TaskCursor, progress: Progress): Promise<TaskCursor | undefined> {
-    const select = this.sql<CursorRow>(
-      `SELECT ${CURSOR_COLUMNS} FROM cursors WHERE ${OF_TASK} AND kind = ? AND id = ? AND claim = ?`,
-    );
+  holds(claimed: TaskCursor): Promise<boolean> {
+    return query(() => this.held(claimed) !== undefined);
+  }
+
+  report(claimed: TaskCursor, progress: Progress): Promise<void> {
     return this.committer.commit(() => {
-      const row = select.get(task.id, held.kind, toColumn(held.id), held.claim);
-      if (!row) return undefined;
-      const current = this.withTask(row);
-      const cursor = applyProgress(current, progress, this.now());
+      const row = this.held(claimed);
+      if (!row) return;
+      const cursor = applyProgress(this.withTask(row), progress, this.now());
       if (cursor) save(this.sql, row.task, cursor);
-      else remove(this.sql, row.task, held);
-      return cursor && { task: current.task, cursor };
+      else remove(this.sql, row.task, claimed.cursor);
     });
   }
 
@@ -118,6 +120,11 @@ export class SqliteCursors implements CursorStore {
     return this.committer.commit(() => update.run(this.now(), taskId ?? []).changes);
   }
 
+  private held({ task, cursor }: TaskCursor): CursorRow | undefined {
+    const select = `SELECT ${CURSOR_COLUMNS} FROM cursors WHERE ${OF_TASK} AND kind = ? AND id = ? AND claim = ?`;
+    return this.sql<CursorRow>(select).get(task.id, cursor.kind, toColumn(cursor.id), cursor.claim);
+  }
+
   private withTask(row: CursorRow): TaskCursor {
     const task = this.sql<TaskRow>(`SELECT ${TASK_COLUMNS} FROM tasks WHERE key = ?`).get(row.task) as TaskRow;
     return { task: toRecord(task), cursor: toCursor(row) };
@@ -128,6 +135,10 @@ function find(sql: Sql, key: number, { kind, id }: CursorKey): Cursor | undefine
   const select = sql<CursorRow>(`SELECT ${CURSOR_COLUMNS} FROM cursors WHERE task = ? AND kind = ? AND id = ?`);
   const row = select.get(key, kind, toColumn(id));
   return row && toCursor(row);
+}
+
+function countWebhooks(sql: Sql, key: number): number {
+  return sql("SELECT 1 FROM cursors WHERE task = ? AND kind = 'webhook'").all(key).length;
 }
 
 function save(sql: Sql, key: number, cursor: Cursor): void {

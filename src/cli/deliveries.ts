@@ -1,0 +1,114 @@
+/** `baton deliveries`: the webhooks and cancels that are not getting through. */
+import { existsSync, statSync } from 'node:fs';
+import { Option, type Command } from 'commander';
+import { SetupError } from '../protocol/errors.js';
+import type { Store } from '../store/contract.js';
+import type { CursorKind, TaskCursor } from '../store/cursors.js';
+import { filled, setting } from './options.js';
+
+const MOST_LISTED = 1000;
+
+interface Flags {
+  db?: string;
+  retry?: string | true;
+  output: 'text' | 'json';
+}
+
+interface Delivery {
+  taskId: string;
+  kind: CursorKind;
+  receiver: string;
+  failures: number;
+  since: string | null;
+  lastError: string;
+  /** Null once it has been given up. */
+  nextTry: string | null;
+}
+
+/** The same result for programs and for people. */
+interface Findings {
+  json: object;
+  text: string;
+}
+
+export function addDeliveriesCommand(program: Command): void {
+  program
+    .command('deliveries')
+    .description('list the webhooks and cancels that are failing or were given up')
+    .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
+    .option('--retry [task-id]', "try them again now: all, or one task's", filled)
+    .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
+    .action(deliveries);
+}
+
+async function deliveries({ db, retry, output }: Flags): Promise<void> {
+  const { print } = await import('./terminal/screen.js');
+  const store = await openExisting(db);
+  try {
+    const { json, text } = await (retry ? retried(store, retry === true ? undefined : retry) : listed(store));
+    print(`${output === 'json' ? JSON.stringify(json, null, 2) : text}\n`);
+  } finally {
+    await store.close();
+  }
+}
+
+async function openExisting(given: string | undefined): Promise<Store> {
+  const { DEFAULT_DB, openStore } = await import('../store/open.js');
+  const db = given ?? DEFAULT_DB;
+  // A URL is no file, and may hold a password.
+  if (db.includes('://') || holdsData(db)) return openStore(db);
+  throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
+}
+
+/** Opening an empty file would make a store of it. */
+function holdsData(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile() && statSync(path).size > 0;
+}
+
+async function listed(store: Store): Promise<Findings> {
+  const failing = await store.cursors.failing(MOST_LISTED + 1);
+  const deliveries = failing.slice(0, MOST_LISTED).map(toDelivery);
+  const more = failing.length > MOST_LISTED;
+  const blocks = deliveries.map(deliveryText);
+  if (more) blocks.push(`More are failing. These are the ${MOST_LISTED} that have failed the longest.`);
+  return { json: { deliveries, more }, text: blocks.join('\n\n') || 'No delivery is failing.' };
+}
+
+async function retried(store: Store, taskId: string | undefined): Promise<Findings> {
+  if (taskId !== undefined && !(await store.get(taskId))) {
+    throw new SetupError(`The store has no task ${taskId}. "baton deliveries" lists those to choose from.`);
+  }
+  const count = await store.cursors.retry(taskId);
+  const due = `${count} ${count === 1 ? 'delivery is' : 'deliveries are'} due now, for a server on this store to send.`;
+  return { json: { retried: count }, text: count === 0 ? 'No delivery is waiting for a retry.' : due };
+}
+
+function toDelivery({ task, cursor }: TaskCursor): Delivery {
+  const time = (at: number | null): string | null => (at === null ? null : new Date(at).toISOString());
+  return {
+    taskId: task.id,
+    kind: cursor.kind,
+    receiver: cursor.lane,
+    failures: cursor.failures,
+    since: time(cursor.failingSince),
+    // A cancel's error names the agent's whole URL.
+    lastError: (cursor.lastError ?? '').replace(/(\w:\/\/[^\s/]+)\/\S*?(?=[:.,]?(\s|$))/g, '$1').replace(/\s+/g, ' '),
+    // One that is claimed is being tried at this moment.
+    nextTry: cursor.givenUp ? null : time(cursor.dueAt ?? Date.now()),
+  };
+}
+
+function deliveryText({ taskId, kind, receiver, failures, since, lastError, nextTry }: Delivery): string {
+  const fields = {
+    Task: taskId,
+    Kind: kind,
+    Receiver: receiver,
+    Failures: failures,
+    Since: since,
+    'Last error': lastError,
+    'Next try': nextTry ?? 'none (given up)',
+  };
+  return Object.entries(fields)
+    .map(([label, value]) => `${label}: ${String(value)}`)
+    .join('\n');
+}
