@@ -1,5 +1,5 @@
 import { CARD_PATHS } from '../protocol/card.js';
-import { parseJsonIfAny } from '../protocol/json.js';
+import { parseJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import { invalidCard, looksLikeCard, readCard, type ReadCard } from './card-reader.js';
 import { CallFailed, shownUrl } from './failure.js';
@@ -19,38 +19,45 @@ type Options = Pick<HttpRequest, 'headers' | 'signal' | 'tls'>;
 /** `address` is the card's own, or its agent's. */
 export async function fetchCard(address: URL, options: Options): Promise<FetchedCard> {
   const direct = /\.json$|\/\.well-known\//.test(address.pathname);
-  const below = (base: string): URL[] => CARD_PATHS.slice(0, 2).map((path) => new URL(base + path + address.search));
+  const below = (base: string): URL[] => CARD_PATHS.map((path) => new URL(base + path + address.search));
   const path = address.pathname.replace(/\/+$/, '');
-  let notCard: URL | undefined;
+  let notCard: CallFailed | undefined;
 
   for (const url of direct ? [address] : [...below(address.origin + path), address]) {
     const found = await fetchOne(url, options);
-    if (found === 'not-card') notCard ??= url;
-    else if (found) return found;
+    if (found && !(found instanceof CallFailed)) return found;
+    // An agent's own address may well show a page.
+    if (direct || url !== address) notCard ??= found;
   }
   // The address may be the agent's endpoint, with the card at the root. But that card may be another agent's.
   for (const url of direct || path === '' ? [] : below(address.origin)) {
     const found = await fetchOne(url, options);
     const isHere = ({ url }: { url: string }): boolean => url.replace(/\/+$/, '') === address.origin + path;
-    if (typeof found === 'object' && found.card.supportedInterfaces.some(isHere)) return found;
+    if (found && 'card' in found && found.card.supportedInterfaces.some(isHere)) return found;
   }
 
-  if (notCard && (direct || notCard !== address))
-    throw invalidCard(`The page at ${shownUrl(notCard)} is not an Agent Card.`);
+  if (notCard) throw notCard;
   const hint = direct ? '' : ` or at ${CARD_PATHS[0]} below it`;
   throw new CallFailed('semantic', 'CARD_NOT_FOUND', `There is no Agent Card at ${shownUrl(address)}${hint}.`);
 }
 
-async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<FetchedCard | 'not-card' | undefined> {
+/** Returns the failure if something else is there, and undefined if nothing is. */
+async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<FetchedCard | CallFailed | undefined> {
   const asked = { accept: 'application/json', 'a2a-version': '1.0', ...headers };
   const response = await httpRequest(url, { method: 'GET', headers: asked, signal, tls });
   if (ABSENT.includes(response.status)) return void response.body.dump();
   if (response.status >= 300) throw await statusFailure(response, signal);
 
-  const raw = parseJsonIfAny(
-    await readBody(response, LIMITS.cardBytes, `The card at ${shownUrl(url)}`, signal).catch(asCardError),
-  );
-  if (!looksLikeCard(raw)) return 'not-card';
+  const what = `The card at ${shownUrl(url)}`;
+  const bytes = await readBody(response, LIMITS.cardBytes, what, signal).catch(asCardError);
+  let raw: unknown;
+  try {
+    raw = parseJson(bytes);
+  } catch (error) {
+    const meantAsCard = bytes.includes('"skills"') && bytes.toString().trimStart().startsWith('{');
+    if (meantAsCard) return invalidCard(`${what} cannot be read. ${(error as Error).message}`);
+  }
+  if (!looksLikeCard(raw)) return invalidCard(`The page at ${shownUrl(url)} is not an Agent Card.`);
   const home = new URL(response.url.origin + response.url.pathname.replace(/\/(\.well-known\/.*|[^/]*\.json)$/, ''));
   return { ...readCard(raw, home), url: response.url };
 }

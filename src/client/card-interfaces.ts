@@ -29,8 +29,8 @@ export function readInterfaces(card: Loose, home: URL | undefined): AgentInterfa
     return listed.flatMap((entry) => {
       const binding = entry.required(
         'protocolBinding',
-        entry.text('protocolBinding'),
-        entry.text('transport') ?? 'JSONRPC',
+        readBinding(entry, 'protocolBinding'),
+        readBinding(entry, 'transport') ?? 'JSONRPC',
       );
       const version = entry.required('protocolVersion', entry.text('protocolVersion'), declared ?? '1.0');
       return readInterface(entry, binding, versionName(entry, version), home);
@@ -38,21 +38,26 @@ export function readInterfaces(card: Loose, home: URL | undefined): AgentInterfa
   }
 
   const version = versionName(card, card.required('protocolVersion', declared, '0.3'));
-  const binding = card.text('preferredTransport') ?? 'JSONRPC';
+  const binding = readBinding(card, 'preferredTransport') ?? 'JSONRPC';
   const additional = (card.objects('additionalInterfaces', 'url') ?? []).flatMap((entry) =>
-    readInterface(entry, entry.text('transport') ?? binding, version, home),
+    readInterface(entry, readBinding(entry, 'transport') ?? binding, version, home),
   );
   return [...readInterface(card, binding, version, home), ...additional];
 }
 
+function readBinding(entry: Loose, field: string): string | undefined {
+  const given = entry.text(field);
+  const name = given && bindingName(given);
+  if (name && name !== given) entry.warn(field, `should be spelled ${name}.`);
+  return name;
+}
+
 function readInterface(
   entry: Loose,
-  binding: string,
+  protocolBinding: string,
   protocolVersion: string,
   home: URL | undefined,
 ): AgentInterface[] {
-  const protocolBinding = bindingName(binding);
-  if (protocolBinding !== binding) entry.warn('protocolBinding', `should be spelled ${protocolBinding}.`);
   const url = readUrl(entry, protocolBinding, home);
   const tenant = entry.text('tenant');
   return url === undefined ? [] : [{ url, protocolBinding, protocolVersion, ...(tenant && { tenant }) }];
@@ -78,7 +83,8 @@ function readUrl(entry: Loose, binding: string, home: URL | undefined): string |
   const relative = /^\.{0,2}\//.test(given);
   const [, scheme, rest = ''] = /^(?:([a-z]+):\/{2,3})?(.*)$/is.exec(given) ?? [];
   // As a URL, "localhost:8080" would have the scheme "localhost".
-  const guessed = home?.protocol === 'https:' || /:443(\/|$)/.test(rest) || scheme === 'grpcs' ? 'https' : 'http';
+  const secure = scheme === 'grpcs' || /:443(\/|$)/.test(rest) || (home?.protocol === 'https:' && scheme !== 'grpc');
+  const guessed = secure ? 'https' : 'http';
   const unschemed = scheme === undefined || (grpc && /^(grpcs?|dns)$/.test(scheme));
   const url = relative ? httpUrl(given, home) : httpUrl(unschemed ? `${guessed}://${rest}` : given);
   if (!url || /[${}\s]/.test(url.host)) {

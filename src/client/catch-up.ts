@@ -15,14 +15,15 @@ export function catchUp(seen: Task, now: Task): Missed {
   const final = isTerminal(status.state);
   const known = new Map(seen.artifacts?.map((artifact) => [artifact.artifactId, appendParts([], artifact.parts)]));
   const events: StreamResponse[] = [];
-  let lags = false;
+  const present = new Set(now.artifacts?.map(({ artifactId }) => artifactId));
+  let lags = !final && [...known.keys()].some((id) => !present.has(id));
 
   for (const artifact of now.artifacts ?? []) {
     const before = known.get(artifact.artifactId);
     const after = appendParts([], artifact.parts);
     const added = before && remainder(before, after);
     if (added?.length === 0) continue;
-    if (before && !added && !isSettled(status.state) && remainder(after, before)) {
+    if (before && !added && !final && remainder(after, before)) {
       lags = true;
       continue;
     }

@@ -1,5 +1,7 @@
 /** Every way for a request to fail, on any binding, as a `CallFailed`. */
-import { ERROR_CODES } from '../protocol/errors.js';
+import type { ServiceError } from '@grpc/grpc-js';
+import { throughJson } from '../protocol/content.js';
+import { ERROR_CODES, SetupError } from '../protocol/errors.js';
 import { isObject, parseJsonIfAny } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import { CallFailed, invalidReply, shownUrl, tooLarge, type CallFailure } from './failure.js';
@@ -29,6 +31,12 @@ const GRPC_REASONS: Partial<Record<number, string>> = {
   16: 'UNAUTHENTICATED',
 };
 
+/** What a refusal means, by the method that was refused. */
+const REFUSALS = [
+  [/^gRPC error for cancelTask:/, 'TASK_NOT_CANCELABLE'],
+  [/^gRPC error for \w+PushNotification/, 'PUSH_NOTIFICATION_NOT_SUPPORTED'],
+] as const;
+
 const TRANSIENT = ['UNREACHABLE', 'UNAVAILABLE', 'RATE_LIMITED', 'UNAUTHENTICATED'];
 
 /** The fields that the SDK's errors have between them. */
@@ -37,49 +45,75 @@ interface SdkError extends Error {
   transport?: string;
   envelopeCode?: number;
   data?: unknown;
-  status?: number;
 }
 
 export function failure(reason: string, message: string, details: CallFailure = {}): CallFailed {
-  const code = CODES[reason] ?? details.code;
   const kind = TRANSIENT.includes(reason) ? 'transient' : 'semantic';
-  return new CallFailed(kind, reason, message, code === undefined ? details : { ...details, code });
+  return new CallFailed(
+    kind,
+    reason,
+    message,
+    throughJson({ ...details, code: details.code ?? (reason === 'UNAVAILABLE' ? undefined : CODES[reason]) }),
+  );
 }
 
 /** A 500 that carries an A2A error is that error, as it would be over JSON-RPC. Any other 5xx is transient. */
 export function httpFailure({ url, status, headers }: HttpResponse, body: Uint8Array): CallFailed {
   const json = parseJsonIfAny(body);
   const error = isObject(json) ? (isObject(json.error) ? json.error : json) : {};
-  const named = a2aReason(error.code, error.details ?? error.data);
-  const reason =
-    HTTP_REASONS[status] ?? (status > 500 ? undefined : named) ?? (status >= 500 ? 'UNAVAILABLE' : 'HTTP_ERROR');
+  const named = a2aReason(error.code, error.details ?? error.data) ?? knownReason(error.status);
+  const reason = (status > 500 || HTTP_REASONS[status] ? undefined : named) ?? statusReason(status);
   const said = typeof error.message === 'string' ? error.message : undefined;
   const message =
     reason === named && said ? said : `${shownUrl(url)} answered HTTP ${status}${said ? `: ${said}` : '.'}`;
-  const retryAfter = retryAfterOf(headers);
-  return failure(reason, message, retryAfter === undefined ? { status } : { status, retryAfter });
+  return failure(reason, message, { status, retryAfter: retryAfterOf(headers) });
 }
 
-export function sdkFailure(thrown: unknown, signal: AbortSignal | undefined): Error {
+export function sdkFailure(thrown: unknown, endpoint: string, signal: AbortSignal | undefined): Error {
   if (signal?.aborted) return signal.reason as Error;
-  if (thrown instanceof CallFailed) return thrown;
+  if (thrown instanceof CallFailed || thrown instanceof SetupError) return thrown;
   const error = thrown as SdkError;
-  const { reason, message, envelopeCode: code, cause } = error;
+  const { reason, message, envelopeCode: code, transport, cause } = error;
 
   if (reason === undefined) {
-    if (cause instanceof Error && 'reason' in cause) return sdkFailure(cause, signal);
-    return /exceeded the maximum allowed size/.test(message)
-      ? tooLarge('An event', LIMITS.eventBytes)
-      : invalidReply(message);
+    if (cause instanceof Error && 'reason' in cause) return sdkFailure(cause, endpoint, signal);
+    if (/exceeded the maximum allowed size/.test(message)) return tooLarge('An event', LIMITS.eventBytes);
+    // The words of these two would be about our code, not about the reply.
+    if (error instanceof SyntaxError) return invalidReply('it is not JSON.');
+    return invalidReply(error instanceof TypeError ? 'a field is missing, or of the wrong type.' : message);
   }
+  // These are the SDK's own complaints about a reply, though some blame the request.
+  const unreadable = !transport && /^(INVALID_|INTERNAL)/.test(reason);
+  if (unreadable || message === 'Task missing status') return invalidReply(message);
   if (code !== undefined) return failure(a2aReason(code, error.data) ?? 'INTERNAL', message, { code });
-  const named = knownReason(reason);
-  if (error.transport !== 'grpc' || (named && named !== 'INTERNAL')) return failure(named ?? 'INTERNAL', message);
+  if (transport === 'grpc' && cause) return grpcFailure(cause as ServiceError, message, endpoint);
+  return failure(knownReason(reason) ?? 'INTERNAL', message);
+}
 
-  if (/message larger than max/i.test(message)) return tooLarge('The reply', LIMITS.replyBytes);
+/** For a status that names no A2A reason, as all of 0.3 are. The SDK's `summary` names the method. */
+function grpcFailure({ code, details, metadata }: ServiceError, summary: string, endpoint: string): CallFailed {
+  if (/message larger than max/i.test(details)) {
+    const ours = details.includes(String(LIMITS.replyBytes));
+    return ours ? tooLarge('The reply', LIMITS.replyBytes) : failure('TOO_LARGE', details);
+  }
+  const unreadable = /^Response message parsing error: (.*)/s.exec(details)?.[1];
+  if (unreadable !== undefined) return invalidReply(unreadable);
+
+  const retryAfter = retryAfterOf({ 'retry-after': metadata.get('retry-after')[0]?.toString() });
+  // Something in front of the agent answered in plain HTTP.
+  const status = Number(/^Received HTTP status code (\d+)/.exec(details)?.[1] ?? 200);
+  if (status !== 200) {
+    return failure(statusReason(status), `${endpoint} answered HTTP ${status}.`, { status, retryAfter });
+  }
   // A cut stream comes as INTERNAL.
-  const cut = /RST_STREAM/.test(message);
-  return failure(cut ? 'UNREACHABLE' : (GRPC_REASONS[error.status ?? 2] ?? 'INTERNAL'), message);
+  const reason = details.includes('RST_STREAM') ? 'UNREACHABLE' : (GRPC_REASONS[code] ?? 'INTERNAL');
+  if (reason === 'UNREACHABLE') return failure(reason, `Cannot reach ${endpoint}: ${details}`, { retryAfter });
+  const specific = REFUSALS.find(([method]) => reason === 'UNSUPPORTED_OPERATION' && method.test(summary));
+  return failure(specific?.[1] ?? reason, details || summary, { retryAfter });
+}
+
+function statusReason(status: number): string {
+  return HTTP_REASONS[status] ?? (status >= 500 ? 'UNAVAILABLE' : 'HTTP_ERROR');
 }
 
 /** From a `google.rpc.ErrorInfo` among the details, or else a JSON-RPC code. */

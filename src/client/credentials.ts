@@ -22,6 +22,8 @@ export interface Credentials {
   refresh?(refused: Record<string, string>): boolean;
 }
 
+const PLAIN_NAME = /^[\w.-]+$/;
+
 export function credentialsFor(auth: Auth | undefined, card: AgentCard | undefined, tls?: TlsOptions): Credentials {
   switch (auth?.type) {
     case undefined:
@@ -30,6 +32,8 @@ export function credentialsFor(auth: Auth | undefined, card: AgentCard | undefin
       return fixed({ authorization: `Bearer ${reveal(auth.token, 'token')}` });
     case 'api-key': {
       const key = reveal(auth.key, 'key');
+      if (auth.header && !PLAIN_NAME.test(auth.header))
+        throw new SetupError('auth.header must be the name of a header.');
       const { location, name } = auth.header ? { location: 'header', name: auth.header } : apiKeyPlace(card);
       if (location === 'query') return { ...fixed({}), query: { [name]: key } };
       return fixed(location === 'cookie' ? { cookie: `${name}=${key}` } : { [name.toLowerCase()]: key });
@@ -57,7 +61,7 @@ function reveal(secret: Secret | undefined, field: string): string {
 
 function apiKeyPlace(card: AgentCard | undefined): { location: string; name: string } {
   for (const { apiKeySecurityScheme: scheme } of Object.values(card?.securitySchemes ?? {})) {
-    if (isObject(scheme) && typeof scheme.name === 'string' && /^[\w.-]+$/.test(scheme.name)) {
+    if (isObject(scheme) && typeof scheme.name === 'string' && PLAIN_NAME.test(scheme.name)) {
       return { location: typeof scheme.location === 'string' ? scheme.location : 'header', name: scheme.name };
     }
   }

@@ -31,7 +31,7 @@ export async function findCard(source: string | URL | object, options: ConnectOp
       const secrets = await credentials.headers(signal);
       try {
         const found = await fetchCard(address, {
-          headers: { ...plainHeaders(options), ...secrets },
+          headers: { ...plainHeaders(options.headers), ...secrets },
           signal,
           tls: options.tls,
         });
@@ -59,10 +59,10 @@ export async function openTransport(
     target,
     streaming: card.capabilities.streaming === true,
     credentials: credentialsFor(trusted ? options.auth : undefined, card, tls),
-    headers: {
+    headers: plainHeaders({
       ...(activated && { [target.protocolVersion === '0.3' ? 'x-a2a-extensions' : 'a2a-extensions']: activated }),
-      ...(trusted && plainHeaders(options)),
-    },
+      ...(trusted && options.headers),
+    }),
     timeout: requestTimeout(options),
     tls,
   });
@@ -92,7 +92,7 @@ function chooseInterface(offered: AgentInterface[], { bindings, version }: Conne
   throw invalidCard(`The card's supportedInterfaces has no ${needed}. It has: ${names.join(', ')}.`);
 }
 
-function plainHeaders({ headers = {} }: ConnectOptions): Record<string, string> {
+function plainHeaders(headers: Record<string, string> = {}): Record<string, string> {
   const entries = Object.entries(headers).map(([name, value]): [string, string] => [name.toLowerCase(), value]);
   const bad = entries.find(([name, value]) => !/^[\w.-]+$/.test(name) || !/^[ -~]*$/.test(value));
   if (bad)

@@ -1,36 +1,31 @@
 import { Response } from 'undici';
 import { LIMITS } from '../protocol/limits.js';
 import { httpFailure } from './classify.js';
-import { httpRequest, networkFailure, readBody, type HttpResponse, type TlsOptions } from './http.js';
+import { eventStream } from './event-stream.js';
+import { httpRequest, readBody, type HttpRequest, type HttpResponse } from './http.js';
+import { inBothForms } from './sdk-mends.js';
 
 const ERROR_BYTES = 1024 * 1024;
-/** How long a stream that we have left may take to end by itself, which saves its connection. */
-const DRAIN_WAIT = 100;
 
-export interface FetchOptions {
-  tls?: TlsOptions | undefined;
-  /** Added to each URL. */
-  query?: Record<string, string>;
+export interface FetchOptions extends Pick<HttpRequest, 'tls' | 'query'> {
+  /** The transport is that of 0.3 over REST. */
+  legacyRest: boolean;
 }
 
+/** As the SDK's transports call `fetch`. */
+type Init = Pick<HttpRequest, 'method' | 'headers' | 'body' | 'signal'>;
+
 /** A `fetch` for the SDK's transports. It throws the failures that they would strip of status and `Retry-After`. */
-export function classifyingFetch({ tls, query = {} }: FetchOptions): typeof fetch {
-  const send = async (input: string, init: RequestInit): Promise<Response> => {
-    const url = new URL(input);
-    for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-    const {
-      method = 'GET',
-      headers,
-      body,
-    } = init as { method?: string; headers: Record<string, string>; body?: string };
-    const signal = init.signal ?? undefined;
-    const response = await httpRequest(url, { method, headers, body, signal, tls });
+export function classifyingFetch({ tls, query, legacyRest }: FetchOptions): typeof fetch {
+  const send = async (url: string, { method, headers, body, signal }: Init): Promise<Response> => {
+    if (legacyRest && body && url.endsWith('/pushNotificationConfigs')) body = inBothForms(body);
+    const response = await httpRequest(new URL(url), { method, headers, body, signal, tls, query });
 
     const { status } = response;
     if (status >= 300) throw await statusFailure(response, signal);
-    const type = String(response.headers['content-type'] ?? '');
+    const type = String(response.headers['content-type'] ?? '').toLowerCase();
     const content = type.startsWith('text/event-stream')
-      ? eventBytes(response, signal)
+      ? eventStream(response, legacyRest, signal)
       : await readBody(response, LIMITS.replyBytes, 'The reply', signal);
     return new Response(status === 204 || status === 205 ? null : content, {
       status,
@@ -44,24 +39,4 @@ export function classifyingFetch({ tls, query = {} }: FetchOptions): typeof fetc
 export async function statusFailure(response: HttpResponse, signal: AbortSignal | undefined): Promise<Error> {
   const body = await readBody(response, ERROR_BYTES, 'The reply', signal).catch(() => Buffer.alloc(0));
   return signal?.aborted ? (signal.reason as Error) : httpFailure(response, body);
-}
-
-function eventBytes({ body, url }: HttpResponse, signal: AbortSignal | undefined): ReadableStream<Uint8Array> {
-  const chunks = body[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
-  let left = false;
-  return new ReadableStream({
-    async pull(controller) {
-      const { value } = await chunks
-        .next()
-        .catch((error: unknown) => Promise.reject(networkFailure(error, url, signal)));
-      if (left) return;
-      if (value) controller.enqueue(value);
-      else controller.close();
-    },
-    cancel() {
-      left = true;
-      setTimeout(() => body.destroy(), DRAIN_WAIT).unref();
-      chunks.next().catch(() => undefined);
-    },
-  });
 }

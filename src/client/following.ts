@@ -7,8 +7,8 @@
  * never sent again, and only a refusal, the time limit or the signal ends the following.
  */
 import { backoff } from '../protocol/backoff.js';
-import { isAsking, isSettled, isTerminal } from '../protocol/states.js';
-import type { StreamResponse, Task } from '../protocol/types.js';
+import { isAsking, isTerminal } from '../protocol/states.js';
+import type { StreamResponse, Task, TaskStatus } from '../protocol/types.js';
 import { catchUp, statusKey } from './catch-up.js';
 import { CallFailed, isPassing } from './failure.js';
 import { connection, firstWord, type Connection, type OpeningOptions } from './opening.js';
@@ -49,7 +49,10 @@ export class Following {
 
   isSettled(): boolean {
     const { status, message } = this.view;
-    if (!status) return message !== undefined;
+    return status ? this.endsAt(status) : message !== undefined;
+  }
+
+  private endsAt(status: TaskStatus): boolean {
     if (!isAsking(status.state)) return isTerminal(status.state);
     return !this.options.throughQuestions && statusKey(status) !== this.answered;
   }
@@ -66,9 +69,9 @@ export class Following {
   }
 
   private async *follow(signal: AbortSignal): AsyncGenerator<StreamResponse, void> {
-    const { start, streaming } = this.options;
-    const { first, rest } = await firstWord(this.peer, this.options, this.streaming && streaming === true, signal);
-    if (rest && typeof start !== 'string' && start.message.taskId) this.answered = oldQuestion(first);
+    const streamed = this.streaming && this.options.streaming === true;
+    const { first, rest, answered } = await firstWord(this.peer, this.options, streamed, signal);
+    this.answered = answered ?? this.answered;
     let failure: CallFailed | undefined;
     if (rest) failure = yield* this.listen(rest, signal, first);
     else yield* this.view.take(first);
@@ -104,6 +107,7 @@ export class Following {
     const watchdog = this.watch(limit);
     // A subscription's pieces can be placed only after a snapshot that is as new as our view.
     let anchored = opening !== undefined;
+    const whole = opening !== undefined && 'task' in opening;
     try {
       if (opening) yield* this.view.take(opening);
       while (!this.isSettled()) {
@@ -114,10 +118,10 @@ export class Following {
         }
         let event = next.value;
         if ('artifactUpdate' in event && !anchored) continue;
-        if ('statusUpdate' in event && !opening && isSettled(event.statusUpdate.status.state)) {
-          // A piece may have fallen between the snapshot and the stream.
+        if ('statusUpdate' in event && !whole && this.endsAt(event.statusUpdate.status)) {
+          // A piece may have fallen between the snapshot and the stream, or there was no snapshot.
           const task = await this.glance(signal);
-          if (task && isSettled(task.status.state)) event = { task };
+          if (task && this.endsAt(task.status)) event = { task };
           else if (!anchored) break;
         }
         const news = this.view.take(event);
@@ -179,11 +183,4 @@ export class Following {
     this.options.onRetry?.(error, wait);
     return pause(wait, signal);
   }
-}
-
-/** The stream of an answer may open with the question still showing. A new question would end the history. */
-function oldQuestion(opening: StreamResponse): string | undefined {
-  if (!('task' in opening) || !isAsking(opening.task.status.state)) return undefined;
-  const { status, history } = opening.task;
-  return status.message && history?.at(-1)?.messageId === status.message.messageId ? undefined : statusKey(status);
 }

@@ -1,17 +1,31 @@
 import type { Transport } from '@a2a-js/sdk/client';
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc';
 import type { AgentCard } from '@a2a-js/sdk';
-import { credentials, type ChannelCredentials, type Client } from '@grpc/grpc-js';
+import {
+  credentials,
+  makeClientConstructor,
+  type ChannelCredentials,
+  type Client,
+  type MethodDefinition,
+  type ServiceClientConstructor,
+} from '@grpc/grpc-js';
 import { LIMITS } from '../protocol/limits.js';
 import type { TlsOptions } from './http.js';
+import { stowAppend } from './sdk-mends.js';
 
 const CHANNEL_OPTIONS = {
   'grpc.max_receive_message_length': LIMITS.replyBytes,
   // While a channel backs off, its calls fail untried, and we have a back-off of our own.
   'grpc.initial_reconnect_backoff_ms': 100,
   'grpc.max_reconnect_backoff_ms': 1000,
+  // Finds a connection that died in silence. Servers hang up on pings that are less than 5 minutes apart.
+  'grpc.keepalive_time_ms': 360_000,
   'grpc.enable_http_proxy': 0,
 };
+
+interface Reply {
+  payload?: { value: unknown };
+}
 
 /** One channel for each endpoint. Credentials travel with each call, so all callers can share it. */
 const transports = new Map<string, Promise<Transport>>();
@@ -29,12 +43,28 @@ async function open(url: URL, card: AgentCard, tls: TlsOptions | undefined): Pro
   const address = `${url.hostname}:${url.port || (secure ? 443 : 80)}`;
   const transport = await new GrpcTransportFactory({ legacyCompat: { enabled: true } }).create(address, card);
 
-  // The SDK takes no channel options, so its client is replaced by one of the same class.
+  // The SDK takes no channel options, so its client is replaced by one for the same service.
   const inner = transport as unknown as { grpcClient: Client };
   inner.grpcClient.close();
-  const Service = inner.grpcClient.constructor as typeof Client;
+  const { service, serviceName } = inner.grpcClient.constructor as ServiceClientConstructor;
+  const legacy = transport.protocolVersion === '0.3';
+  const methods = Object.entries(service).map(([name, method]) => [name, mended(method, legacy)] as const);
+  const Service = makeClientConstructor(Object.fromEntries(methods), serviceName);
   inner.grpcClient = new Service(address, secure ? withTls(tls) : credentials.createInsecure(), CHANNEL_OPTIONS);
   return transport;
+}
+
+function mended(method: MethodDefinition<unknown, Reply>, legacy: boolean): MethodDefinition<unknown, Reply> {
+  return {
+    ...method,
+    responseDeserialize(bytes) {
+      const reply = method.responseDeserialize(bytes);
+      // The SDK would throw in a callback, and so end the process.
+      if ('payload' in reply && !reply.payload) throw new Error('it holds no task, message or update.');
+      if (legacy) stowAppend(reply.payload?.value);
+      return reply;
+    },
+  };
 }
 
 function withTls({ ca, key, cert, rejectUnauthorized }: TlsOptions = {}): ChannelCredentials {

@@ -1,6 +1,7 @@
 /** HTTP for the client: shared pools, careful redirects and bounded bodies. */
 import type { IncomingHttpHeaders } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
+import { SetupError } from '../protocol/errors.js';
 import { CallFailed, shownUrl, tooLarge } from './failure.js';
 
 /** For a private certificate authority, or mutual TLS. Each is PEM text. */
@@ -15,6 +16,8 @@ export interface TlsOptions {
 export interface HttpRequest {
   method: string;
   headers: Record<string, string>;
+  /** Credentials that go in the URL. */
+  query?: Record<string, string> | undefined;
   body?: string | undefined;
   signal?: AbortSignal | undefined;
   tls?: TlsOptions | undefined;
@@ -39,13 +42,18 @@ const agents = new Map<string, Agent>();
 
 export async function httpRequest(
   url: URL,
-  { method, headers, body, signal, tls }: HttpRequest,
+  { method, headers, query = {}, body, signal, tls }: HttpRequest,
 ): Promise<HttpResponse> {
   const key = JSON.stringify(tls ?? {});
   const agent = agents.get(key) ?? new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { ...tls } });
   agents.set(key, agent);
 
-  for (let redirects = 0; ; redirects++) {
+  for (let redirects = 0, trusted = true; ; redirects++) {
+    // A redirect often repeats the query that it was asked with.
+    for (const [name, value] of Object.entries(query)) {
+      if (trusted) url.searchParams.set(name, value);
+      else url.searchParams.delete(name);
+    }
     const { origin, pathname, search } = url;
     const response = await agent
       .request({ origin, path: pathname + search, method, headers, body, signal })
@@ -61,6 +69,7 @@ export async function httpRequest(
       throw new CallFailed('semantic', 'HTTP_ERROR', `${shownUrl(url)} redirects in a circle, or to no web address.`);
     }
     if (next.origin !== origin) {
+      trusted = false;
       headers = Object.fromEntries(Object.entries(headers).filter(([name]) => HARMLESS_HEADER.test(name)));
     }
     url = next;
@@ -97,7 +106,7 @@ export function networkFailure(error: unknown, url: URL, signal?: AbortSignal): 
   if (signal?.aborted) return signal.reason as Error;
   if (error instanceof CallFailed) return error;
   const { code = '', message } = error as NodeJS.ErrnoException;
-  if (code === 'UND_ERR_INVALID_ARG') return new TypeError(`The request cannot be sent: ${message}.`);
+  if (code === 'UND_ERR_INVALID_ARG') return new SetupError(`The request cannot be sent: ${message}.`);
   return new CallFailed('transient', 'UNREACHABLE', `Cannot reach ${shownUrl(url)}: ${message || code}.`);
 }
 

@@ -93,6 +93,7 @@ async function fetchToken(client: OAuthClient, signal: AbortSignal): Promise<Tok
       identity,
       response,
     );
+    if (!/^[ -~]+$/.test(access_token)) throw new Error('it is not printable ASCII');
     return { authorization: `Bearer ${access_token}`, renewAt: askedAt + expires_in * 1000 * USABLE_LIFE };
   } catch (error) {
     if (error instanceof CallFailed) throw error;

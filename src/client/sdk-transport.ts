@@ -16,12 +16,13 @@ import type {
   StreamResponse,
   Task,
 } from '../protocol/types.js';
-import { sdkFailure } from './classify.js';
+import { failure, sdkFailure } from './classify.js';
 import type { Credentials } from './credentials.js';
 import { CallFailed, shownUrl } from './failure.js';
 import { classifyingFetch } from './fetch.js';
 import type { TlsOptions } from './http.js';
 import { checkEvent, checkTask } from './replies.js';
+import { restoreAppend } from './sdk-mends.js';
 import { TimeLimit } from './time-limit.js';
 import type { Transport } from './transport.js';
 
@@ -57,7 +58,8 @@ export class SdkTransport implements Transport {
       return new SdkTransport(await grpcTransport(new URL(target.url), card, tls), route);
     }
     const Factory = target.protocolBinding === 'JSONRPC' ? JsonRpcTransportFactory : RestTransportFactory;
-    const fetchImpl = classifyingFetch({ tls, query: route.credentials.query });
+    const legacyRest = Factory === RestTransportFactory && target.protocolVersion === '0.3';
+    const fetchImpl = classifyingFetch({ tls, query: route.credentials.query, legacyRest });
     return new SdkTransport(
       await new Factory({ fetchImpl, legacyCompat: { enabled: true } }).create(target.url, card),
       route,
@@ -94,6 +96,9 @@ export class SdkTransport implements Transport {
   }
 
   async list(request: ListTasksRequest, signal?: AbortSignal): Promise<ListTasksResponse> {
+    if (this.route.target.protocolVersion === '0.3') {
+      throw failure('UNSUPPORTED_OPERATION', 'The agent speaks A2A 0.3, in which tasks cannot be listed.');
+    }
     const params = this.params(sdk.ListTasksRequest, request);
     const page = await this.quick(sdk.ListTasksResponse, signal, (options) => this.inner.listTasks(params, options));
     const { tasks = [], nextPageToken = '', pageSize = 0, totalSize = 0 } = page as Partial<ListTasksResponse>;
@@ -165,9 +170,9 @@ export class SdkTransport implements Transport {
     });
     try {
       for (let next = first; !next.done; next = await source.next())
-        yield checkEvent(fromSdk(sdk.StreamResponse, next.value));
+        yield restoreAppend(checkEvent(fromSdk(sdk.StreamResponse, next.value)));
     } catch (error) {
-      throw sdkFailure(error, signal);
+      throw sdkFailure(error, this.endpoint, signal);
     } finally {
       await source.return();
     }
@@ -183,7 +188,7 @@ export class SdkTransport implements Transport {
         serviceParameters: { 'a2a-version': target.protocolVersion, ...headers, ...secrets },
       });
     } catch (thrown) {
-      const error = sdkFailure(thrown, signal);
+      const error = sdkFailure(thrown, this.endpoint, signal);
       const refused = error instanceof CallFailed && error.reason === 'UNAUTHENTICATED';
       if (refused && credentials.refresh?.(secrets) && mayRefresh) return this.authorized(signal, ask, false);
       throw error;

@@ -33,6 +33,9 @@ export class TaskView {
     const { events, lags } = catchUp(this.fold.task, event.task);
     for (const update of events) this.fold.apply(update);
     const { status, artifacts } = this.fold.task;
+    // One that we missed may be older than one that we saw.
+    const places = new Map(event.task.artifacts?.map(({ artifactId }, place) => [artifactId, place]));
+    artifacts?.sort((a, b) => (places.get(a.artifactId) ?? places.size) - (places.get(b.artifactId) ?? places.size));
     this.fold.apply({ task: { ...event.task, status, artifacts } });
     this.ahead = lags;
     this.changes += events.length;

@@ -16,11 +16,11 @@ export async function faultyProxy(target, { grpc = false } = {}) {
 
   const proxy = {
     url: '',
-    /** Each as `{ method, url, headers, body, streams, at }`. `streams` says whether it asks for a stream. */
+    /** Each as `{ method, url, headers, body, at, streams, begun }`: it asks for a stream; its reply has begun. */
     requests: [],
     connections: 0,
     /**
-     * Awaited before each request is passed on. It may return `{ status, headers, body }` to answer in the server's
+     * Awaited before each request is passed on. It may return `{ status, headers, body, trailers }` to answer in the server's
      * place, or `'lose'` to pass the request on and cut the connection when the reply begins.
      */
     intercept: (_request) => undefined,
@@ -45,7 +45,7 @@ export async function faultyProxy(target, { grpc = false } = {}) {
     const { method, url, headers } = request;
     const body = Buffer.concat(await request.toArray());
     const streams = grpc ? /stream|subscri/i.test(url) : headers.accept === 'text/event-stream';
-    const seen = { method, url, headers, body: body.toString(), streams, at: Date.now() };
+    const seen = { method, url, headers, body: body.toString(), at: Date.now(), streams, begun: false };
     proxy.requests.push(seen);
     const verdict = await proxy.intercept(seen);
     if (verdict?.status) return answer(response, verdict);
@@ -57,6 +57,7 @@ export async function faultyProxy(target, { grpc = false } = {}) {
     response.on('close', () => upstream.destroy());
     const [reply, flags] = await once(upstream, 'response');
     if (verdict === 'lose') return proxy.cut();
+    seen.begun = true;
 
     if (grpc) {
       const { ':status': status, ...fields } = reply;
@@ -73,7 +74,8 @@ export async function faultyProxy(target, { grpc = false } = {}) {
     }
   }
 
-  function answer(response, { status, headers = {}, body = undefined }) {
+  function answer(response, { status, headers = {}, body = undefined, trailers = {} }) {
+    response.addTrailers(trailers);
     if (grpc && body === undefined) response.stream.respond({ ':status': status, ...headers }, { endStream: true });
     else response.writeHead(status, headers).end(body);
   }

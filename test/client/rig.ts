@@ -1,0 +1,132 @@
+/** The same agent behind every binding and version, and plain servers for what no real agent would say. */
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { connect, parts, TaskFailed } from 'baton-a2a';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { serving } from '../support/agents.js';
+import { faultyProxy } from '../support/faulty-proxy.js';
+import { BINDINGS, sdkServer } from '../support/sdk-servers.js';
+
+export const SDK_ROUTES = ['1.0', '0.3'].flatMap((version) =>
+  BINDINGS.map((binding) => ({ name: `SDK ${version} ${binding}`, version, binding })),
+);
+export const ROUTES = [...SDK_ROUTES, { name: 'Baton', version: '1.0', binding: 'JSONRPC' }];
+
+export const QUICK = { retry: { delay: 5 } };
+export const ONCE = { retry: { attempts: 1 } };
+
+/** The agent of sdk-servers.ts, on Baton. */
+async function batonServer() {
+  const held = new Map();
+  const pieces = (id) => held.get(id) ?? held.set(id, new PassThrough({ objectMode: true })).get(id);
+  const server = await serving({
+    reply: ({ text }) => (text === 'ping' ? 'pong' : undefined),
+    async run(task) {
+      let { text, message } = task;
+      if (text === 'ask') {
+        await task.artifact('draft', 'A draft.');
+        ({ text, message } = await task.ask('Which colour?'));
+      }
+      if (text === 'fail') throw new TaskFailed('Out of ink.');
+      if (text !== 'hold') return parts(...message.parts);
+      await task.stream('result', () => pieces(task.id));
+    },
+  });
+  return { ...server, write: (id, text) => pieces(id).write(text), finish: (id) => pieces(id).end() };
+}
+
+/** Call it once in a file. It gives a function that connects to a route: `direct`, and `client` through `proxy`. */
+export function useRoutes(capabilities?) {
+  const servers = {};
+  beforeAll(async () => {
+    for (const version of ['1.0', '0.3']) servers[version] = await sdkServer(version, capabilities);
+  });
+  afterAll(() => Object.values(servers).forEach((server) => server.close()));
+
+  return async ({ name, version, binding }, options = {}) => {
+    const server = name === 'Baton' ? await batonServer() : servers[version];
+    const direct = await connect(server.url, { bindings: [binding] });
+    const proxy = await faultyProxy(direct.interface.url, { grpc: binding === 'GRPC' });
+    const card = { ...direct.card, supportedInterfaces: [{ ...direct.interface, url: proxy.url }] };
+    const stateOf = async (id) => (await direct.get(id)).status.state;
+    return {
+      ...{ server, direct, proxy, card },
+      client: await connect(card, { ...QUICK, ...options }),
+      /** The id of a task that is working. */
+      async hold() {
+        const { id } = (await direct.send('hold', { returnImmediately: true })).task;
+        await expect.poll(() => stateOf(id)).toBe('TASK_STATE_WORKING');
+        return id;
+      },
+      /** These two return once the agent has stored the change. */
+      async write(id, piece) {
+        server.write(id, piece);
+        await expect.poll(async () => textOf((await direct.get(id)).artifacts)).toContain(piece);
+      },
+      async finish(id) {
+        server.finish(id);
+        await expect.poll(() => stateOf(id)).toBe('TASK_STATE_COMPLETED');
+      },
+    };
+  };
+}
+
+function textOf(artifacts = []) {
+  return artifacts.flatMap(({ parts }) => parts.map((part) => part.text)).join('');
+}
+
+/** All the text in these events, with no regard to `append`: a piece that came twice shows twice. */
+export function handedOut(events) {
+  return textOf(events.flatMap((event) => event.task?.artifacts ?? event.artifactUpdate?.artifact ?? []));
+}
+
+/** Reads a task's events in the background. */
+export function reading(source) {
+  const events = [];
+  const done = (async () => {
+    for await (const event of source) events.push(event);
+    return source.result();
+  })();
+  done.catch(() => {});
+  return { events, done, until: (expected) => expect.poll(() => handedOut(events)).toBe(expected) };
+}
+
+/** `answer({ url, headers, body }, response)` returns JSON or text to send, or undefined if it sees to the response. */
+export async function plainServer(answer) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const seen = { url: request.url, headers: request.headers, body: await text(request) };
+    requests.push(seen);
+    const body = await answer(seen, response);
+    if (body !== undefined)
+      response.end(typeof body === 'string' || body instanceof Buffer ? body : JSON.stringify(body));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const close = () => server.close().closeAllConnections();
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+}
+
+export function cardAt(url, { binding = 'JSONRPC', version = '1.0' } = {}, fields = {}) {
+  return {
+    name: 'plain',
+    description: 'Under test.',
+    version: '1.0.0',
+    supportedInterfaces: [{ url, protocolBinding: binding, protocolVersion: version }],
+    capabilities: { streaming: true },
+    defaultInputModes: ['text/plain'],
+    defaultOutputModes: ['text/plain'],
+    skills: [],
+    ...fields,
+  };
+}
+
+/** What a promise rejects with. */
+export function failureOf(promise) {
+  return promise.then(
+    (value) => expect.unreachable(`It gave ${JSON.stringify(value)}`),
+    (error) => error,
+  );
+}
