@@ -82,13 +82,16 @@ export class Call {
     let outcome = await this.exchange(op, op, attempt, this.parts);
     this.until = outcome.until;
     for (let turn = 1; outcome.task && isAsking(outcome.task.status.state); turn++) {
-      const answer = await this.answer(`${op}/question#${turn}`, outcome.task);
+      const answer = await this.answer(`${op}/question#${turn}`, outcome.task).catch((error: unknown) => {
+        // Given no parts, the next exchange logs the timeout and cancels.
+        if (error instanceof TimedOut && this.until !== undefined) return [];
+        throw error;
+      });
       outcome = await this.exchange(`${op}/answer#${turn}`, op, attempt, answer, outcome.task);
     }
     return outcome;
   }
 
-  /** No parts if the deadline came first: the next exchange then logs the timeout, and cancels. */
   private async answer(op: string, task: Task): Promise<Part[]> {
     const { onQuestion } = this.options;
     const { state, message } = task.status;
@@ -100,18 +103,13 @@ export class Call {
         name: 'onQuestion',
         body: () => onQuestion(replyOf({ task })),
         retry: undefined,
-        timeout: undefined,
+        timeout: this.until === undefined ? undefined : Math.max(this.until - this.operations.now, 0),
       }));
     if (own !== undefined) return toParts(own);
 
     const parts = message?.parts.length ? message.parts : [{ text: `${this.recipient} needs more to go on.` }];
     const asked = state === 'TASK_STATE_AUTH_REQUIRED' ? state : 'TASK_STATE_INPUT_REQUIRED';
-    try {
-      return (await this.operations.ask({ op, state: asked, parts, until: this.until }, true)).message.parts;
-    } catch (error) {
-      if (error instanceof TimedOut) return [];
-      throw error;
-    }
+    return (await this.operations.ask({ op, state: asked, parts, until: this.until }, true)).message.parts;
   }
 
   private exchange(op: string, cursorId: string, attempt: number, parts: Part[], asking?: Task): Promise<Exchanged> {

@@ -12,7 +12,7 @@ import { CallFailed, isPassing } from '../client/failure.js';
 import { Following, type FollowingOptions } from '../client/following.js';
 import { waitAfter } from '../client/time-limit.js';
 import type { Peer } from '../client/transport.js';
-import type { RetryPolicy } from '../protocol/backoff.js';
+import { backoff, type RetryPolicy } from '../protocol/backoff.js';
 import { systemClock } from '../protocol/clock.js';
 import { readParts, throughJson } from '../protocol/content.js';
 import { isAsking, isSettled } from '../protocol/states.js';
@@ -20,6 +20,7 @@ import type { Json, TaskStatus } from '../protocol/types.js';
 import type { AckEntry, CallEntry, Exchanged, RetryEntry, SubmitEntry } from '../store/call-entries.js';
 import type { CursorChange, NewCursor } from '../store/cursors.js';
 import type { Logged, ResultEntry } from '../store/entries.js';
+import { arrival, type Arrived } from './answers.js';
 import { cancelCursor, type Callee } from './callee.js';
 import type { Host } from './host.js';
 import type { Journal } from './journal.js';
@@ -34,6 +35,8 @@ const POLL = { share: 1 / 20, least: 6000, most: 120_000 };
 const LAST_LOOK = 1000;
 /** With no deadline, an agent that took a task is given up after an outage this long. */
 const LONGEST_OUTAGE = 24 * 3_600_000;
+/** Such an agent is tried without a count, so never more often than this, whatever the call's policy. */
+const LEAST_BACKOFF = { delay: 100, maxDelay: 5000 };
 const LOGGED = { statuses: 100, noteLength: 1000 };
 const ONE_TRY = { attempts: 1, delay: 0, maxDelay: 0 };
 
@@ -55,6 +58,7 @@ export class Exchange {
   private submit!: SubmitEntry;
   private ack: AckEntry | undefined;
   private ackCommitted = false;
+  private mayHaveSent = false;
   private lastRetry: RetryEntry | undefined;
   private lastStatus: string | undefined;
   private statuses = 0;
@@ -70,7 +74,8 @@ export class Exchange {
   begin(log: Logged<CallEntry>[]): void {
     for (const { at, entry } of log) this.note(entry, at);
     this.ackCommitted = this.ack !== undefined;
-    if (log.length > 0) return this.resumeAt(this.lastRetry?.until ?? 0);
+    this.mayHaveSent = log.length > 0;
+    if (log.length > 0) return this.resumeAt(0);
     this.write({ type: 'call', event: 'submit', op: this.plan.op, ...this.plan.submission(this.now) }, [], () =>
       this.connect(),
     );
@@ -84,6 +89,11 @@ export class Exchange {
 
   private get deadline(): number {
     return this.submit.until ?? Infinity;
+  }
+
+  /** The remote task, once it is known. An answer knows it from the start. */
+  private get taskId(): string | undefined {
+    return this.ack?.taskId ?? this.submit.message.taskId;
   }
 
   private get now(): number {
@@ -102,62 +112,93 @@ export class Exchange {
   }
 
   private resumeAt(time: number): void {
-    this.journal.wait(Math.min(time, this.deadline), () => this.connect());
+    this.journal.wait(Math.min(Math.max(time, this.lastRetry?.until ?? 0), this.deadline), () => this.connect());
   }
 
   private connect(): void {
     const { host, plan } = this;
     if (host.stopping) return this.journal.leave();
     const left = this.deadline - this.now;
-    if (left <= 0 && !this.ack?.taskId) return this.timeOut('TIMEOUT');
+    const unanswered = plan.answers !== undefined && this.submit.message.parts.length === 0;
+    if (unanswered || (left <= 0 && !this.ack?.taskId)) return this.timeOut('TIMEOUT');
 
     // A remote agent takes real time, even under a test's clock.
     const remote = 'url' in plan.callee;
     const line = (this.line = new Line(this.journal, remote ? systemClock : host.clock, host.closing, remote));
     if (!this.ack) line.awaitAck(plan.ackTimeout ?? Infinity, () => this.timeOut('NO_ACKNOWLEDGEMENT'));
+    if (remote && this.taskId === undefined) line.delayStop();
     line.after('deadline', left > 0 ? left : LAST_LOOK, () => this.timeOut('TIMEOUT'));
     void this.converse(line)
-      .catch((error: unknown) => line.state === 'open' && this.failed(error))
+      .catch((error: unknown) => line.isOpen() && this.failed(error))
       .finally(() => line.release());
   }
 
   private async converse(line: Line): Promise<void> {
     const peer = await this.host.reach(this.plan.callee);
-    if (line.state !== 'open') return;
+    if (!line.isOpen()) return;
     const { message } = this.submit;
+    if (this.ack) return this.follow(peer, line, this.ack.taskId ?? { message }, this.ack.answered);
+
+    const look = (): Promise<Arrived | undefined> => arrival(peer, message, this.plan.answers, line.signal);
+    let arrived = this.mayHaveSent ? await look() : undefined;
+    if (!line.isOpen()) return;
+    this.mayHaveSent = true;
+    if (arrived) return this.follow(peer, line, arrived.taskId, arrived.answered);
+
+    if (message.taskId) this.watchAnswer(line, look);
     try {
-      await this.follow(peer, this.ack?.taskId ?? { message }, line);
+      await this.follow(peer, line, { message });
     } catch (error) {
-      // An answer is refused when the task has moved on without it, or took it just before a crash.
-      if (this.ack || !message.taskId || !(error instanceof CallFailed) || error.kind !== 'semantic') throw error;
-      const { status } = await peer.get({ id: message.taskId }, line.signal);
-      if (statusKey(status) === this.plan.answers) throw error;
-      await this.follow(peer, message.taskId, line);
+      // An answer is refused when the task has moved on without it.
+      if ((this.ack as AckEntry | undefined) || !(error instanceof CallFailed) || error.kind !== 'semantic')
+        throw error;
+      arrived = await look();
+      if (!arrived) throw error;
+      await this.follow(peer, line, arrived.taskId, arrived.answered);
     }
   }
 
-  private async follow(peer: Peer, start: FollowingOptions['start'], line: Line): Promise<void> {
+  /** Off a stream, the reply to an answer comes only when the work is done. The task shows sooner that it arrived. */
+  private watchAnswer(line: Line, look: () => Promise<Arrived | undefined>): void {
+    const reattach = (arrived: Arrived | undefined): void => {
+      if (!line.isOpen() || this.ack) return;
+      if (!arrived) return this.watchAnswer(line, look);
+      line.close('cut');
+      this.resumeAt(0);
+    };
+    line.after('silence', Math.min(SILENCE, (this.plan.ackTimeout ?? Infinity) / 2), () => {
+      look().then(reattach, () => reattach(undefined));
+    });
+  }
+
+  private async follow(peer: Peer, line: Line, start: FollowingOptions['start'], answered?: string): Promise<void> {
     const following = new Following(peer, {
       start,
       streaming: this.plan.streaming,
       signal: line.signal,
-      answered: this.ack?.answered,
+      answered,
       retry: ONE_TRY,
-      onRetry: (error, wait) => line.state === 'open' && this.write(this.retryAfter(error, () => wait)),
+      onRetry: (error, wait) => line.isOpen() && this.write(this.retryAfter(error, () => wait)),
     });
     const { view } = following;
     for await (const event of following.events()) {
       if (line.state === 'unwanted' && view.id) this.host.owe(this.cancel(view.id, true));
-      if (line.state !== 'open') return;
+      if (!line.isOpen()) return;
       if (!this.ack) this.acknowledge(peer, following, line);
       if (!view.status || following.isSettled()) break;
       this.logStatus(view.status);
       if (!('task' in event)) this.newsAt = this.now;
-      if (this.now >= this.deadline) return this.timeOut('TIMEOUT');
-      if (this.now >= this.newsAt + SILENCE) return this.pollLater();
-      line.after('silence', this.newsAt + SILENCE - this.now, () => this.pollLater());
+      this.keepListening(line);
+      if (!line.isOpen()) return;
     }
-    if (line.state === 'open') this.settle(view);
+    if (line.isOpen()) this.settle(view);
+  }
+
+  private keepListening(line: Line): void {
+    const patience = this.newsAt + SILENCE - this.now;
+    if (this.now >= this.deadline) this.timeOut('TIMEOUT');
+    else if (patience <= 0) this.pollLater();
+    else line.after('silence', patience, () => this.pollLater());
   }
 
   private acknowledge({ endpoint, streaming }: Peer, { view, answered }: Following, line: Line): void {
@@ -189,8 +230,11 @@ export class Exchange {
     if (!isPassing(error)) return this.fail(error);
     if (this.now >= this.deadline) return this.timeOut('TIMEOUT');
     const { retry } = this.plan;
-    const entry = this.retryAfter(error, (failures) => waitAfter(error, retry, failures));
-    const spent = this.ack
+    const known = this.taskId !== undefined;
+    const entry = this.retryAfter(error, (failures) =>
+      Math.max(waitAfter(error, retry, failures), known ? backoff(LEAST_BACKOFF, failures) : 0),
+    );
+    const spent = known
       ? this.deadline === Infinity && this.now - entry.since > LONGEST_OUTAGE
       : entry.attempt >= retry.attempts;
     if (spent) return this.fail(error);
@@ -226,7 +270,7 @@ export class Exchange {
   }
 
   private fail(error: unknown): void {
-    const taskId = this.ack?.taskId ?? this.submit.message.taskId;
+    const { taskId } = this;
     this.finish({ error: storeError(error) }, taskId === undefined ? [] : [{ put: this.cancel(taskId, true) }]);
   }
 

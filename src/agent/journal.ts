@@ -40,6 +40,7 @@ export class Journal {
   private alarm: { time: number; cancel: () => void } | undefined;
   private working = 0;
   private readonly lines: Record<Listening, number> = { local: 0, remote: 0 };
+  private holds = 0;
   private handedBack = 0;
   private scheduled = false;
   private resting = false;
@@ -105,6 +106,12 @@ export class Journal {
     return () => this.lines[kind]--;
   }
 
+  /** Like work, this puts off leaving, but it lets the run rest. What ends the hold must also work or wait. */
+  hold(): () => void {
+    this.holds++;
+    return () => this.holds--;
+  }
+
   /** Asks to be dropped and replayed, as soon as no work is under way. */
   leave(): void {
     this.leaving = true;
@@ -132,7 +139,7 @@ export class Journal {
     this.scheduled = false;
     if (this.stopped || this.waking) return;
     const now = this.host.clock.now();
-    if (this.leaving && this.working === 0) return this.host.rest(-Infinity);
+    if (this.leaving && this.working + this.holds === 0) return this.host.rest(-Infinity);
 
     while (this.waits.length > 0 && !this.waits.peek()?.then) this.waits.pop();
     const until = this.waits.peek()?.until;
@@ -146,7 +153,8 @@ export class Journal {
       this.schedule();
     } else if (until !== undefined || listening) {
       this.setAlarm(until ?? Infinity);
-      if (this.working > 0 || this.resting) return;
+      // A host that is stopping drops a run as soon as it rests.
+      if (this.working > 0 || this.resting || (this.holds > 0 && this.host.stopping)) return;
       this.resting = true;
       this.host.rest(until ?? Infinity, listening);
     }

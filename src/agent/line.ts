@@ -2,7 +2,7 @@ import { TimeLimit } from '../client/time-limit.js';
 import type { Clock } from '../protocol/clock.js';
 import type { Journal } from './journal.js';
 
-/** How long a send counts as work: a stop waits for it, and it holds its slot. */
+/** How long a send counts as work, and so holds its slot. */
 const PROMPT_ACK = 1000;
 /** How long a request that nobody waits for any more stays open, to learn which task to cancel. */
 const LATE_ACK = 5 * 60_000;
@@ -15,6 +15,7 @@ export class Line {
   private readonly timers = new Map<string, () => void>();
   private readonly leave: () => void;
   private promptOver: (() => void) | undefined;
+  private allowStop: (() => void) | undefined;
 
   constructor(
     private readonly journal: Journal,
@@ -25,6 +26,10 @@ export class Line {
     this.limit = new TimeLimit(closing);
     this.signal = this.limit.signal;
     this.leave = journal.attend(remote);
+  }
+
+  isOpen(): boolean {
+    return this.state === 'open';
   }
 
   /** Sets a timer, in place of any other of that name. */
@@ -45,9 +50,14 @@ export class Line {
     this.journal.work(() => over);
   }
 
+  /** Until the acknowledgement, since the next process would send the message again. */
+  delayStop(): void {
+    this.allowStop = this.journal.hold();
+  }
+
   acknowledged(): void {
     this.timers.get('ack')?.();
-    this.promptOver?.();
+    this.sent();
   }
 
   /** `done` spares the connection, and `unwanted` leaves the request open for a late acknowledgement. */
@@ -55,7 +65,7 @@ export class Line {
     if (this.state !== 'open') return;
     this.state = how === 'unwanted' ? how : 'closed';
     for (const cancel of this.timers.values()) cancel();
-    this.promptOver?.();
+    this.sent();
     this.leave();
     if (how === 'unwanted') this.limit.after(LATE_ACK, 'TIMEOUT', 'No acknowledgement came');
     else if (how === 'cut') this.limit.abort();
@@ -63,5 +73,11 @@ export class Line {
 
   release(): void {
     this.limit.release();
+  }
+
+  private sent(): void {
+    this.promptOver?.();
+    this.allowStop?.();
+    this.allowStop = undefined;
   }
 }

@@ -43,6 +43,10 @@ export class Operations {
     this.steps = new Steps(task, host, this.journal, this.dialogue);
   }
 
+  get now(): number {
+    return this.host.clock.now();
+  }
+
   absorb(log: Logged[]): void {
     for (const logged of log) {
       const { entry } = logged;

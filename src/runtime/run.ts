@@ -88,7 +88,9 @@ export class Run implements Host, Holder {
   /** Starts no more steps, and hands the task over as soon as none is running. */
   windDown(): void {
     this.stopping = true;
-    if (this.parking) this.letGo(this.parking.release, STOP_REASONS.shutdown);
+    // A message may be on its way, and its acknowledgement belongs in the log.
+    if (this.listening === 'remote' && !this.holdsSlot) this.execution.leave();
+    else if (this.parking) this.letGo(this.parking.release, STOP_REASONS.shutdown);
     else if (this.slotRequest) this.handOver();
   }
 
@@ -134,6 +136,7 @@ export class Run implements Host, Holder {
       this.slotRequest = () => {
         this.slotRequest = undefined;
         this.holdsSlot = true;
+        this.listening = undefined;
         resolve();
       };
       this.site.slots.request(this.slotRequest);
@@ -183,13 +186,13 @@ export class Run implements Host, Holder {
     this.stayInMemory();
     if (this.slotRequest) this.site.slots.withdraw(this.slotRequest);
     this.slotRequest = undefined;
+    this.listening = undefined;
     this.execution.stop(reason);
   }
 
   private stayInMemory(): void {
     this.parking?.cancel?.();
     this.parking = undefined;
-    this.listening = undefined;
   }
 
   private giveSlot(): void {

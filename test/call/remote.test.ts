@@ -41,6 +41,14 @@ describe.each([true, false])('a call to a URL (streaming: %s)', (streaming) => {
     expect(await tasksOf(remote)).toHaveLength(1);
   });
 
+  test('an answer outlasts an outage, however few the attempts', async () => {
+    const options = { streaming, retry: { attempts: 1, delay: 1 } };
+    const { proxy, caller } = await pair(async (task) => (await task.ask('Who?')).text, options);
+    const { task } = await caller.send('go');
+    proxy.refuse(503, { times: 2 });
+    expect(resultOf(await caller.send('me', { taskId: task.id }))).toEqual({ text: 'me' });
+  });
+
   test('cancels the task that is acknowledged too late', async () => {
     const { remote, proxy, caller } = await pair((task) => task.step('hang', forever), { streaming, ackTimeout: 500 });
     const late = gate();
@@ -62,6 +70,36 @@ test('re-attaches after a cut, and never resends', async () => {
   expect(resultOf({ task: await caller.get(id) })).toEqual({ text: 'after the cut' });
   expect(messagesTo(proxy)).toHaveLength(1);
 });
+
+test('long work on an answer is not taken for a missing acknowledgement', async () => {
+  const run = async (task) => (await task.ask('Who?'), await task.sleep(1200), 'done');
+  const { proxy, caller } = await pair(run, { streaming: false, ackTimeout: 1000 });
+  const { task } = await caller.send('go');
+  expect(resultOf(await caller.send('me', { taskId: task.id }))).toEqual({ text: 'done' });
+  expect(messagesTo(proxy)).toHaveLength(2);
+});
+
+test('re-attaching backs off, even with no delay between attempts', async () => {
+  const run = (task) => task.step('hang', forever);
+  const remote = await serving(run);
+  const proxy = await faultyProxy(remote.url);
+  const calling = (task) => task.call(proxy.url, 'go', { retry: { delay: 0, maxDelay: 0 } });
+  const first = await serving(calling);
+  await first.start('go');
+  await expect.poll(() => entriesOf(first, 'ack')).toHaveLength(1);
+  await first.close();
+
+  proxy.refuse(503, { times: Infinity });
+  const before = proxy.requests.length;
+  await serving(calling, { db: first.db });
+  await expect.poll(() => proxy.requests.length).toBeGreaterThan(before + 2);
+  expect(proxy.requests[before + 2].at - proxy.requests[before].at).toBeGreaterThanOrEqual(300);
+});
+
+test('the timeout also ends an onQuestion that hangs', async () => {
+  const { caller } = await pair((task) => task.ask('Who?'), { timeout: 500, onQuestion: forever });
+  expect(resultOf(await caller.send('go'))).toEqual({ kind: 'timeout', reason: 'TIMEOUT' });
+}, 5000);
 
 test('honours Retry-After, and fails as transient when its attempts are spent', async () => {
   const { proxy, caller } = await pair(() => 'never', { retry: { attempts: 2, delay: 1 } });
