@@ -54,7 +54,7 @@ async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<Fe
   try {
     raw = parseJson(bytes);
   } catch (error) {
-    const meantAsCard = bytes.includes('"skills"') && bytes.toString().trimStart().startsWith('{');
+    const meantAsCard = bytes.includes('"skills"') && !bytes.toString().trimStart().startsWith('<');
     if (meantAsCard) return invalidCard(`${what} cannot be read. ${(error as Error).message}`);
   }
   if (!looksLikeCard(raw)) return invalidCard(`The page at ${shownUrl(url)} is not an Agent Card.`);

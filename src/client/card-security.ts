@@ -23,7 +23,7 @@ export function readSchemes(card: Loose): Record<string, Metadata> | undefined {
     Object.entries(schemes).flatMap(([name, scheme]): [string, Metadata][] => {
       const { type, in: location, ...fields } = (isObject(scheme) ? scheme : {}) as Metadata;
       if ([...WRAPPERS.values()].some((wrapper) => isObject(fields[wrapper]))) return [[name, fields]];
-      const wrapper = typeof type === 'string' ? WRAPPERS.get(type.toLowerCase()) : undefined;
+      const wrapper = typeof type === 'string' ? WRAPPERS.get(type.trim().toLowerCase()) : undefined;
       if (!wrapper || modern)
         card.warn(`securitySchemes.${name}`, wrapper ? 'has the form of 0.3.' : 'is of no known kind.');
       return wrapper ? [[name, { [wrapper]: { ...fields, ...(location && { location }) } }]] : [];

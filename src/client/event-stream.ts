@@ -30,10 +30,11 @@ export function eventStream(
       try {
         while (!ready) {
           const { value } = await chunks.next();
-          if (!value) return controller.close();
+          if (!value) break;
           parser.feed(decoder.decode(value, { stream: true }));
         }
-        controller.enqueue(Buffer.from(ready));
+        if (ready) controller.enqueue(Buffer.from(ready));
+        else controller.close();
         ready = '';
       } catch (error) {
         void chunks.return?.();

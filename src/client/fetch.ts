@@ -23,7 +23,7 @@ export function classifyingFetch({ tls, query, legacyRest }: FetchOptions): type
 
     const { status } = response;
     if (status >= 300) throw await statusFailure(response, signal);
-    const type = String(response.headers['content-type'] ?? '').toLowerCase();
+    const type = [response.headers['content-type']].join().toLowerCase();
     const content = type.startsWith('text/event-stream')
       ? eventStream(response, legacyRest, signal)
       : await readBody(response, LIMITS.replyBytes, 'The reply', signal);

@@ -23,9 +23,7 @@ const CHANNEL_OPTIONS = {
   'grpc.enable_http_proxy': 0,
 };
 
-interface Reply {
-  payload?: { value: unknown };
-}
+type Method = MethodDefinition<unknown, { payload?: { value: unknown } }>;
 
 /** One channel for each endpoint. Credentials travel with each call, so all callers can share it. */
 const transports = new Map<string, Promise<Transport>>();
@@ -41,6 +39,7 @@ export function grpcTransport(url: URL, card: AgentCard, tls: TlsOptions | undef
 async function open(url: URL, card: AgentCard, tls: TlsOptions | undefined): Promise<Transport> {
   const secure = url.protocol === 'https:';
   const address = `${url.hostname}:${url.port || (secure ? 443 : 80)}`;
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- The SDK exports no such class.
   const transport = await new GrpcTransportFactory({ legacyCompat: { enabled: true } }).create(address, card);
 
   // The SDK takes no channel options, so its client is replaced by one for the same service.
@@ -48,13 +47,15 @@ async function open(url: URL, card: AgentCard, tls: TlsOptions | undefined): Pro
   inner.grpcClient.close();
   const { service, serviceName } = inner.grpcClient.constructor as ServiceClientConstructor;
   const legacy = transport.protocolVersion === '0.3';
-  const methods = Object.entries(service).map(([name, method]) => [name, mended(method, legacy)] as const);
+  const methods = Object.entries(service as Record<string, Method>).map(
+    ([name, method]) => [name, mended(method, legacy)] as const,
+  );
   const Service = makeClientConstructor(Object.fromEntries(methods), serviceName);
   inner.grpcClient = new Service(address, secure ? withTls(tls) : credentials.createInsecure(), CHANNEL_OPTIONS);
   return transport;
 }
 
-function mended(method: MethodDefinition<unknown, Reply>, legacy: boolean): MethodDefinition<unknown, Reply> {
+function mended(method: Method, legacy: boolean): Method {
   return {
     ...method,
     responseDeserialize(bytes) {

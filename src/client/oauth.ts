@@ -1,5 +1,4 @@
 import QuickLru from 'quick-lru';
-import { Response } from 'undici';
 import { CallFailed, shownUrl } from './failure.js';
 import { statusFailure } from './fetch.js';
 import { httpRequest, readBody, type TlsOptions } from './http.js';

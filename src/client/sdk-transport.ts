@@ -60,10 +60,9 @@ export class SdkTransport implements Transport {
     const Factory = target.protocolBinding === 'JSONRPC' ? JsonRpcTransportFactory : RestTransportFactory;
     const legacyRest = Factory === RestTransportFactory && target.protocolVersion === '0.3';
     const fetchImpl = classifyingFetch({ tls, query: route.credentials.query, legacyRest });
-    return new SdkTransport(
-      await new Factory({ fetchImpl, legacyCompat: { enabled: true } }).create(target.url, card),
-      route,
-    );
+    // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- The SDK exports no such class.
+    const factory = new Factory({ fetchImpl, legacyCompat: { enabled: true } });
+    return new SdkTransport(await factory.create(target.url, card), route);
   }
 
   async send(request: SendMessageRequest, signal?: AbortSignal): Promise<SendMessageResponse> {

@@ -15,7 +15,10 @@ beforeEach(() => {
 });
 afterEach(() => vi.useRealTimers());
 // Node's promised timers are out of the fake clock's reach.
-vi.mock('node:timers/promises', () => ({ setTimeout: (wait) => new Promise((resolve) => setTimeout(resolve, wait)) }));
+vi.mock('node:timers/promises', () => ({
+  setTimeout: (wait, _value, { signal }) =>
+    new Promise((resolve, reject) => setTimeout(() => (signal.aborted ? reject(signal.reason) : resolve()), wait)),
+}));
 
 function following(peer, options = {}) {
   const retry = { attempts: Infinity, delay: 1, maxDelay: 1 };
@@ -158,4 +161,11 @@ test('polls back off from a tenth of a second to the longest interval', async ()
   expect(waits).toEqual(waits.toSorted((a, b) => a - b));
   expect(waits[0]).toBeLessThanOrEqual(125);
   expect([waits.at(-1), asked.subscriptions]).toEqual([HOUR, 0]);
+});
+
+test('a timeout carries the task as it was last seen', async () => {
+  const { peer } = dayLong();
+  const follower = following({ ...peer, streaming: false }, { timeout: 1000 });
+  const failed = expect(collect(follower.events())).rejects.toMatchObject({ kind: 'timeout', task: { id: 't' } });
+  await Promise.all([failed, vi.advanceTimersByTimeAsync(10_000)]);
 });

@@ -105,13 +105,11 @@ describe.each(ROUTES)('$name', (route) => {
     expect([(await done).text, handedOut(events), streamsAsked(proxy)]).toEqual(['ab', 'ab', 0]);
   });
 
-  test('a timeout gives the task as last seen, and leaves it running', async () => {
+  test('a timeout hangs up, and leaves the task running', async () => {
     const { client, direct, proxy, hold } = await open(route);
     const id = await hold();
     const error = await failureOf(client.follow(id, { timeout: 300 }).result());
     expect(error).toMatchObject({ kind: 'timeout', reason: 'TIMEOUT' });
-    // On a busy machine the time may be up before the first reply.
-    expect(error.task?.id ?? id).toBe(id);
     await expect.poll(() => proxy.streams).toBe(0);
     expect((await direct.get(id)).status.state).toBe('TASK_STATE_WORKING');
   });
