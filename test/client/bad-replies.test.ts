@@ -1,5 +1,5 @@
 import { connect } from 'baton-a2a';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { cardAt, failureOf, plainServer, SDK_ROUTES, useRoutes } from './rig.js';
 
 const open = useRoutes();
@@ -39,8 +39,7 @@ describe.each(SDK_ROUTES.filter(({ binding }) => binding !== 'GRPC'))('$name', (
   });
 
   test('an event that is not JSON is refused, and not printed', async () => {
-    const printed = vi.spyOn(console, 'error');
-    onTestFinished(() => printed.mockRestore());
+    const printed = vi.mocked(console.error).mockClear();
     const client = await streaming(route, () => 'data: \u001b[2J\n\n');
     expect(await failureOf(client.stream('hello').result())).toMatchObject(NOT_A2A);
     expect(printed).not.toHaveBeenCalled();

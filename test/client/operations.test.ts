@@ -67,21 +67,6 @@ describe.each(ROUTES)('$name', (route) => {
     expect((await follower.done).task.status.state).toBe('TASK_STATE_CANCELED');
   });
 
-  test.runIf(route.version === '1.0')('lists tasks page by page', async () => {
-    const { direct } = await open(route);
-    const contextId = `list ${route.name}`;
-    expect(await direct.list({ contextId })).toMatchObject({ tasks: [], nextPageToken: '', totalSize: 0 });
-    const ids = [];
-    for (const word of ['a', 'b', 'c']) ids.push((await direct.send(word, { contextId })).task.id);
-    await direct.send('fail', { contextId });
-
-    const filter = { contextId, status: 'TASK_STATE_COMPLETED', pageSize: 2 };
-    const first = await direct.list(filter);
-    const second = await direct.list({ ...filter, pageToken: first.nextPageToken });
-    expect([first.totalSize, first.tasks.length, second.nextPageToken]).toEqual([3, 2, '']);
-    expect([...first.tasks, ...second.tasks].map(({ id }) => id).sort()).toEqual(ids.sort());
-  });
-
   test('keeps one pool for an endpoint, however many clients use it', async () => {
     const { card, proxy, hold } = await open(route);
     const id = await hold();
@@ -129,4 +114,19 @@ describe.each(SDK_ROUTES)('$name', (route) => {
       [route.version === '0.3' ? 'x-a2a-extensions' : 'a2a-extensions']: 'urn:a,urn:b',
     });
   });
+});
+
+test.each(ROUTES.filter(({ version }) => version === '1.0'))('$name lists tasks page by page', async (route) => {
+  const { direct } = await open(route);
+  const contextId = `list ${route.name}`;
+  expect(await direct.list({ contextId })).toMatchObject({ tasks: [], nextPageToken: '', totalSize: 0 });
+  const ids = [];
+  for (const word of ['a', 'b', 'c']) ids.push((await direct.send(word, { contextId })).task.id);
+  await direct.send('fail', { contextId });
+
+  const filter = { contextId, status: 'TASK_STATE_COMPLETED', pageSize: 2 };
+  const first = await direct.list(filter);
+  const second = await direct.list({ ...filter, pageToken: first.nextPageToken });
+  expect([first.totalSize, first.tasks.length, second.nextPageToken]).toEqual([3, 2, '']);
+  expect([...first.tasks, ...second.tasks].map(({ id }) => id).sort()).toEqual(ids.sort());
 });

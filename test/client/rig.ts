@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { connect, parts, TaskFailed } from 'baton-a2a';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
 import { serving } from '../support/agents.js';
 import { faultyProxy } from '../support/faulty-proxy.js';
 import { BINDINGS, sdkServer } from '../support/sdk-servers.js';
@@ -41,6 +41,8 @@ async function batonServer() {
 export function useRoutes(capabilities?) {
   const servers = {};
   beforeAll(async () => {
+    // The SDK's servers print every refusal.
+    for (const level of ['warn', 'error']) vi.spyOn(console, level).mockImplementation(() => {});
     for (const version of ['1.0', '0.3']) servers[version] = await sdkServer(version, capabilities);
   });
   afterAll(() => Object.values(servers).forEach((server) => server.close()));

@@ -3,7 +3,7 @@ import * as sdk from '@a2a-js/sdk';
 import { DefaultAgentCardResolver, JsonRpcTransportFactory, RestTransportFactory } from '@a2a-js/sdk/client';
 import { GrpcTransportFactory } from '@a2a-js/sdk/client/grpc';
 import { connect } from 'baton-a2a';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { collect, userMessage } from '../support/rpc.js';
 import { cardAt, failureOf, plainServer, ROUTES, SDK_ROUTES, useRoutes } from './rig.js';
 
@@ -37,8 +37,7 @@ test('following.ts: a stream that stops in mid-event ends as if all were well', 
 });
 
 test('event-stream.ts: an event that is not JSON is printed, and a heartbeat is an error', async () => {
-  const printed = vi.spyOn(console, 'error').mockImplementation(() => {});
-  onTestFinished(() => printed.mockRestore());
+  const printed = vi.mocked(console.error).mockClear();
   await failureOf(bareStream('event: ping\ndata: noon\n\n'));
   expect(printed.mock.calls[0]).toContain('noon');
 });
