@@ -27,6 +27,7 @@ export function define(command: Command, { flags, load }: Definition): void {
     .action(async (...given: unknown[]) => {
       try {
         applyVariables(command);
+        await skipWasmOptimizer();
         await (
           await load()
         )(...(given as never[]));
@@ -38,6 +39,15 @@ export function define(command: Command, { flags, load }: Definition): void {
         });
       }
     });
+}
+
+/**
+ * undici parses HTTP in WebAssembly. V8 optimizes that in the background, and Node will not exit until it has finished,
+ * which takes longer than a call to a local agent.
+ */
+async function skipWasmOptimizer(): Promise<void> {
+  const { setFlagsFromString } = await import('node:v8');
+  setFlagsFromString('--liftoff-only');
 }
 
 /** Commander stops at the first mistake, which may come before `--output`. */
