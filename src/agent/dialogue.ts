@@ -63,15 +63,20 @@ export class Dialogue {
 
   ask(question: Question): void {
     this.queue.push(question);
-    this.waitFor(question.op, Infinity);
+    this.waitFor(question.op, question.until ?? Infinity);
     this.advance();
   }
 
-  /** Waits for the answer to a question that is out. */
+  /** Waits for the answer to a question that is out, or in the queue. */
   waitFor(op: string, until: number): void {
     this.cancelWait.get(op)?.();
     const withdraw = (): Promise<void> => {
       const error = storeError(new TimedOut('No answer came in time.'));
+      const queued = this.queue.findIndex((question) => question.op === op);
+      if (queued >= 0) {
+        this.queue.splice(queued, 1);
+        return this.host.append([{ type: 'result', op, error }]);
+      }
       return this.host.append([{ type: 'result', op, error }, { type: 'working' }], {
         stillWanted: () => this.open === op,
       });

@@ -102,6 +102,18 @@ describe.each([false, true])('a call to a definition (replay after every operati
     expect((await (await parent.send('ask')).after('11m')).data).toEqual(timedOut);
   });
 
+  test('times out while its question waits behind another', async () => {
+    const curious = child((task) => task.ask('Well?'));
+    const parent = inMemory(
+      async (task) => {
+        void task.ask('First?');
+        return caught(task.call(curious, 'go', { timeout: '10m' }));
+      },
+      { replay },
+    );
+    expect((await (await parent.send('go')).after('11m')).data).toMatchObject({ kind: 'timeout' });
+  });
+
   test('concurrent calls each get their own result', async () => {
     const echo = child(async (task) => (await task.sleep(task.data), task.data));
     const parent = inMemory(
