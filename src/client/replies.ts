@@ -1,10 +1,7 @@
 /** The SDK turns any JSON into a well-formed, empty object. These checks tell a real reply from one of those. */
 import { TASK_STATES } from '../protocol/states.js';
-import type { Artifact, Message, StreamResponse, Task, TaskState, TaskStatus } from '../protocol/types.js';
+import type { Artifact, Message, StreamResponse, Task, TaskStatus } from '../protocol/types.js';
 import { invalidReply } from './failure.js';
-
-/** An agent's "I cannot tell". It neither ends a task nor asks, so a wait goes on. Baton's own tasks never have it. */
-const UNSPECIFIED = 'TASK_STATE_UNSPECIFIED' as TaskState;
 
 export function checkTask(reply: unknown): Task {
   const task = (reply ?? {}) as Partial<Task>;
@@ -31,8 +28,8 @@ export function checkEvent(reply: unknown): StreamResponse {
 function checkStatus(status: Partial<TaskStatus> | undefined): void {
   if (!status) throw invalidReply('it has no status.');
   // It is the enum's default, which the SDK leaves out.
-  status.state ??= UNSPECIFIED;
-  if (status.state !== UNSPECIFIED && !TASK_STATES.includes(status.state)) {
+  status.state ??= 'TASK_STATE_UNSPECIFIED';
+  if (status.state !== 'TASK_STATE_UNSPECIFIED' && !TASK_STATES.includes(status.state)) {
     throw invalidReply('the status has no known state.');
   }
   if (status.message) fillParts(status.message);

@@ -8,6 +8,8 @@ export type Metadata = Record<string, Json>;
 
 /** Where a task is in its life. */
 export type TaskState =
+  /** Another agent's "I cannot tell". It neither ends a task nor asks. Baton's own tasks never have it. */
+  | 'TASK_STATE_UNSPECIFIED'
   | 'TASK_STATE_SUBMITTED'
   | 'TASK_STATE_WORKING'
   | 'TASK_STATE_INPUT_REQUIRED'

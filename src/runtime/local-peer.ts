@@ -32,7 +32,10 @@ export function localPeer(agent: LocalAgent): Peer {
 
 async function* eventsOf(open: () => Promise<Sent>, signal: AbortSignal | undefined): AsyncIterable<StreamResponse> {
   const sent = await open().catch(classify);
-  if ('message' in sent) return yield sent;
+  if ('message' in sent) {
+    yield sent;
+    return;
+  }
   const { follower } = sent;
   const close = (): void => follower.close();
   signal?.addEventListener('abort', close);

@@ -4,6 +4,7 @@ import type { TaskRecord } from './contract.js';
 
 /** The protocol's own numbers, which never change. */
 export const STATE_CODES: Record<TaskState, number> = {
+  TASK_STATE_UNSPECIFIED: 0,
   TASK_STATE_SUBMITTED: 1,
   TASK_STATE_WORKING: 2,
   TASK_STATE_COMPLETED: 3,
