@@ -7,7 +7,8 @@ export default {
   forbidden: [
     ...FOLDERS.slice(0, -1).map((folder, index) => ({
       name: `${folder}-imports-only-earlier-folders`,
-      from: { path: inFolders([folder]) },
+      // A user's file imports the whole package, and is handed this very instance of it.
+      from: { path: inFolders([folder]), pathNot: '^src/workflow/agent-module\\.ts$' },
       to: { path: '^src/', pathNot: inFolders(FOLDERS.slice(0, index + 1)) },
     })),
     {
@@ -15,7 +16,7 @@ export default {
       from: {},
       to: { path: '^src/', pathNot: [inFolders(FOLDERS), '^src/index\\.ts$'] },
     },
-    { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
+    { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only', 'dynamic-import'] } } },
     { name: 'no-unresolved-imports', from: {}, to: { couldNotResolve: true } },
     {
       name: 'source-needs-only-what-ships',

@@ -71,3 +71,4 @@ export type {
 export type { Logger } from './runtime/logger.js';
 export { serve, type ServeOptions, type Server } from './server/serve.js';
 export type { Caller } from './store/entries.js';
+export { loadAgent } from './workflow/load.js';

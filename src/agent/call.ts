@@ -21,7 +21,7 @@ import { TimedOut } from './outcomes.js';
 import type { CallOptions } from './task.js';
 
 /** What a workflow adds to the options of a call, for the log. */
-const ROUTING = Symbol('routing');
+export const ROUTING = Symbol('routing');
 export interface RoutedCallOptions extends CallOptions {
   [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
 }

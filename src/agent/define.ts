@@ -45,6 +45,12 @@ export interface Agent {
   run?(task: TaskHandle): unknown;
 }
 
+/** The definitions that an agent will call. After a restart their tasks resume without waiting for their caller. */
+export const LOCAL_CALLEES = Symbol('local callees');
+export interface Orchestrator extends Agent {
+  [LOCAL_CALLEES]?: Agent[];
+}
+
 /** Checks an agent, and types its functions. */
 export function defineAgent(agent: Agent): Agent {
   checkAgent(agent);

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import type { Agent } from '../agent/define.js';
 import { defaultLogger } from '../server/default-logger.js';
 import { serve, type ServeOptions, type Server } from '../server/serve.js';
-import { loadAgent } from './agent-files.js';
+import { Loader } from '../workflow/load.js';
 import { sampleRequest } from './sample-request.js';
 
 /** Under `npm start` one Ctrl-C arrives twice, from the terminal and from npm. Signals this close count as one. */
@@ -19,7 +19,8 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<ne
   });
 
   const agents: Agent[] = [];
-  for (const file of files) agents.push(await loadAgent(file));
+  const loader = new Loader();
+  for (const file of files) agents.push(await loader.load(file));
   const server = await serve({ ...flags, agents, logger });
   const stop = stopSignal();
   console.log(welcome(server, agents));

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Agent } from '../agent/define.js';
+import { LOCAL_CALLEES, type Agent, type Orchestrator } from '../agent/define.js';
 import { failureEntry } from '../agent/outcomes.js';
 import type { Clock } from '../protocol/clock.js';
 import { SetupError } from '../protocol/errors.js';
@@ -86,19 +86,23 @@ export class Scheduler implements Site {
   }
 
   /** Runs this agent's tasks from now on. Tasks are filed by name, so the first of a name stands for all. */
-  adopt(agent: Agent): Agent {
+  adopt(agent: Orchestrator): Agent {
     const known = this.agents.get(agent.name);
     if (known && known.description !== agent.description) {
       throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
     }
     if (known) return known;
     this.agents.set(agent.name, agent);
+    for (const callee of agent[LOCAL_CALLEES] ?? []) this.adopt(callee);
     this.alarm.now();
     return agent;
   }
 
   async start(): Promise<void> {
     await this.membership.join((claimsLost) => this.notice(claimsLost ? undefined : []));
+    for (const agent of [...this.agents.values()] as Orchestrator[]) {
+      for (const callee of agent[LOCAL_CALLEES] ?? []) this.adopt(callee);
+    }
     this.store.onForeignWrite((taskIds) => this.notice(taskIds));
     this.alarm.now();
   }

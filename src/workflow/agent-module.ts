@@ -1,12 +1,10 @@
-/** From a file's name to its agent. Whatever goes wrong is a `SetupError` that names the file. */
+/** From the name of a JavaScript or TypeScript file to its agent. Whatever goes wrong is a `SetupError` that names the file. */
 import { readFile, realpath } from 'node:fs/promises';
-import { extname, relative } from 'node:path';
+import { relative } from 'node:path';
 import { createJiti } from 'jiti';
 import { checkAgent, type Agent } from '../agent/define.js';
 import * as baton from '../index.js';
 import { SetupError } from '../protocol/errors.js';
-
-const EXTENSIONS = ['.ts', '.mts', '.js', '.mjs'];
 
 const jiti = createJiti(import.meta.url, {
   // The runtime knows `TaskFailed` and its kin by class, so an agent must have our instance, installed or not.
@@ -15,11 +13,7 @@ const jiti = createJiti(import.meta.url, {
   fsCache: false,
 });
 
-export async function loadAgent(file: string): Promise<Agent> {
-  const ext = extname(file).toLowerCase();
-  if (!EXTENSIONS.includes(ext)) {
-    throw new SetupError(`${file} is not an agent's file. Name one that ends in ${EXTENSIONS.join(', ')}.`);
-  }
+export async function loadModule(file: string, ext: string): Promise<Agent> {
   const { filename, source } = await readSource(file);
   try {
     // Left to itself, jiti gives a .mjs file to Node, which knows no virtual modules.

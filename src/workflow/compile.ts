@@ -1,0 +1,82 @@
+import { checkAgent, LOCAL_CALLEES, type Agent, type Orchestrator } from '../agent/define.js';
+import { disarm } from './expression.js';
+import { compileSchema } from './json-schemas.js';
+import type { Capability } from './routing.js';
+import { workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
+import { contentOf } from './scope.js';
+import { compileBody, idsOf } from './steps.js';
+import { suggest } from './suggest.js';
+import { loadWorkers, type AgentLoader, type Worker } from './workers.js';
+import { YamlFile, type Path } from './yaml-file.js';
+
+/** Reads a workflow's file as an agent, or throws all its mistakes. It sends nothing. */
+export async function compileWorkflow(fileName: string, load: AgentLoader): Promise<Agent> {
+  const file = await YamlFile.read(fileName);
+  const source = file.parse(workflowSchema);
+  const workers = await loadWorkers(source.workers ?? [], file, load);
+  const capabilities = await capabilitiesOf(source, workers, file);
+  checkIds(source.steps, ['steps'], file, new Set());
+  const names = {
+    variables: new Set(['input', 'steps']),
+    steps: new Set<string>(),
+    allSteps: new Set(idsOf(source.steps, true)),
+  };
+  const body = compileBody(source, { file, path: [], names, capabilities });
+
+  const agent: Orchestrator = {
+    name: source.name,
+    description: source.description ?? `The workflow ${source.name}.`,
+    [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
+    async run(task) {
+      const input = { text: task.text, data: task.data, files: task.files };
+      const result = await body({ task, values: { input: disarm(input), steps: {} }, defaultInput: input });
+      const empty = !result || (result.text === '' && result.data === undefined && result.files.length === 0);
+      return empty ? undefined : contentOf(result);
+    },
+  };
+  try {
+    checkAgent(agent);
+    if (agent[LOCAL_CALLEES]?.some(({ name }) => name === agent.name))
+      throw new Error("a worker's agent has this name too. Rename one.");
+  } catch (error) {
+    file.report(['name'], (error as Error).message);
+  }
+  file.stopIfMistaken();
+  return agent;
+}
+
+async function capabilitiesOf(
+  source: WorkflowSource,
+  workers: Worker[],
+  file: YamlFile,
+): Promise<Map<string, Capability>> {
+  // From the file, since a worker that failed to load must not make its steps look wrong too.
+  const offered = new Set(source.workers?.flatMap((worker) => worker.capabilities));
+  const settings = new Map(Object.entries(source.capabilities ?? {}));
+  for (const name of settings.keys()) {
+    if (!offered.has(name))
+      file.report(['capabilities', name], `no worker has the capability "${name}". ${suggest(name, offered)}`);
+  }
+  const capabilities = new Map<string, Capability>();
+  for (const name of offered) {
+    const { payload, result, ...policy } = settings.get(name) ?? {};
+    capabilities.set(name, {
+      ...policy,
+      name,
+      workers: workers.filter((worker) => worker.capabilities.includes(name)),
+      payload: await compileSchema(payload, file, ['capabilities', name, 'payload']),
+      result: await compileSchema(result, file, ['capabilities', name, 'result']),
+    });
+  }
+  return capabilities;
+}
+
+function checkIds(steps: StepSource[], path: Path, file: YamlFile, seen: Set<string>): void {
+  steps.forEach(({ id, steps: inner = [], parallel = [] }, index) => {
+    if (id !== undefined && seen.has(id))
+      file.report([...path, index, 'id'], `two steps have the id "${id}". Rename one.`);
+    if (id !== undefined) seen.add(id);
+    checkIds(inner, [...path, index, 'steps'], file, seen);
+    checkIds(parallel, [...path, index, 'parallel'], file, seen);
+  });
+}

@@ -1,0 +1,77 @@
+/** The steps that hold other steps, at run time. Each branch has a scope of its own, so replay finds it again. */
+import { TaskFailed } from '../agent/outcomes.js';
+import type { Json } from '../protocol/types.js';
+import { disarm } from './expression.js';
+import { BOUNDS } from './schema.js';
+import { resultOf, valueOf, type Result, type Scope, type Step } from './scope.js';
+import type { Template } from './template.js';
+
+/** Its result is `output`, or else that of the last step that ran. */
+export function inOrder(steps: Step[], output: Template | undefined): Step {
+  return async (scope) => {
+    let last: Result | undefined;
+    for (const step of steps) last = (await step(scope)) ?? last;
+    return output ? resultOf(await output(scope)) : last;
+  };
+}
+
+export function inParallel(branches: { name: string; step: Step }[]): Step {
+  return async (scope) => {
+    const results = await Promise.all(branches.map(({ step }) => step(scope)));
+    const data = branches.flatMap(({ name }, index) =>
+      results[index] ? [[name, valueOf(results[index])] as const] : [],
+    );
+    return gathered(Object.fromEntries(data), results);
+  };
+}
+
+export interface ForEach {
+  name: string;
+  list: Template;
+  variable: string;
+  concurrency: number;
+  body: Step;
+}
+
+export function forEach({ name, list, variable, concurrency, body }: ForEach): Step {
+  return async (scope) => {
+    // JSONata gives a lone match as itself, and no match as nothing.
+    const items = [(await list(scope)) ?? []].flat();
+    if (items.length > BOUNDS.items) {
+      const reason = `The step "${name}" has ${items.length} items, which is past the limit of ${BOUNDS.items}.`;
+      throw new TaskFailed(reason, { code: 'too_many_items', step: name });
+    }
+    if (!scope.quiet) void scope.task.progress(`${name}: ${items.length} ${items.length === 1 ? 'item' : 'items'}`);
+
+    const results: (Result | undefined)[] = [];
+    const queue = items.entries();
+    async function work(): Promise<void> {
+      for (const [index, item] of queue) {
+        const values = { ...scope.values, steps: { ...scope.values.steps }, [variable]: disarm(item), index };
+        results[index] = await body({
+          task: scope.task.scope(index),
+          values,
+          defaultInput: resultOf(item),
+          quiet: true,
+        });
+      }
+    }
+    await Promise.all(Array.from({ length: Math.min(concurrency, items.length) }, work));
+    return gathered(results.map(valueOf), results);
+  };
+}
+
+export function loop(max: number, body: Step, until: ((scope: Scope) => Promise<boolean>) | undefined): Step {
+  return async (scope) => {
+    for (let round = 1; ; round++) {
+      const inner = { ...scope, task: scope.task.scope(round), values: { ...scope.values, round } };
+      const result = await body(inner);
+      if (round === max || (await until?.(inner))) return { ...(result ?? resultOf(undefined)), rounds: round };
+    }
+  };
+}
+
+function gathered(data: Json, results: (Result | undefined)[]): Result {
+  const text = results.flatMap((result) => result?.text || []).join('\n');
+  return { text, data, files: results.flatMap((result) => result?.files ?? []) };
+}

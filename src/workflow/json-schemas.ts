@@ -1,0 +1,45 @@
+import { Ajv, type ErrorObject } from 'ajv';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import formats from 'ajv-formats';
+import { z } from 'zod';
+import { SetupError } from '../protocol/errors.js';
+import { YamlFile, type Path } from './yaml-file.js';
+
+const MAX_ISSUES = 20;
+
+export interface Issue {
+  path: string;
+  message: string;
+}
+
+/** Gives what is wrong with a value: nothing, if it fits. */
+export type Validator = (value: unknown) => Issue[];
+
+/** `source` is a schema, or the name of a JSON or YAML file that holds one. */
+export async function compileSchema(
+  source: string | object | undefined,
+  file: YamlFile,
+  path: Path,
+): Promise<Validator> {
+  if (source === undefined) return () => [];
+  try {
+    const schema: { $schema?: unknown } =
+      typeof source === 'string' ? (await YamlFile.read(file.beside(source))).parse(z.looseObject({})) : source;
+    const Dialect = String(schema.$schema).includes('draft-07') ? Ajv : Ajv2020;
+    const validate = formats.default(new Dialect({ allErrors: true, logger: false })).compile(schema);
+    return (value) => (validate(value) ? [] : (validate.errors ?? []).slice(0, MAX_ISSUES).map(issueOf));
+  } catch (error) {
+    const { message } = error as Error;
+    file.report(path, error instanceof SetupError ? message : `this is not a valid JSON Schema: ${message}.`);
+    return () => [];
+  }
+}
+
+export function inWords(issues: Issue[]): string {
+  return issues.map(({ path, message }) => `${path} ${message}`).join('; ');
+}
+
+function issueOf({ instancePath, message = 'is not valid', params }: ErrorObject): Issue {
+  const extra = 'additionalProperty' in params ? ` (${String(params.additionalProperty)})` : '';
+  return { path: `data${instancePath.replaceAll('/', '.')}`, message: message + extra };
+}

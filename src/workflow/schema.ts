@@ -1,0 +1,119 @@
+/** The shape of a workflow file. The descriptions are what an editor shows. */
+import { z } from 'zod';
+import { duration, text, webAddress } from './yaml-fields.js';
+import { mapping } from './yaml-file.js';
+
+export const BOUNDS = { concurrency: 1000, rounds: 1000, items: 20_000 };
+
+const template = z.unknown();
+const condition = z.union([z.string(), z.boolean()], "must be an expression: '{% … %}'");
+const configKey = (what: string): z.ZodString =>
+  text.describe(`Names the variable that holds ${what}: analyst.token is read from ANALYST_TOKEN.`);
+
+const auth = z.discriminatedUnion('type', [
+  mapping({ type: z.literal('none') }),
+  mapping({ type: z.literal('bearer'), tokenConfigKey: configKey('the token') }),
+  mapping({
+    type: z.literal('api-key'),
+    tokenConfigKey: configKey('the key'),
+    header: text
+      .regex(/^[\w.-]+$/, 'must be the name of a header')
+      .optional()
+      .describe('Default: where the card says, or X-API-Key.'),
+  }),
+  mapping({
+    type: z.literal('oauth2'),
+    tokenUrl: webAddress,
+    clientId: text,
+    clientSecretConfigKey: configKey('the client secret'),
+    scopes: z.array(text).optional(),
+    audience: text.optional(),
+  }),
+]);
+
+const worker = mapping({
+  name: text.describe('What the log calls it.'),
+  capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
+  a2a: mapping({
+    endpoint: text.describe("The agent's URL, or its card's."),
+    endpointConfigKey: configKey('another URL, which is used if it is set').optional(),
+    skill: text.optional(),
+    streaming: z.boolean().optional().describe('False polls, even where the agent can stream.'),
+    auth: auth.optional(),
+  })
+    .optional()
+    .describe('A remote agent.'),
+  agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
+});
+
+const policy = {
+  timeout: duration.optional().describe('For the result, from each worker. Default 1h. On an ask, for the answer.'),
+  ackTimeout: duration.optional().describe('For a worker to take the task. Default 30s.'),
+  retry: mapping({ attempts: z.int().min(1).optional(), delay: duration.optional(), maxDelay: duration.optional() })
+    .optional()
+    .describe('On the same worker. Default: 5 attempts, from 500ms apart.'),
+};
+
+const jsonSchema = z.union([text, z.record(z.string(), z.unknown())], 'must be a JSON Schema, or the name of its file');
+
+const capability = mapping({
+  ...policy,
+  payload: jsonSchema.optional().describe('A JSON Schema, or its file, for what is sent.'),
+  result: jsonSchema.optional().describe('A JSON Schema, or its file, for what comes back.'),
+});
+
+const stepFields = {
+  id: text.optional().describe('Later expressions read its result as steps.ID.'),
+  if: condition.optional().describe('The step is skipped unless this holds.'),
+  capability: text.optional().describe('Hands the input to the first worker that has this capability.'),
+  input: template.optional().describe("Default: the workflow's input, or in a forEach the item."),
+  ...policy,
+  ask: template.optional().describe("A question for the workflow's caller."),
+  fail: text.optional().describe('Fails the workflow with this reason.'),
+  details: z.record(z.string(), template).optional().describe('More fields for the data of a fail.'),
+  forEach: template.optional().describe('A list. The steps run once for each item.'),
+  as: text
+    .regex(/^[a-z_]\w*$/i, 'must be one word')
+    .optional()
+    .describe('The name of the item. Default: item.'),
+  concurrency: z.int().min(1).max(BOUNDS.concurrency).optional().describe('How many items at once. Default 8.'),
+  loop: mapping({
+    max: z
+      .int({
+        error: ({ input }) => (input === undefined ? 'is missing: a loop needs a bound, such as max: 3' : undefined),
+      })
+      .min(1)
+      .max(BOUNDS.rounds)
+      .describe('The most rounds.'),
+    until: condition.optional().describe('Checked after each round.'),
+  })
+    .optional()
+    .describe('Repeats the steps.'),
+  output: template.optional().describe('The result of these steps, or of each item. Default: that of the last step.'),
+};
+
+export type StepSource = z.infer<z.ZodObject<typeof stepFields>> & {
+  steps?: StepSource[] | undefined;
+  parallel?: StepSource[] | undefined;
+};
+
+const steps: z.ZodType<StepSource[]> = z.lazy(() => z.array(step).min(1));
+const step = mapping({
+  ...stepFields,
+  steps: steps.optional().describe('Run in order.'),
+  parallel: steps.optional().describe('Run at the same time.'),
+});
+
+export const workflowSchema = mapping({
+  $schema: z.string().optional(),
+  name: text.describe("Part of the workflow's URL, and what its tasks are filed under."),
+  description: text.optional().describe('For its card.'),
+  workers: z.array(worker).optional().describe('Those with a capability are tried in this order.'),
+  capabilities: z.record(z.string(), capability).optional().describe('Timeouts, retries and schemas, by capability.'),
+  steps,
+  output: template.optional().describe("Default: the last step's result."),
+}).meta({ title: 'A Baton workflow' });
+
+export type WorkflowSource = z.infer<typeof workflowSchema>;
+export type WorkerSource = z.infer<typeof worker>;
+export type AuthSource = z.infer<typeof auth>;

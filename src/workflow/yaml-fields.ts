@@ -1,0 +1,21 @@
+/** Values that workflow and configuration files share. */
+import { z } from 'zod';
+import { toMilliseconds } from '../protocol/duration.js';
+
+const DURATION = 'must be a duration with its unit, such as 500ms, 30s or 2h';
+
+export const text = z.string().trim().min(1);
+
+/** A bare number is refused: in a file, 30 is as likely to mean seconds. */
+export const duration = z.string(DURATION).refine((value) => {
+  try {
+    return toMilliseconds(value, '') >= 0;
+  } catch {
+    return false;
+  }
+}, DURATION);
+
+export const webAddress = text.refine(
+  (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+  'must be a URL that begins with http:// or https://',
+);

@@ -1,0 +1,143 @@
+/** A YAML file that a person wrote, and its mistakes, each with its line. */
+import { readFile } from 'node:fs/promises';
+import { dirname, isAbsolute, join } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { z } from 'zod';
+import { SetupError } from '../protocol/errors.js';
+import { suggest } from './suggest.js';
+
+const MAX_BYTES = 1024 * 1024;
+const MAX_MISTAKES = 20;
+
+export type Path = readonly PropertyKey[];
+
+export class YamlFile {
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+  private readonly mistakes: { line: number; message: string }[] = [];
+
+  private constructor(
+    readonly name: string,
+    text: string,
+  ) {
+    this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, merge: true });
+    const lines = text.split('\n');
+    const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
+    // After the first, a parser's errors are mostly its echoes.
+    const [error] = [...this.document.errors, ...this.document.warnings];
+    if (garbled >= 0) {
+      this.mistakes.push({ line: garbled + 1, message: 'this is not UTF-8. Save the file in that encoding.' });
+    } else if (error) {
+      const { line } = this.lines.linePos(error.pos[0]);
+      const unquoted = /[:-] +\{%/.test(lines[line - 1] ?? '');
+      const problem = error.code === 'MULTIPLE_DOCS' ? 'The file must hold one document' : error.message;
+      this.mistakes.push({ line, message: unquoted ? "put the expression in quotes: '{% … %}'." : `${problem}.` });
+    }
+    this.stopIfMistaken();
+  }
+
+  static async read(name: string): Promise<YamlFile> {
+    const bytes = await readFile(name).catch((cause: unknown) => {
+      const { code } = cause as NodeJS.ErrnoException;
+      const problem = code === 'ENOENT' ? 'does not exist. Check the path.' : `cannot be read (${String(code)}).`;
+      throw new SetupError(`${name} ${problem}`, { cause });
+    });
+    if (bytes.length > MAX_BYTES) throw new SetupError(`${name} is larger than the limit of 1 MiB.`);
+    return new YamlFile(name, legacyHookDecode(bytes, 'utf-8'));
+  }
+
+  /** The content, held to a schema that is made of `mapping`s. An empty file is an empty mapping. */
+  parse<T>(schema: z.ZodType<T>): T {
+    let content: unknown;
+    try {
+      content = this.document.toJS() ?? {};
+      JSON.stringify(content);
+    } catch (cause) {
+      throw new SetupError(`${this.name}: an alias is unknown, holds itself, or is used too often.`, { cause });
+    }
+    const result = schema.safeParse(content, { error: wording });
+    for (const issue of result.error?.issues ?? []) {
+      if (issue.code !== 'unrecognized_keys') this.report(issue.path, `${nameOf(issue.path)} ${issue.message}.`);
+      else for (const key of issue.keys) this.report([...issue.path, key], unknownKey(key, issue.message.split(' ')));
+    }
+    this.stopIfMistaken();
+    return result.data as T;
+  }
+
+  report(path: Path, message: string): void {
+    this.mistakes.push({ line: this.lineOf(path), message });
+  }
+
+  /** A path that the file names, which is relative to the file, and may have been typed on Windows. */
+  beside(path: string): string {
+    return isAbsolute(path) ? path : join(dirname(this.name), path.replaceAll('\\', '/'));
+  }
+
+  /** Throws all that has been reported, a line for each. */
+  stopIfMistaken(): void {
+    if (this.mistakes.length === 0) return;
+    const sorted = this.mistakes.toSorted((a, b) => a.line - b.line).slice(0, MAX_MISTAKES);
+    throw new SetupError(sorted.map(({ line, message }) => `${this.name}:${line}: ${message}`).join('\n'));
+  }
+
+  /** The line of as much of the path as the file has. */
+  private lineOf(path: Path): number {
+    let node: unknown = this.document.contents;
+    let offset = 0;
+    for (const segment of path) {
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && String(key.value) === segment)
+        : undefined;
+      node = isSeq(node) ? node.items[Number(segment)] : pair?.value;
+      offset = ((pair?.key ?? node) as { range?: number[] } | undefined)?.range?.[0] ?? offset;
+    }
+    return this.lines.linePos(offset).line || 1;
+  }
+}
+
+/** An object that takes no other keys. It hands its own to `parse`, for the suggestion. */
+export function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject(shape, {
+    error: ({ code }) => (code === 'unrecognized_keys' ? Object.keys(shape).join(' ') : undefined),
+  });
+}
+
+function unknownKey(key: string, known: string[]): string {
+  return `unknown key ${JSON.stringify(key)}. ${suggest(key, known)}`;
+}
+
+function nameOf(path: Path): string {
+  const key = path.findLast((segment) => typeof segment === 'string');
+  if (key === undefined) return 'the file';
+  return typeof path.at(-1) === 'number' ? `each item of "${key}"` : `"${key}"`;
+}
+
+const TYPE_NAMES: Partial<Record<string, string>> = {
+  object: 'a mapping of keys to values',
+  record: 'a mapping of keys to values',
+  array: 'a list, such as [a, b]',
+  string: 'text',
+  boolean: 'true or false',
+  int: 'a whole number',
+};
+
+/** Each follows the name of its key. */
+function wording(issue: z.core.$ZodRawIssue): string | undefined {
+  switch (issue.code) {
+    case 'invalid_type':
+      if (issue.input === undefined) return 'is missing';
+      if (issue.input === null) return 'has no value';
+      return `must be ${TYPE_NAMES[issue.expected] ?? `a ${issue.expected}`}`;
+    case 'invalid_value':
+      return `must be one of: ${issue.values.join(', ')}`;
+    case 'too_small':
+      return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
+    case 'too_big':
+      return `must be at most ${issue.maximum}`;
+    case 'invalid_union':
+      return 'options' in issue ? `must be one of: ${(issue.options as string[]).join(', ')}` : undefined;
+    default:
+      return undefined;
+  }
+}
