@@ -8,8 +8,9 @@ import { startup } from './scenarios/startup.js';
 import { streaming } from './scenarios/streaming.js';
 import { tasks } from './scenarios/tasks.js';
 import { webhooks } from './scenarios/webhooks.js';
+import { workflows } from './scenarios/workflows.js';
 
-const SCENARIOS: Record<string, Scenario> = { tasks, streaming, sleeping, webhooks, backlog, startup };
+const SCENARIOS: Record<string, Scenario> = { tasks, streaming, sleeping, webhooks, backlog, startup, workflows };
 
 const FULL: Effort = { rounds: 5, seconds: 5 };
 const QUICK: Effort = { rounds: 1, seconds: 2 };

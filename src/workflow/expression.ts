@@ -61,7 +61,7 @@ function* nodesOf(node: object): Iterable<ExprNode> {
 
 /** The names along each path that starts at the root, and not inside some data. */
 function* rootPaths(node: object, atRoot: boolean): Iterable<string[]> {
-  const { type, steps = [] } = node as ExprNode;
+  const { type, steps = [] } = node as { type?: string; steps?: ExprNode[] };
   const [first] = steps;
   if (type === 'path' && first) {
     const rooted = first.type === 'variable' && (first.value === '$' || (first.value === '' && atRoot));

@@ -1,4 +1,4 @@
-import { Ajv, type ErrorObject } from 'ajv';
+import { Ajv, type ErrorObject, type SchemaObject } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
 import { z } from 'zod';
@@ -23,7 +23,7 @@ export async function compileSchema(
 ): Promise<Validator> {
   if (source === undefined) return () => [];
   try {
-    const schema: { $schema?: unknown } =
+    const schema: SchemaObject =
       typeof source === 'string' ? (await YamlFile.read(file.beside(source))).parse(z.looseObject({})) : source;
     const Dialect = String(schema.$schema).includes('draft-07') ? Ajv : Ajv2020;
     const validate = formats.default(new Dialect({ allErrors: true, logger: false })).compile(schema);

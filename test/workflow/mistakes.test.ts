@@ -1,0 +1,96 @@
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { workflowSchema } from '../../src/workflow/schema.js';
+import { inMemory } from '../support/agents.js';
+import { agentFile, load } from './rig.js';
+
+const HEAD = `name: flow
+workers:
+  - name: critic
+    capabilities: [review]
+    a2a: { endpoint: 'http://critic.invalid' }
+`;
+const step = (fields) => `steps:\n  - id: first\n    capability: review\n  - ${fields.replaceAll('\n', '\n    ')}`;
+const mistakeIn = (yaml, files?) =>
+  load(yaml, files).then(
+    () => 'none',
+    ({ message }) => message,
+  );
+
+test.each([
+  ['capability: reviw', '9: no worker has the capability "reviw". Did you mean "review"?'],
+  ['capability: review\ntimout: 2m', '10: unknown key "timout". Did you mean "timeout"?'],
+  ['capability: review\ntimeout: 30', '10: "timeout" must be a duration with its unit'],
+  ["ask: '{% steps.frist.text %}'", '9: there is no step "frist". Did you mean "first"?'],
+  ["ask: '{% $count($$.steps.frist.data) %}'", '9: there is no step "frist"'],
+  ["id: me\nask: '{% steps.me.text %}'", '10: the step "me" has no result here'],
+  ["ask: '{% inptu.text %}'", '9: the expression reads "inptu", which is not known here. Did you mean "input"?'],
+  [
+    "ask: '{% steps.first.score %}'",
+    '9: steps.first has text, data and files, but no "score". Did you mean "steps.first.data.score"?',
+  ],
+  ["ask: '{% 1 + %}'", '9: the expression {% 1 + %} is not valid JSONata'],
+  ["ask: '{% input.text'", '9: an expression begins with {% and has no closing %}'],
+  ['ask: {% input.text %}', '9: put the expression in quotes'],
+  ["ask: '{% $eval(input.text) %}'", '9: $eval is not allowed'],
+  ['ask: Well?\nif: input.data > 3', `10: "if" must be one expression: '{% input.data > 3 %}'`],
+  ["loop: { until: '{% true %}' }\nsteps: [{ ask: Again? }]", '9: "max" is missing: a loop needs a bound'],
+  ['loop: { max: 2 }', '9: a step with "loop" needs "steps" beside it'],
+  ['ask: Well?\nfail: No.', '10: a step with "ask" cannot have "fail"'],
+  ['id: idle', '9: this step does nothing'],
+  ['id: first\nask: Well?', '9: two steps have the id "first"'],
+])('a step with %j', async (fields, expected) => {
+  expect(await mistakeIn(HEAD + step(fields))).toContain(`flow.yaml:${expected}`);
+});
+
+test.each([
+  [
+    'a2a: { endpoint: b.invalid, auth: { type: bearer, tokenConfigKey: no.such } }',
+    'the secret "no.such" is missing. Set the variable NO_SUCH.',
+  ],
+  [
+    "a2a: { endpoint: 'http://critic.invalid/', auth: { type: bearer, tokenConfigKey: path } }",
+    '"second" shares its endpoint with "critic", but not its credentials',
+  ],
+  ['a2a: { endpoint: b.invalid, auth: { type: basic } }', '"type" must be one of: none, bearer, api-key, oauth2'],
+  ["a2a: { endpoint: 'ftp://b.invalid' }", '"ftp://b.invalid" is not the http or https URL'],
+  ['agent: missing.ts', 'missing.ts does not exist'],
+  ['agent: flow.yaml', 'flow.yaml would be its own worker'],
+  ['', 'the worker "second" needs either "a2a"'],
+])('a worker with %j', async (fields, expected) => {
+  const yaml = `${HEAD}  - { name: second, capabilities: [other], ${fields} }\nsteps: [{ capability: other }]`;
+  expect(await mistakeIn(yaml)).toContain(`flow.yaml:6: ${expected}`);
+});
+
+test('every mistake is reported at once, in the order of the file', async () => {
+  const yaml = `${HEAD}steps: [{ capability: nope }]\ncapabilities:\n  review: { payload: { tpye: object } }`;
+  expect((await mistakeIn(yaml)).split('\n')).toEqual([
+    expect.stringMatching(/^flow.yaml:6: no worker/),
+    expect.stringMatching(/^flow.yaml:8: this is not a valid JSON Schema.*tpye/),
+  ]);
+});
+
+test('fields inside data may have any name', async () => {
+  expect(await mistakeIn(HEAD + step('ask: \'{% input.data.list[steps.other = 1].{ "a": name } %}\''))).toBe('none');
+});
+
+test.each([
+  ['CRLF and a byte-order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+  ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+])('a file with %s reads the same', async (_, save) => {
+  const yaml =
+    'name: flow\nworkers: [{ name: e, capabilities: [e], agent: .\\e.ts }]\nsteps:\n  - capability: e\n    input: |\n      café\n      {% input.text %}\n';
+  const agent = await load(save(yaml), { 'e.ts': agentFile('e', '(task) => task.text') });
+  expect((await inMemory(agent).send('go')).text).toBe('café\ngo\n');
+});
+
+test('a file in a legacy encoding is refused, by its line', async () => {
+  expect(await mistakeIn(Buffer.from('name: flow\nsteps: [{ ask: café }]', 'latin1'))).toContain(
+    'flow.yaml:2: this is not UTF-8',
+  );
+});
+
+test('the JSON Schema for editors is up to date', async () => {
+  const schema = z.toJSONSchema(workflowSchema, { io: 'input', target: 'draft-7' });
+  await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot('../../schema/workflow.json');
+});
