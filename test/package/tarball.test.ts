@@ -21,7 +21,7 @@ requires(TAR)('the packed tarball, installed outside the checkout', () => {
     const installed = join(project, 'node_modules/baton-a2a');
     const shipped = fs.readdirSync(installed).filter((name) => name !== 'node_modules');
     expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'examples', 'package.json']);
-    expect(fs.readdirSync(join(installed, 'examples'))).toEqual(['clockwork']);
+    expect(fs.readdirSync(join(installed, 'examples'))).toEqual(['clockwork', 'review-loop']);
   });
 
   test('serves a TypeScript agent through the baton command', async () => {

@@ -41,7 +41,9 @@ export function check({ html }: Component, { title, text, image, fields, button 
   const names = values(/^input$/, 'name');
   return [
     ...page.errors.map(({ code }) => `valid syntax (${code})`),
-    ...[title, text, button].flatMap((words) => (words && !shown.includes(squeeze(words)) ? `the text "${words}"` : [])),
+    ...[title, text, button].flatMap((words) =>
+      words && !shown.includes(squeeze(words)) ? `the text "${words}"` : [],
+    ),
     ...(image && !values(/^img$/, 'src').includes(image.src) ? ['the image'] : []),
     ...fields.flatMap(({ name }) => (names.includes(name) ? [] : `the field ${name}`)),
   ];

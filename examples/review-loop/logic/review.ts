@@ -15,7 +15,9 @@ export function review({ component, criteria }: ReviewRequest): Verdict {
       severity: 'blocking' as const,
       suggestion: 'Correct the syntax.',
     })),
-    ...criteria.flatMap((criterion) => judge(page, criterion).map((found) => ({ ...found, severity: criterion.severity }))),
+    ...criteria.flatMap((criterion) =>
+      judge(page, criterion).map((found) => ({ ...found, severity: criterion.severity })),
+    ),
   ];
   return { approved: issues.every(({ severity }) => severity !== 'blocking'), issues };
 }
