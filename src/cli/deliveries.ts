@@ -1,9 +1,9 @@
 /** `baton deliveries`: the webhooks and cancels that are not getting through. */
-import { existsSync, statSync } from 'node:fs';
 import { Option, type Command } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import type { Store } from '../store/contract.js';
 import type { CursorKind, TaskCursor } from '../store/cursors.js';
+import { openExisting } from './existing-store.js';
 import { filled, setting } from './options.js';
 
 const MOST_LISTED = 1000;
@@ -50,19 +50,6 @@ async function deliveries({ db, retry, output }: Flags): Promise<void> {
   } finally {
     await store.close();
   }
-}
-
-async function openExisting(given: string | undefined): Promise<Store> {
-  const { DEFAULT_DB, openStore } = await import('../store/open.js');
-  const db = given ?? DEFAULT_DB;
-  // A URL is no file, and may hold a password.
-  if (db.includes('://') || holdsData(db)) return openStore(db);
-  throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
-}
-
-/** Opening an empty file would make a store of it. */
-function holdsData(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile() && statSync(path).size > 0;
 }
 
 async function listed(store: Store): Promise<Findings> {

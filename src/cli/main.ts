@@ -6,6 +6,7 @@ import { SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
 import { addCallingCommands } from './calling/commands.js';
 import { addDeliveriesCommand } from './deliveries.js';
+import { addRunningCommands } from './running-commands.js';
 import { addServingCommands } from './serving-commands.js';
 import { UsageError } from './usage-error.js';
 
@@ -25,6 +26,7 @@ const program = new Command('baton')
   .exitOverride();
 
 addServingCommands(program);
+addRunningCommands(program);
 addDeliveriesCommand(program);
 addCallingCommands(program);
 

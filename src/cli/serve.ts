@@ -1,23 +1,14 @@
-import { constants } from 'node:os';
 import type { Agent } from '../agent/define.js';
-import { defaultLogger } from '../server/default-logger.js';
 import { serve, type ServeOptions, type Server } from '../server/serve.js';
 import { Loader } from '../workflow/load.js';
+import { hostLogger, stopSignal } from './hosting.js';
 import { sampleRequest } from './sample-request.js';
-
-/** Under `npm start` one Ctrl-C arrives twice, from the terminal and from npm. Signals this close count as one. */
-const SAME_SIGNAL = 250;
 
 export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger'>;
 
 /** `baton serve` */
 export async function serveFiles(files: string[], flags: ServeFlags): Promise<never> {
-  const logger = await defaultLogger();
-  // One task's forgotten `await` is no reason to interrupt all the others.
-  process.on('unhandledRejection', (error) => {
-    logger.error({ err: error }, 'A promise was rejected, and nothing awaited it.');
-  });
-
+  const logger = await hostLogger();
   const agents: Agent[] = [];
   const loader = new Loader();
   for (const file of files) agents.push(await loader.load(file));
@@ -29,19 +20,6 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<ne
   await server.close();
   // The agents' timers and sockets would keep the process alive.
   process.exit(0);
-}
-
-/** Resolves at the first SIGINT or SIGTERM, and ends the process at the next. */
-function stopSignal(): Promise<NodeJS.Signals> {
-  let firstAt: number | undefined;
-  return new Promise((resolve) => {
-    const onSignal = (signal: NodeJS.Signals): void => {
-      firstAt ??= performance.now();
-      if (performance.now() - firstAt > SAME_SIGNAL) process.exit(128 + constants.signals[signal]);
-      resolve(signal);
-    };
-    process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
-  });
 }
 
 function welcome(server: Server, agents: Agent[]): string {

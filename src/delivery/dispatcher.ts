@@ -63,8 +63,8 @@ export class Dispatcher implements Companion {
   }
 
   private async startDue(): Promise<void> {
-    const { store, clock, node } = this.runtime;
-    const lanes = await store.cursors.lanes(Object.keys(this.couriers) as CursorKind[]);
+    const { store, clock, node, onlyRun } = this.runtime;
+    const lanes = await store.cursors.lanes(Object.keys(this.couriers) as CursorKind[], onlyRun);
     const now = clock.now();
     for (const { dueAt } of lanes) if (dueAt > now) this.alarm.at(dueAt);
 
@@ -80,7 +80,7 @@ export class Dispatcher implements Companion {
     });
     if (wanted.length === 0) return;
 
-    const claimed = await store.cursors.claim(node, wanted);
+    const claimed = await store.cursors.claim(node, wanted, onlyRun);
     for (const each of claimed) this.start(each);
     this.alarm.at(claimed.length > 0 ? now : now + CONTENDED_WAIT);
   }

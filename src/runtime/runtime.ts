@@ -64,6 +64,10 @@ export class Runtime {
     return this.scheduler.node;
   }
 
+  get onlyRun(): string | undefined {
+    return this.scheduler.onlyRun;
+  }
+
   /** Nothing will happen until a message comes or the clock moves. */
   get idle(): boolean {
     return this.scheduler.idle;
@@ -159,7 +163,8 @@ export class Runtime {
       this.refuseWhileStopping();
     }
 
-    const id = newId();
+    // A run is named after its first task, the only one that brings no correlation id.
+    const id = (correlationId === undefined ? this.onlyRun : undefined) ?? newId();
     const webhook = request.configuration?.taskPushNotificationConfig;
     entry.message = { ...request.message, taskId: id, contextId };
     const limits = deadline === undefined ? [] : [Date.parse(deadline)];

@@ -28,6 +28,8 @@ export interface SchedulerOptions {
   concurrency: number;
   claimLife: number;
   replayAlways: boolean;
+  /** A correlation id. This process then runs, fails and delivers nothing of any other run. */
+  onlyRun?: string | undefined;
 }
 
 /** Works beside the scheduler on the same store, as the same node. */
@@ -44,6 +46,7 @@ export class Scheduler implements Site {
   readonly logger: Logger;
   readonly clock: Clock;
   readonly replayAlways: boolean;
+  readonly onlyRun: string | undefined;
   readonly feed: Feed;
   readonly slots: Slots;
   companion: Companion | undefined;
@@ -64,6 +67,7 @@ export class Scheduler implements Site {
     readonly reach: Site['reach'],
   ) {
     ({ store: this.store, logger: this.logger, clock: this.clock, replayAlways: this.replayAlways } = options);
+    this.onlyRun = options.onlyRun;
     this.agents = new Map(options.agents.map((agent) => [agent.name, agent]));
     this.alarm = new Alarm(this.clock, () => this.startDueWork(), this.logger);
     this.feed = new Feed(
@@ -178,7 +182,7 @@ export class Scheduler implements Site {
   }
 
   private async startDueWork(): Promise<void> {
-    const wanted = { agents: [...this.agents.keys()], suspect: !this.suspect };
+    const wanted = { agents: [...this.agents.keys()], suspect: !this.suspect, correlationId: this.onlyRun };
     const { dueAt, deadline } = await this.store.upcoming(wanted);
     const now = this.clock.now();
 
@@ -207,7 +211,7 @@ export class Scheduler implements Site {
 
   /** Like a cancel, this comes from outside the run, so it reaches tasks that are running, parked or queued alike. */
   private async failOverdue(agents: string[]): Promise<void> {
-    const tasks = await this.store.overdue(agents, BATCH);
+    const tasks = await this.store.overdue(agents, BATCH, this.onlyRun);
     await Promise.all(
       tasks.map((task) => this.feed.write(task.id, { kind: 'end', entries: [failureEntry(task, deadlinePassed())] })),
     );

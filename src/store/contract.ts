@@ -98,6 +98,8 @@ export interface ClaimRequest {
   limit: number;
   /** Whether one of the tasks may be a suspect (`SUSPECT_LOSSES`). The one with the fewest losses goes first. */
   suspect: boolean;
+  /** Only the tasks of this run. */
+  correlationId?: string | undefined;
 }
 
 export interface Upcoming {
@@ -125,14 +127,16 @@ export interface Store {
   list(query: TaskQuery): Promise<{ tasks: TaskRecord[]; total: number }>;
   /** Tasks of the same agent, owner and context that were stored before this one, newest first. */
   earlier(taskId: string, limit: number): Promise<TaskRecord[]>;
+  /** The task with this id and all that have it as their correlation id, in the order that they were stored. */
+  correlated(id: string): Promise<TaskRecord[]>;
   /** Unknown ids are left out. */
   heads(taskIds: readonly string[]): Promise<TaskHead[]>;
 
   /** Claims unclaimed tasks that are due, longest due first. */
   claim(request: ClaimRequest): Promise<TaskRecord[]>;
-  upcoming(request: Pick<ClaimRequest, 'agents' | 'suspect'>): Promise<Upcoming>;
+  upcoming(request: Omit<ClaimRequest, 'node' | 'limit'>): Promise<Upcoming>;
   /** Unfinished tasks whose deadline has come, claimed or not. */
-  overdue(agents: readonly string[], limit: number): Promise<TaskRecord[]>;
+  overdue(agents: readonly string[], limit: number, correlationId?: string): Promise<TaskRecord[]>;
 
   /** Registers a node, alive for `life` milliseconds. */
   join(node: string, life: number): Promise<void>;

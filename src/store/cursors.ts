@@ -64,10 +64,10 @@ export type Progress = { seq: number } & (
 export interface CursorStore {
   /** In the order of their ids' bytes. */
   of(taskId: string, kind: CursorKind): Promise<Cursor[]>;
-  /** Each lane that has cursors due, now or later, with the earliest time. */
-  lanes(kinds: readonly CursorKind[]): Promise<(Lane & { dueAt: number })[]>;
+  /** Each lane that has cursors due, now or later, with the earliest time. A `correlationId` keeps to one run. */
+  lanes(kinds: readonly CursorKind[], correlationId?: string): Promise<(Lane & { dueAt: number })[]>;
   /** Claims due cursors, longest due first. */
-  claim(node: string, wanted: readonly (Lane & { limit: number })[]): Promise<TaskCursor[]>;
+  claim(node: string, wanted: readonly (Lane & { limit: number })[], correlationId?: string): Promise<TaskCursor[]>;
   /** False once the cursor has been removed, changed or taken over. */
   holds(claimed: TaskCursor): Promise<boolean>;
   /** Ends the claim. If that was lost, it changes nothing. */

@@ -4,6 +4,9 @@ import type { Task } from '../../protocol/types.js';
 import { note } from '../terminal/screen.js';
 import type { AgentFlags } from './flags.js';
 
+/** The command, as the user would type it again. */
+export const BATON = process.env.npm_command === 'exec' ? 'npx baton' : 'baton';
+
 export function noteOutcome(flags: AgentFlags, task: Task): void {
   const { state } = task.status;
   if (isAsking(state)) {
@@ -27,7 +30,7 @@ function commandLine(flags: AgentFlags, command: string, ...rest: string[]): str
   const { agentCard, config, a2aVersion, transport, insecure } = flags;
   const given = { '-a': agentCard, '--config': config, '--a2a-version': a2aVersion, '--transport': transport?.join() };
   return [
-    process.env.npm_command === 'exec' ? 'npx baton' : 'baton',
+    BATON,
     command,
     ...Object.entries(given).flatMap(([flag, value]) => (value === undefined ? [] : [flag, quote(value)])),
     ...(insecure ? ['--insecure'] : []),

@@ -30,6 +30,12 @@ export async function drained(): Promise<void> {
   if (process.stdout.writableNeedDrain) await new Promise((resolve) => process.stdout.once('drain', resolve));
 }
 
+/** Ends the process once its output is out. An agent's timers and sockets would keep it alive. */
+export async function exit(code: number): Promise<never> {
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(code);
+}
+
 /** Writes a line to stderr. */
 export function note(line: string): void {
   hideStatus();

@@ -2,35 +2,41 @@
 import { SUSPECT_LOSSES } from '../changes.js';
 import type { ClaimRequest, TaskRecord, Upcoming } from '../contract.js';
 import { TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
-import type { Sql } from './statements.js';
+import { inRun, type Sql } from './statements.js';
 
-const ORDINARY = `FROM tasks WHERE agent = ? AND due_at IS NOT NULL AND losses < ${SUSPECT_LOSSES}`;
-const SUSPECT = `FROM tasks WHERE agent = ? AND due_at IS NOT NULL AND losses >= ${SUSPECT_LOSSES}`;
-const WITH_DEADLINE = `FROM tasks INDEXED BY tasks_deadline WHERE agent = ? AND deadline IS NOT NULL AND ${UNFINISHED}`;
+const WANTED = 'agent = ? AND (:run IS NULL OR correlation_id = :run)';
+const ORDINARY = `FROM tasks WHERE ${WANTED} AND due_at IS NOT NULL AND losses < ${SUSPECT_LOSSES}`;
+const SUSPECT = `FROM tasks WHERE ${WANTED} AND due_at IS NOT NULL AND losses >= ${SUSPECT_LOSSES}`;
+const WITH_DEADLINE = `FROM tasks INDEXED BY tasks_deadline WHERE ${WANTED} AND deadline IS NOT NULL AND ${UNFINISHED}`;
 
 type Due = Pick<TaskRow, 'key' | 'losses'> & { due_at: number };
 
-export function claimTasks(sql: Sql, { node, agents, limit, suspect }: ClaimRequest, now: number): TaskRecord[] {
+export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRecord[] {
+  const { node, agents, limit, suspect } = request;
+  const run = inRun(request.correlationId);
   const ordinary = sql<Due>(`SELECT key, losses, due_at ${ORDINARY} AND due_at <= ? ORDER BY due_at LIMIT ?`);
   const suspects = sql<Due>(`SELECT key, losses, due_at ${SUSPECT} AND due_at <= ? ORDER BY losses, due_at LIMIT 1`);
   const claim = sql<TaskRow>(
     `UPDATE tasks SET node = ?, epoch = epoch + 1, due_at = NULL WHERE key = ? RETURNING ${TASK_COLUMNS}`,
   );
 
-  const due = agents.flatMap((agent) => ordinary.all(agent, now, limit));
+  const due = agents.flatMap((agent) => ordinary.all(agent, now, limit, run));
   if (suspect) {
-    const candidates = agents.flatMap((agent) => suspects.all(agent, now));
+    const candidates = agents.flatMap((agent) => suspects.all(agent, now, run));
     due.push(...candidates.sort((a, b) => a.losses - b.losses || a.due_at - b.due_at).slice(0, 1));
   }
   due.sort((a, b) => a.due_at - b.due_at || a.key - b.key);
   return due.slice(0, limit).flatMap(({ key }) => claim.all(node, key).map(toRecord));
 }
 
-export function upcomingWork(sql: Sql, { agents, suspect }: Pick<ClaimRequest, 'agents' | 'suspect'>): Upcoming {
+export function upcomingWork(
+  sql: Sql,
+  { agents, suspect, correlationId }: Omit<ClaimRequest, 'node' | 'limit'>,
+): Upcoming {
   const earliest = (column: string, sources: string[]): number | null => {
     const times = sources.flatMap((source) => {
       const first = sql<{ time: number }>(`SELECT ${column} AS time ${source} ORDER BY ${column} LIMIT 1`);
-      return agents.flatMap((agent) => first.get(agent)?.time ?? []);
+      return agents.flatMap((agent) => first.get(agent, inRun(correlationId))?.time ?? []);
     });
     return times.length > 0 ? Math.min(...times) : null;
   };
@@ -40,10 +46,11 @@ export function upcomingWork(sql: Sql, { agents, suspect }: Pick<ClaimRequest, '
   };
 }
 
-export function overdueTasks(sql: Sql, agents: readonly string[], limit: number, now: number): TaskRecord[] {
+export function overdueTasks(sql: Sql, request: Omit<ClaimRequest, 'node' | 'suspect'>, now: number): TaskRecord[] {
+  const { agents, limit, correlationId } = request;
   const overdue = sql<TaskRow>(`SELECT ${TASK_COLUMNS} ${WITH_DEADLINE} AND deadline <= ? ORDER BY deadline LIMIT ?`);
   return agents
-    .flatMap((agent) => overdue.all(agent, now, limit))
+    .flatMap((agent) => overdue.all(agent, now, limit, inRun(correlationId)))
     .slice(0, limit)
     .map(toRecord);
 }

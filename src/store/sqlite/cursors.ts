@@ -17,9 +17,10 @@ import {
 } from '../cursors.js';
 import { TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import type { Committer } from './committer.js';
-import { query, type Sql } from './statements.js';
+import { inRun, query, type Sql } from './statements.js';
 
 const OF_TASK = 'task = (SELECT key FROM tasks WHERE id = ?)';
+const IN_RUN = '(:run IS NULL OR (SELECT correlation_id FROM tasks WHERE key = task) = :run)';
 
 /** The cursors' part in a write to a task. True if it left any due. */
 export function updateCursors(
@@ -60,31 +61,34 @@ export class SqliteCursors implements CursorStore {
     return query(() => this.sql<CursorRow>(select).all(taskId, kind).map(toCursor));
   }
 
-  lanes(kinds: readonly CursorKind[]): Promise<(Lane & { dueAt: number })[]> {
+  lanes(kinds: readonly CursorKind[], correlationId?: string): Promise<(Lane & { dueAt: number })[]> {
+    const run = inRun(correlationId);
     // Hopping from lane to lane reads one row of each, however long its backlog.
     const next = this.sql<Lane & { dueAt: number }>(
       `SELECT kind, lane, due_at AS dueAt FROM cursors INDEXED BY cursors_due
-       WHERE kind = ? AND lane > ? AND due_at IS NOT NULL ORDER BY lane, due_at LIMIT 1`,
+       WHERE kind = ? AND lane > ? AND due_at IS NOT NULL AND ${IN_RUN} ORDER BY lane, due_at LIMIT 1`,
     );
     return query(() =>
       kinds.flatMap((kind) => {
         const lanes = [];
-        for (let lane = next.get(kind, ''); lane; lane = next.get(kind, lane.lane)) lanes.push(lane);
+        for (let lane = next.get(kind, '', run); lane; lane = next.get(kind, lane.lane, run)) lanes.push(lane);
         return lanes;
       }),
     );
   }
 
-  claim(node: string, wanted: readonly (Lane & { limit: number })[]): Promise<TaskCursor[]> {
+  claim(node: string, wanted: readonly (Lane & { limit: number })[], correlationId?: string): Promise<TaskCursor[]> {
     const claim = this.sql<CursorRow>(
       `UPDATE cursors SET node = ?, claim = ?, due_at = NULL WHERE (task, kind, id) IN (
          SELECT task, kind, id FROM cursors INDEXED BY cursors_due
-         WHERE kind = ? AND lane = ? AND due_at <= ? ORDER BY due_at LIMIT ?
+         WHERE kind = ? AND lane = ? AND due_at <= ? AND ${IN_RUN} ORDER BY due_at LIMIT ?
        ) RETURNING ${CURSOR_COLUMNS}`,
     );
     return this.committer.commit(() =>
       wanted
-        .flatMap(({ kind, lane, limit }) => claim.all(node, newId(), kind, lane, this.now(), limit))
+        .flatMap(({ kind, lane, limit }) =>
+          claim.all(node, newId(), kind, lane, this.now(), limit, inRun(correlationId)),
+        )
         .map((row) => this.withTask(row)),
     );
   }

@@ -28,6 +28,7 @@ export const MIGRATIONS: readonly string[] = [
   ) STRICT;
   CREATE INDEX tasks_listed ON tasks (agent, owner, state, status_at);
   CREATE INDEX tasks_in_context ON tasks (context_id, agent, owner);
+  CREATE INDEX tasks_correlated ON tasks (correlation_id) WHERE correlation_id <> id;
   CREATE INDEX tasks_claimed ON tasks (node) WHERE node IS NOT NULL;
   CREATE INDEX tasks_due ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
   CREATE INDEX tasks_suspect ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;

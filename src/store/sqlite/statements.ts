@@ -1,4 +1,5 @@
 import type { Database, Statement } from 'better-sqlite3';
+import { toColumn } from '../rows.js';
 
 /** Prepares a statement the first time that it is used, so that SQL can stand where it runs. */
 export type Sql = <Row = never>(source: string) => Statement<unknown[], Row>;
@@ -10,6 +11,11 @@ export function statementCache(db: Database): Sql {
     if (!statement) prepared.set(source, (statement = db.prepare(source)));
     return statement as Statement<unknown[], Row>;
   };
+}
+
+/** The value of `:run`, in a query that may keep to the tasks of one run. */
+export function inRun(correlationId: string | undefined): { run: string | null } {
+  return { run: correlationId === undefined ? null : toColumn(correlationId) };
 }
 
 /** A read runs at once, but like the contract it rejects where it would throw. */

@@ -22,7 +22,7 @@ import { LifeLocks } from './life-locks.js';
 import { earlierTasks, listTasks } from './listing.js';
 import { forgetNode, reapNodes, registerNode, renewNode } from './nodes.js';
 import { query, statementCache, type Sql } from './statements.js';
-import { changeTask, createTask, findMessage, findTask, readLog, taskHeads } from './tasks.js';
+import { changeTask, correlatedTasks, createTask, findMessage, findTask, readLog, taskHeads } from './tasks.js';
 
 /** SQLite cannot call back when another process commits, but asking costs microseconds. */
 const FOREIGN_POLL = 25;
@@ -76,6 +76,10 @@ export class SqliteStore implements Store {
     return query(() => earlierTasks(this.sql, taskId, limit));
   }
 
+  correlated(id: string): Promise<TaskRecord[]> {
+    return query(() => correlatedTasks(this.sql, id));
+  }
+
   heads(taskIds: readonly string[]): Promise<TaskHead[]> {
     return query(() => taskHeads(this.sql, taskIds));
   }
@@ -84,12 +88,12 @@ export class SqliteStore implements Store {
     return this.committer.commit(() => claimTasks(this.sql, request, this.now()));
   }
 
-  upcoming(request: Pick<ClaimRequest, 'agents' | 'suspect'>): Promise<Upcoming> {
+  upcoming(request: Omit<ClaimRequest, 'node' | 'limit'>): Promise<Upcoming> {
     return query(() => upcomingWork(this.sql, request));
   }
 
-  overdue(agents: readonly string[], limit: number): Promise<TaskRecord[]> {
-    return query(() => overdueTasks(this.sql, agents, limit, this.now()));
+  overdue(agents: readonly string[], limit: number, correlationId?: string): Promise<TaskRecord[]> {
+    return query(() => overdueTasks(this.sql, { agents, limit, correlationId }, this.now()));
   }
 
   async join(node: string, life: number): Promise<void> {

@@ -1,8 +1,8 @@
 /** A task's row and its log. */
 import { applyChange, applyCreate, type Applied } from '../changes.js';
-import type { Change, LogRange, NewTask, Refusal, TaskHead, Written } from '../contract.js';
+import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Entry, Logged } from '../entries.js';
-import { changingValues, fixedValues, TASK_COLUMNS, toRecord, type TaskRow } from '../rows.js';
+import { changingValues, fixedValues, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import { updateCursors } from './cursors.js';
 import type { Sql } from './statements.js';
 
@@ -42,6 +42,11 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
 
 export function findTask(sql: Sql, id: string): TaskRow | undefined {
   return sql<TaskRow>(SELECT_TASK).get(id);
+}
+
+export function correlatedTasks(sql: Sql, id: string): TaskRecord[] {
+  const others = `SELECT ${TASK_COLUMNS} FROM tasks INDEXED BY tasks_correlated WHERE correlation_id = ? AND correlation_id <> id`;
+  return sql<TaskRow>(`${SELECT_TASK} UNION ALL ${others} ORDER BY key`).all(id, toColumn(id)).map(toRecord);
 }
 
 export function findMessage(sql: Sql, messageKey: string): string | undefined {

@@ -1,0 +1,20 @@
+import { SetupError } from '../protocol/errors.js';
+import { Loader } from '../workflow/load.js';
+import { exit, note, oneLine, print } from './terminal/screen.js';
+
+/** `baton check` */
+export async function check(files: string[]): Promise<never> {
+  const loader = new Loader();
+  let code = 0;
+  for (const file of files) {
+    try {
+      await loader.load(file);
+      print(`${oneLine(file)}: ok\n`);
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      for (const mistake of error.message.split('\n')) note(mistake);
+      code = 1;
+    }
+  }
+  return exit(code);
+}

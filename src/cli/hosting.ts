@@ -1,0 +1,29 @@
+/** What the commands that run agents' code have in common. */
+import { constants } from 'node:os';
+import type { Logger } from '../runtime/logger.js';
+import { defaultLogger } from '../server/default-logger.js';
+
+/** Under `npm start` one Ctrl-C arrives twice, from the terminal and from npm. Signals this close count as one. */
+const SAME_SIGNAL = 250;
+
+/** It is also told of stray rejections: one task's forgotten `await` is no reason to interrupt all the others. */
+export async function hostLogger(): Promise<Logger> {
+  const logger = await defaultLogger();
+  process.on('unhandledRejection', (error) => {
+    logger.error({ err: error }, 'A promise was rejected, and nothing awaited it.');
+  });
+  return logger;
+}
+
+/** Resolves at the first SIGINT or SIGTERM, and ends the process at the next. */
+export function stopSignal(): Promise<NodeJS.Signals> {
+  let firstAt: number | undefined;
+  return new Promise((resolve) => {
+    const onSignal = (signal: NodeJS.Signals): void => {
+      firstAt ??= performance.now();
+      if (performance.now() - firstAt > SAME_SIGNAL) process.exit(128 + constants.signals[signal]);
+      resolve(signal);
+    };
+    process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  });
+}

@@ -1,0 +1,93 @@
+/** `baton run`: a node that serves nobody, and works on one run. */
+import { Console } from 'node:console';
+import { constants } from 'node:os';
+import type { Agent } from '../agent/define.js';
+import { startNode } from '../delivery/node.js';
+import { ProtocolError, SetupError } from '../protocol/errors.js';
+import { newId } from '../protocol/ids.js';
+import { isAsking, isTerminal, stateName } from '../protocol/states.js';
+import type { SendMessageResponse, Task } from '../protocol/types.js';
+import type { Store, TaskRecord } from '../store/contract.js';
+import { DEFAULT_DB, openStore } from '../store/open.js';
+import { Loader } from '../workflow/load.js';
+import { Attendant } from './attendant.js';
+import { BATON, quote } from './calling/resume.js';
+import { openExisting } from './existing-store.js';
+import { hostLogger, stopSignal } from './hosting.js';
+import type { PartFlags } from './part-flags.js';
+import { readMessage } from './read-message.js';
+import { exit, note, oneLine, print } from './terminal/screen.js';
+import { messageText, taskText } from './terminal/text.js';
+
+/** For running steps to finish, and for cancels to go out. */
+const GRACE = 5000;
+
+export interface RunFlags extends PartFlags {
+  db?: string;
+  resume?: string;
+  output: 'text' | 'json';
+}
+
+export async function run(file: string, words: string[], flags: RunFlags): Promise<never> {
+  // What an agent logs must not spoil the JSON.
+  if (flags.output === 'json') globalThis.console = new Console(process.stderr);
+  const logger = await hostLogger();
+  const content = await readMessage(words, flags);
+  const agent = await new Loader().load(file);
+  const store = await (flags.resume === undefined ? openStore(flags.db ?? DEFAULT_DB) : openExisting(flags.db));
+
+  let signal: NodeJS.Signals | undefined;
+  let outcome: SendMessageResponse;
+  try {
+    const resumed = flags.resume === undefined ? undefined : await resumable(store, flags.resume, agent, !!content);
+    const stopped = stopSignal().then((name) => (signal = name));
+    const runtime = await startNode({ store, agents: [agent], logger, onlyRun: resumed?.correlationId ?? newId() });
+    const access = { agent, caller: { id: resumed?.owner ?? 'local' } };
+    try {
+      outcome = await new Attendant(runtime, access).attend(resumed?.id, content, stopped);
+      if (signal) note('Stopping. Signal again to stop at once.');
+    } finally {
+      await runtime.stop(GRACE);
+    }
+    // It may have gone further meanwhile.
+    if ('task' in outcome) outcome = { task: await runtime.get(access, outcome.task.id) };
+  } catch (error) {
+    throw error instanceof ProtocolError ? new SetupError(error.message) : error;
+  } finally {
+    await store.close();
+  }
+
+  if (flags.output === 'json')
+    print(`${JSON.stringify('task' in outcome ? outcome.task : outcome.message, null, 2)}\n`);
+  else print('task' in outcome ? taskText(outcome.task) : messageText(outcome.message));
+  if ('message' in outcome || outcome.task.status.state === 'TASK_STATE_COMPLETED') return exit(0);
+  noteWhatNext(file, flags, outcome.task);
+  return exit(signal ? 128 + constants.signals[signal] : 1);
+}
+
+async function resumable(store: Store, id: string, agent: Agent, answering: boolean): Promise<TaskRecord> {
+  const task = await store.get(id);
+  if (!task) throw new SetupError(`The store has no task "${oneLine(id)}". Check the id, and --db.`);
+  if (task.agent !== agent.name) {
+    throw new SetupError(`That task belongs to "${task.agent}", not to "${agent.name}". Name the file that began it.`);
+  }
+  if (answering && !isAsking(task.state)) {
+    throw new SetupError(`That task is ${stateName(task.state)}, and asks nothing. Resume it without a message.`);
+  }
+  return task;
+}
+
+function noteWhatNext(file: string, { db }: RunFlags, { id, status: { state } }: Task): void {
+  const store = db === undefined ? '' : ` --db ${quote(db)}`;
+  const resume = `  ${BATON} run ${quote(file)}${store} --resume ${id}`;
+  if (isTerminal(state)) {
+    note(`The task ended as ${stateName(state)}. Read its story with:`);
+    note(`  ${BATON} log ${id}${store}`);
+  } else if (isAsking(state)) {
+    note('The task is waiting for an answer. Give it with:');
+    note(`${resume} --text 'YOUR ANSWER'`);
+  } else {
+    note('The task is not finished. Carry on with:');
+    note(resume);
+  }
+}

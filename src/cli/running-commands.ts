@@ -1,0 +1,36 @@
+import { Option, type Command } from 'commander';
+import type { LogFlags } from './log.js';
+import { filled, setting } from './options.js';
+import { addPartFlags } from './part-flags.js';
+import type { RunFlags } from './run.js';
+
+const FILE = 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent';
+
+/** The commands that check a file, run it once, and tell what happened. */
+export function addRunningCommands(program: Command): void {
+  const db = (): Option => setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled);
+  const output = (...formats: string[]): Option =>
+    new Option('-o, --output <format>', 'the format').choices(['text', ...formats]).default('text');
+
+  addPartFlags(program.command('run').description('run one agent or workflow, with no server').argument('<file>', FILE))
+    .option('--resume <id>', 'carry on with this task; a message answers its question', filled)
+    .addOption(db())
+    .addOption(output('json'))
+    .action(async (file: string, words: string[], flags: RunFlags) =>
+      (await import('./run.js')).run(file, words, flags),
+    );
+
+  program
+    .command('log')
+    .description('tell the story of a task, or of a whole run')
+    .argument('<id>', "a run's correlation id, which is by default its first task's id, or another task's id")
+    .addOption(db())
+    .addOption(output('jsonl', 'mermaid'))
+    .action(async (id: string, flags: LogFlags) => (await import('./log.js')).log(id, flags));
+
+  program
+    .command('check')
+    .description('report the mistakes in workflows and agents, and send nothing')
+    .argument('<file...>', FILE)
+    .action(async (files: string[]) => (await import('./check.js')).check(files));
+}
