@@ -7,11 +7,9 @@ function serverIds(output: string) {
 }
 
 async function refusesConnections(output: string) {
-  const url = output.match(/http:\S+/g)?.at(-1) as string;
-  return fetch(url).then(
-    () => false,
-    () => true,
-  );
+  const urls = output.match(/(?<= at )http:\S+$/gm) as string[];
+  const answers = await Promise.allSettled(urls.map((url) => fetch(url)));
+  return answers.every(({ status }) => status === 'rejected');
 }
 
 test.concurrent('the demo kills a real server, recovers, and leaves nothing behind', async ({ workspace }) => {
@@ -21,6 +19,7 @@ test.concurrent('the demo kills a real server, recovers, and leaves nothing behi
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   const [first, second] = serverIds(stdout);
   expect(stdout).toMatch(new RegExp(`6 s left\\s+kill -9 ${first}\\n[^]*Process ${second} [^]*Counted down 8 s`));
+  expect(stdout).toMatch(/Approved in round 2:[^]*<label for="signup-email">/);
   expect(await refusesConnections(stdout)).toBe(true);
   expect(readdirSync(workspace.folder)).toEqual([]);
 });

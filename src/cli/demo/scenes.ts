@@ -16,6 +16,7 @@ export const SCENES: Scene[] = [
   { title: 'Longer work is a task, which streams its progress', play: countdown },
   { title: 'A task can stop and ask', play: confirmation },
   { title: 'A task survives kill -9', play: recovery },
+  { title: 'A workflow passes work between two agents, and its log tells the story', play: reviewLoop },
 ];
 
 async function discovery(stage: Stage): Promise<void> {
@@ -58,6 +59,17 @@ async function recovery(stage: Stage): Promise<void> {
   assert(carriedOn, `After the restart the task reported these seconds: ${ticks.join(', ')}.`);
   await checkCompleted(stage, id, seconds);
   stage.say('The same task carried on from where it was, and finished.');
+}
+
+async function reviewLoop(stage: Stage): Promise<void> {
+  const lines = (await stage.playReviewLoop()).trim().split('\n');
+  const turns = lines
+    .map((line) => JSON.parse(line) as { type: string; recipient: string })
+    .filter(({ type, recipient }) => type === 'task_submit' && ['builder', 'reviewer'].includes(recipient))
+    .map(({ recipient }) => recipient)
+    .join(', ');
+  assert(turns === 'builder, reviewer, builder, reviewer', `The log shows these calls: ${turns}.`);
+  stage.say('The reviewer sent the first draft back, and approved the revision.');
 }
 
 /** Narrates a stream to its end, or until `stopAt` seconds are left. `ticks` are the seconds that it reported. */

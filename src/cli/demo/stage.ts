@@ -1,6 +1,8 @@
+import assert from 'node:assert';
 import { spawn, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -10,11 +12,13 @@ import { Caller } from './caller.js';
 
 const BATON = fileURLToPath(new URL('../main.js', import.meta.url));
 const CLOCKWORK = fileURLToPath(new URL('../../../examples/clockwork/agent.ts', import.meta.url));
+const REVIEW_LOOP = fileURLToPath(new URL('../../../examples/review-loop/run.js', import.meta.url));
 
 /** What the scenes share: a scratch folder, a server process on it, and a caller of that server. */
 export class Stage {
   private readonly folder = mkdtempSync(join(tmpdir(), 'baton-demo-'));
   private server: ChildProcess | undefined;
+  private reviewLoop: ChildProcess | undefined;
   /** Set by `startServer`, which runs before the first scene. */
   caller!: Caller;
 
@@ -22,6 +26,8 @@ export class Stage {
     // However the demo ends, it leaves no process and no file behind.
     process.once('exit', () => {
       this.server?.kill('SIGKILL');
+      // It has processes of its own to end.
+      this.reviewLoop?.kill('SIGTERM');
       rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
     });
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
@@ -50,6 +56,19 @@ export class Stage {
     }
     await closed;
     throw new SetupError(`The demo's server did not start. ${log.trim()}`);
+  }
+
+  /** Narrates the review loop example, and resolves to its protocol log as JSON Lines. */
+  async playReviewLoop(): Promise<string> {
+    const script = spawn(process.execPath, [REVIEW_LOOP, 'approved', this.folder], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    this.reviewLoop = script;
+    const closed = once(script, 'close');
+    for await (const line of createInterface(script.stdout)) this.say(line);
+    await closed;
+    assert(script.exitCode === 0, 'The review loop did not end with an approved component.');
+    return readFile(join(this.folder, 'log.jsonl'), 'utf8');
   }
 
   /** Resolves to the id of the process, once it is dead. */
