@@ -281,4 +281,30 @@ export function storeContract(emptyDb) {
       expect(ids(await store.earlier(task.id, 1))).toEqual([second.id]);
     });
   });
+
+  describe('one run', () => {
+    test('its tasks are found by its id, in order, and any other task by its own', async () => {
+      const root = await create();
+      const child = await create({ correlationId: root.id, agent: 'b' });
+      const named = await create({ correlationId: 'a\0"\ud800' });
+      const last = await create({ correlationId: root.id });
+      expect(await store.correlated(root.id)).toEqual([root, child, last]);
+      expect(await store.correlated(child.id)).toEqual([child]);
+      expect(await store.correlated(named.correlationId)).toEqual([named]);
+      expect(await store.correlated('unknown')).toEqual([]);
+    });
+
+    test("its work is found apart from other runs'", async () => {
+      const other = await create({ deadline: 1100 });
+      const correlationId = 'a"run';
+      const wanted = { agents: ['a'], suspect: true, correlationId };
+      expect(await store.upcoming(wanted)).toEqual({ dueAt: null, deadline: null });
+      now = 2000;
+      const own = await create({ correlationId, deadline: 1200 });
+      expect(await store.upcoming(wanted)).toEqual({ dueAt: 2000, deadline: 1200 });
+      expect(ids(await store.overdue(['a'], 9, correlationId))).toEqual([own.id]);
+      expect(ids(await claim(wanted))).toEqual([own.id]);
+      expect(ids(await claim())).toEqual([other.id]);
+    });
+  });
 }

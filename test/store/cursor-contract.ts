@@ -43,6 +43,16 @@ export function cursorContract(emptyDb) {
     await store.join('n', 60_000);
   });
 
+  test("one run's cursors are found apart from other runs'", async () => {
+    const other = await create(put(), put({ id: 'v', lane: 'y' }));
+    now = 2000;
+    const own = await create(put());
+    const lane = { kind: 'webhook', lane: 'x' };
+    expect(await store.cursors.lanes(['webhook'], own)).toEqual([{ ...lane, dueAt: 2000 }]);
+    expect(taskIds(await store.cursors.claim('n', [{ ...lane, limit: 9 }], own))).toEqual([own]);
+    expect(taskIds(await claim())).toEqual([other]);
+  });
+
   describe('putting and dropping', () => {
     test('a cursor is stored with its task, outside the log, and another connection reads it', async () => {
       const { task, cursorsDue } = await store.create(newTask({ cursors: [put({ target: { token: 'secret' } })] }));
