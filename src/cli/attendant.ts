@@ -58,7 +58,10 @@ export class Attendant {
       for (const status of statuses) if (status.state === 'TASK_STATE_WORKING') show(status);
       const last = statuses.at(-1);
       if (last && isAsking(last.state) && !(await this.hasLapsed(follower.task.id))) {
-        if (!Prompt.possible) return follower.close();
+        if (!Prompt.possible) {
+          follower.close();
+          return;
+        }
         void this.ask(follower, last);
       }
       const events = await follower.next();
@@ -80,7 +83,10 @@ export class Attendant {
     show(status);
     const answer = await this.prompt.ask('> ', signal);
     if (signal.aborted) return;
-    if (answer === undefined) return follower.close();
+    if (answer === undefined) {
+      follower.close();
+      return;
+    }
     try {
       const sent = await this.send(parts(answer), follower.task.id);
       if ('follower' in sent) sent.follower.close();

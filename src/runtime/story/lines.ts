@@ -77,7 +77,7 @@ export function settled(outcome: Exchanged): Said {
   const ok = state === 'TASK_STATE_COMPLETED';
   // With no artifact, the closing message is the output itself.
   const closing = ok && message && outcome.task?.artifacts?.length ? payloadOf(readParts(message.parts)) : undefined;
-  const evidence = (fields.evidence as Json | undefined) ?? closing;
+  const evidence = fields.evidence ?? closing;
   return { type: 'task_result', body: { ok, output: payloadOf(reply), evidence, reason: ok ? undefined : reason } };
 }
 
