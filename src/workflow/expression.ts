@@ -1,6 +1,7 @@
 /** One JSONata expression. It is compiled from the file alone, so nothing that arrives later is ever evaluated. */
 import jsonata, { type ExprNode } from 'jsonata';
 import type { Json } from '../protocol/types.js';
+import { FUNCTIONS } from './functions.js';
 import type { Names } from './scope.js';
 import { suggest } from './suggest.js';
 
@@ -23,6 +24,7 @@ export class Expression {
     const tree = this.compiled.ast();
     const variables = [...nodesOf(tree)].flatMap((node) => (node.type === 'variable' ? String(node.value) : []));
     if (variables.includes('eval')) throw new Error('$eval is not allowed: it would run data as an expression.');
+    checkVariables(variables, tree, names);
     this.unsteady = variables.some((name) => UNSTEADY.includes(name));
     for (const path of rootPaths(tree, true)) checkPath(path, names);
   }
@@ -71,6 +73,36 @@ function* rootPaths(node: object, atRoot: boolean): Iterable<string[]> {
   }
   const inner = new Set(['stages', 'predicate', 'group', 'steps'].map((key) => Reflect.get(node, key) as unknown));
   for (const child of childrenOf(node)) yield* rootPaths(child, atRoot && type !== 'transform' && !inner.has(child));
+}
+
+function checkVariables(used: string[], tree: ExprNode, names: Names): void {
+  const known = new Set([...FUNCTIONS, ...[...nodesOf(tree)].flatMap(boundBy)]);
+  const unknown = used.find((name) => name !== '' && name !== '$' && !known.has(name));
+  if (unknown === undefined) return;
+  const hint = names.variables.has(unknown)
+    ? `Write "${unknown}", with no $.`
+    : suggest(
+        `$${unknown}`,
+        Array.from(known, (name) => `$${name}`),
+      );
+  throw new Error(`the expression uses $${unknown}, which is not defined. ${hint}`);
+}
+
+/** The variables that a node defines, by `:=`, as a function's parameters, or by `@` and `#`. */
+function boundBy(node: object): string[] {
+  const { type, value, lhs, arguments: parameters = [], focus, index } = node as Binding;
+  if (type === 'bind') return [String(lhs?.value)];
+  if (type === 'lambda') return parameters.map((parameter) => String(parameter.value));
+  return [type === 'index' ? value : index, focus].filter((name) => typeof name === 'string');
+}
+
+interface Binding {
+  type?: string;
+  value?: unknown;
+  lhs?: ExprNode;
+  arguments?: ExprNode[];
+  focus?: unknown;
+  index?: unknown;
 }
 
 function checkPath([root, ...rest]: string[], { variables, steps, allSteps }: Names): void {

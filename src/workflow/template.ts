@@ -25,11 +25,13 @@ export function compileTemplate(source: unknown, place: Place): Template {
     const items = source.map((item, index) => compileTemplate(item, below(place, index)));
     return async (scope) => (await evaluateAll(items, scope)).map((item) => item ?? null);
   }
+  if (source === null || typeof source === 'number') checkLiteral(source, place);
   if (!isObject(source)) return () => Promise.resolve(source as Json);
 
   const keys = Object.keys(source);
   if (keys.some((key) => /^%.*%$/s.test(key)))
     place.file.report(place.path, "put the expression in quotes: '{% … %}'.");
+  for (const key of keys) checkBraces(`{${key}}`, place);
   const fields = keys.map((key) => compileTemplate(source[key], below(place, key)));
   return async (scope) => {
     const values = await evaluateAll(fields, scope);
@@ -37,6 +39,28 @@ export function compileTemplate(source: unknown, place: Place): Template {
       keys.flatMap((key, index) => (values[index] === undefined ? [] : [[key, values[index]]])),
     );
   };
+}
+
+/** YAML would quietly make something else of these. */
+function checkLiteral(value: number | null, { file, path }: Place): void {
+  const typed = file.typedAt(path);
+  if (typed === undefined) return;
+  if (typed === '') file.report(path, `"${String(path.at(-1))}" has no value. Give it one, or write null.`);
+  if (value === null) return;
+  if (
+    /^[-+]?0\d|^\+/.test(typed) ||
+    !Number.isFinite(value) ||
+    (/^-?\d+$/.test(typed) && !Number.isSafeInteger(value))
+  ) {
+    file.report(path, `${typed} would be sent as ${JSON.stringify(value)}. To keep it, put it in quotes.`);
+  }
+}
+
+/** Other tools' `{{ … }}` and `${…}` would be sent as they stand. Only those that name our values are taken for slips. */
+function checkBraces(text: string, { file, path, names }: Place): void {
+  for (const [whole, body = '', root = ''] of text.matchAll(/(?:\$?\{\{|\$\{)\s*((\w+)\.[^{}]*)\}\}?/g)) {
+    if (names.variables.has(root)) file.report(path, `an expression is written '{% ${body.trim()} %}'.`, whole);
+  }
 }
 
 /** A text that must be one expression and nothing else. */
@@ -70,10 +94,11 @@ function compileText(source: string, place: Place): Template {
   const pieces = source.split(/\{%(.*?)%\}/s);
   if (pieces.at(-1)?.includes('{%'))
     place.file.report(place.path, 'an expression begins with {% and has no closing %}.');
+  for (const piece of pieces.filter((_, index) => index % 2 === 0)) checkBraces(piece, place);
   const templates = pieces.map((piece, index) =>
     index % 2 === 1 ? compileExpression(piece, place) : () => Promise.resolve(piece),
   );
-  if (pieces.length === 3 && `${pieces[0]}${pieces[2]}`.trim() === '') return templates[1] as Template;
+  if (pieces.length === 3 && !pieces[0]?.trim() && !pieces[2]?.trim()) return templates[1] as Template;
   return async (scope) => (await evaluateAll(templates, scope)).map(asText).join('');
 }
 
@@ -86,7 +111,7 @@ function compileExpression(source: string, { file, path, names }: Place): Templa
   try {
     expression = new Expression(source, names);
   } catch (error) {
-    file.report(path, (error as Error).message);
+    file.report(path, (error as Error).message, `{%${source.split('\n', 1).join()}`);
     return () => Promise.resolve(undefined);
   }
   const evaluate = ({ values }: Scope): Promise<Json | undefined> =>

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { z } from 'zod';
 import { SetupError } from '../protocol/errors.js';
 import { suggest } from './suggest.js';
@@ -19,9 +19,14 @@ export class YamlFile {
 
   private constructor(
     readonly name: string,
-    text: string,
+    private readonly text: string,
   ) {
-    this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, merge: true });
+    this.document = parseDocument(text, {
+      lineCounter: this.lines,
+      prettyErrors: false,
+      merge: true,
+      logLevel: 'error',
+    });
     const lines = text.split('\n');
     const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
     // After the first, a parser's errors are mostly its echoes.
@@ -54,7 +59,8 @@ export class YamlFile {
       content = this.document.toJS() ?? {};
       JSON.stringify(content);
     } catch (cause) {
-      throw new SetupError(`${this.name}: an alias is unknown, holds itself, or is used too often.`, { cause });
+      this.stopAtUnknownAlias();
+      throw new SetupError(`${this.name}: an alias holds itself, or is used too often.`, { cause });
     }
     const result = schema.safeParse(content, { error: wording });
     for (const issue of result.error?.issues ?? []) {
@@ -65,8 +71,15 @@ export class YamlFile {
     return result.data as T;
   }
 
-  report(path: Path, message: string): void {
-    this.mistakes.push({ line: this.lineOf(path), message });
+  /** `excerpt` finds the line within a value that has many. */
+  report(path: Path, message: string, excerpt?: string): void {
+    this.mistakes.push({ line: this.lineOf(path, excerpt), message });
+  }
+
+  /** A single value as it was typed, before YAML gave it a type. */
+  typedAt(path: Path): string | undefined {
+    const node = this.document.getIn(path, true);
+    return isScalar(node) ? node.source : undefined;
   }
 
   /** A path that the file names, which is relative to the file, and may have been typed on Windows. */
@@ -81,8 +94,23 @@ export class YamlFile {
     throw new SetupError(sorted.map(({ line, message }) => `${this.name}:${line}: ${message}`).join('\n'));
   }
 
+  private stopAtUnknownAlias(): void {
+    const anchors = new Set<string>();
+    visit(this.document, {
+      Value: (_, { anchor }) => {
+        if (anchor) anchors.add(anchor);
+      },
+      Alias: (_, { source, range }) => {
+        if (anchors.has(source)) return;
+        const message = `*${source} names no anchor above it. If it is text, put it in quotes.`;
+        this.mistakes.push({ line: this.lines.linePos(range?.[0] ?? 0).line, message });
+      },
+    });
+    this.stopIfMistaken();
+  }
+
   /** The line of as much of the path as the file has. */
-  private lineOf(path: Path): number {
+  private lineOf(path: Path, excerpt?: string): number {
     let node: unknown = this.document.contents;
     let offset = 0;
     for (const segment of path) {
@@ -91,6 +119,10 @@ export class YamlFile {
         : undefined;
       node = isSeq(node) ? node.items[Number(segment)] : pair?.value;
       offset = ((pair?.key ?? node) as { range?: number[] } | undefined)?.range?.[0] ?? offset;
+    }
+    if (excerpt && isScalar(node) && node.range) {
+      const within = this.text.slice(node.range[0], node.range[1]).indexOf(excerpt);
+      if (within >= 0) offset = node.range[0] + within;
     }
     return this.lines.linePos(offset).line || 1;
   }

@@ -37,6 +37,16 @@ test.each([
   ["loop: { until: '{% true %}' }\nsteps: [{ ask: Again? }]", '9: "max" is missing: a loop needs a bound'],
   ['loop: { max: 2 }', '9: a step with "loop" needs "steps" beside it'],
   ['ask: Well?\nfail: No.', '10: a step with "ask" cannot have "fail"'],
+  ["ask: 'Hi {{ input.text }}'", "9: an expression is written '{% input.text %}'"],
+  ['ask: {{ input.text }}', "9: an expression is written '{% input.text %}'"],
+  ['ask: Hi ${steps.first.text}', "9: an expression is written '{% steps.first.text %}'"],
+  ["ask: '{% $lenght(input.text) %}'", '9: the expression uses $lenght, which is not defined. Did you mean "$length"?'],
+  ["ask: '{% $input.text %}'", '9: the expression uses $input, which is not defined. Write "input", with no $.'],
+  ['ask: |\n  {% input.text %}\n  and\n  {% inptu.text %}', '12: the expression reads "inptu"'],
+  ['capability: review\ninput:', '10: "input" has no value'],
+  ['ask: { zip: 01234 }', '9: 01234 would be sent as 1234'],
+  ['ask: { id: 12345678901234567890 }', '9: 12345678901234567890 would be sent as 12345678901234567000'],
+  ['ask: *urgent*', '9: *urgent* names no anchor'],
   ['id: idle', '9: this step does nothing'],
   ['id: first\nask: Well?', '9: two steps have the id "first"'],
 ])('a step with %j', async (fields, expected) => {
@@ -68,6 +78,15 @@ test('every mistake is reported at once, in the order of the file', async () => 
     expect.stringMatching(/^flow.yaml:6: no worker/),
     expect.stringMatching(/^flow.yaml:8: this is not a valid JSON Schema.*tpye/),
   ]);
+});
+
+test.each([
+  "'{% ($twice := function($n) { $n * 2 }; $twice($count($$.input.files))) %}'",
+  "'{% input.data.a@$a.b#$i[$i > 0]#$j.[$a, $i, $j] %}'",
+  "'Fill in {{ user.name }}'",
+  '{ a: null, b: 0, c: 0.5, d: 1e21 }',
+])('%s is no mistake', async (question) => {
+  expect(await mistakeIn(HEAD + step(`ask: ${question}`))).toBe('none');
 });
 
 test('fields inside data may have any name', async () => {
