@@ -29,10 +29,13 @@ export class YamlFile {
     });
     const lines = text.split('\n');
     const garbled = lines.findIndex((line) => /[\0\ufffd]/.test(line));
+    const pasted = lines.findIndex((line) => /^ *(?:- *)?(?:\w+:)?\u00a0/.test(line));
     // After the first, a parser's errors are mostly its echoes.
     const [error] = [...this.document.errors, ...this.document.warnings];
     if (garbled >= 0) {
       this.mistakes.push({ line: garbled + 1, message: 'this is not UTF-8. Save the file in that encoding.' });
+    } else if (error && pasted >= 0) {
+      this.mistakes.push({ line: pasted + 1, message: 'this line has a no-break space. Type a plain one instead.' });
     } else if (error) {
       const { line } = this.lines.linePos(error.pos[0]);
       const unquoted = /[:-] +\{%/.test(lines[line - 1] ?? '');
@@ -49,7 +52,8 @@ export class YamlFile {
       throw new SetupError(`${name} ${problem}`, { cause });
     });
     if (bytes.length > MAX_BYTES) throw new SetupError(`${name} is larger than the limit of 1 MiB.`);
-    return new YamlFile(name, legacyHookDecode(bytes, 'utf-8'));
+    // YAML counts a lone CR as a line break, but the parser does not.
+    return new YamlFile(name, legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n'));
   }
 
   /** The content, held to a schema that is made of `mapping`s. An empty file is an empty mapping. */

@@ -47,6 +47,7 @@ test.each([
   ['ask: { zip: 01234 }', '9: 01234 would be sent as 1234'],
   ['ask: { id: 12345678901234567890 }', '9: 12345678901234567890 would be sent as 12345678901234567000'],
   ['ask: *urgent*', '9: *urgent* names no anchor'],
+  ['id: pasted\nask:\u00a0Well?', '10: this line has a no-break space'],
   ['id: idle', '9: this step does nothing'],
   ['id: first\nask: Well?', '9: two steps have the id "first"'],
 ])('a step with %j', async (fields, expected) => {
@@ -95,6 +96,7 @@ test('fields inside data may have any name', async () => {
 
 test.each([
   ['CRLF and a byte-order mark', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
+  ['lone CRs', (text) => text.replaceAll('\n', '\r')],
   ['UTF-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
 ])('a file with %s reads the same', async (_, save) => {
   const yaml =
