@@ -69,6 +69,7 @@ export type {
   TaskStatusUpdateEvent,
 } from './protocol/types.js';
 export type { Logger } from './runtime/logger.js';
+export { mount, type Mounted, type MountOptions } from './server/mount.js';
 export { serve, type ServeOptions, type Server } from './server/serve.js';
 export type { Caller } from './store/entries.js';
 export { loadAgent } from './workflow/load.js';

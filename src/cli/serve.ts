@@ -23,10 +23,17 @@ export async function serveFiles(files: string[], flags: ServeFlags): Promise<ne
 }
 
 function welcome(server: Server, agents: Agent[]): string {
+  const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}`] : [];
   const sections = server.agents.map(({ name, url, cardUrl }, index) =>
-    [name, `JSON-RPC  ${url}`, `Card      ${cardUrl}`, 'Try it:', sampleRequest(agents[index] as Agent, url)].join(
-      '\n  ',
-    ),
+    [
+      name,
+      `JSON-RPC  ${url}`,
+      `REST      ${url}`,
+      ...grpc,
+      `Card      ${cardUrl}`,
+      'Try it:',
+      sampleRequest(agents[index] as Agent, url),
+    ].join('\n  '),
   );
   return [`Baton is serving at ${server.url}`, ...sections].join('\n\n') + '\n';
 }

@@ -9,6 +9,7 @@ export function addServingCommands(program: Command): void {
     .description('serve agents over A2A')
     .argument('<file...>', 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent')
     .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
+    .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
     .addOption(setting('--host <address>', 'the loopback address to listen on (default: 127.0.0.1)', filled))
     .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
     .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))

@@ -3,7 +3,9 @@ import { CallFailed } from '../client/failure.js';
 import { networkFailure, retryAfterOf } from '../client/http.js';
 import { TimeLimit } from '../client/time-limit.js';
 import type { Clock } from '../protocol/clock.js';
+import { legacyTask } from '../protocol/legacy.js';
 import type { PushConfig, StreamResponse } from '../protocol/types.js';
+import type { Webhook } from '../runtime/push-configs.js';
 import type { Store } from '../store/contract.js';
 import type { TaskCursor } from '../store/cursors.js';
 import { LOG_PAGE, readTaskAt, toEvent } from '../store/events.js';
@@ -20,7 +22,7 @@ const TURN = { milliseconds: 250, page: { ...LOG_PAGE, entries: 100 } };
 interface Owed {
   seq: number;
   id: string;
-  event: StreamResponse | undefined;
+  event: object | undefined;
 }
 
 /** Posts the task as it was when the webhook was registered, and then each later event, one at a time. */
@@ -51,24 +53,37 @@ export class WebhookCourier implements Courier {
     return this.http.destroy();
   }
 
-  private async *owed({ task, cursor: { seq, start } }: TaskCursor): AsyncGenerator<Owed> {
-    if (seq === 0) {
-      // Another webhook of the same receiver may have had this entry as an event, and the task is no repeat of that.
-      yield { seq: start, id: `${task.id}:${start}:task`, event: { task: await readTaskAt(this.store, task, start) } };
-    }
+  private async *owed({ task, cursor: { seq, start, target } }: TaskCursor): AsyncGenerator<Owed> {
+    const legacy = (target as Webhook).version === '0.3';
+    const whole = async (at: number): Promise<object> => {
+      const snapshot = await readTaskAt(this.store, task, at);
+      return legacy ? legacyTask(snapshot) : { task: snapshot };
+    };
+    // Another webhook of the same receiver may have had this entry as an event, and the task is no repeat of that.
+    if (seq === 0) yield { seq: start, id: `${task.id}:${start}:task`, event: await whole(start) };
+
     for (const logged of await this.store.read(task.id, { after: seq || start, limit: TURN.page })) {
-      yield { seq: logged.seq, id: `${task.id}:${logged.seq}`, event: toEvent(task, logged) };
+      const [id, event] = [`${task.id}:${logged.seq}`, toEvent(task, logged)];
+      if (!legacy) yield { seq: logged.seq, id, event };
+      // In 0.3 each post is the whole task, which for every piece of a stream would be quadratic.
+      else
+        yield {
+          seq: logged.seq,
+          id: `${id}:task`,
+          event: event && !isPiece(event) ? await whole(logged.seq) : undefined,
+        };
     }
   }
 
-  private async post({ claimed, signal }: Errand, id: string, event: StreamResponse): Promise<void> {
-    const config = claimed.cursor.target as PushConfig;
+  private async post({ claimed, signal }: Errand, id: string, event: object): Promise<void> {
+    const config = claimed.cursor.target as Webhook;
+    const type = config.version === '0.3' ? 'application/json' : 'application/a2a+json';
     const { origin, pathname, search } = new URL(config.url);
     const request = {
       origin,
       path: pathname + search,
       method: 'POST',
-      headers: { 'content-type': 'application/a2a+json', 'webhook-id': id, ...credentialsOf(config) },
+      headers: { 'content-type': type, 'webhook-id': id, ...credentialsOf(config) },
       body: JSON.stringify(event),
     };
     const limit = new TimeLimit(signal);
@@ -90,6 +105,10 @@ export class WebhookCourier implements Courier {
       limit.release();
     }
   }
+}
+
+function isPiece(event: StreamResponse): boolean {
+  return 'artifactUpdate' in event && !event.artifactUpdate.lastChunk;
 }
 
 function checkStatus(origin: string, { statusCode, headers }: Dispatcher.ResponseData): void {

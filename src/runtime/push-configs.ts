@@ -5,13 +5,22 @@ import type { PushConfig } from '../protocol/types.js';
 import type { Store } from '../store/contract.js';
 import { checkWebhookRoom, type NewCursor } from '../store/cursors.js';
 
+/** The target of a webhook's cursor. */
+export interface Webhook extends PushConfig {
+  version?: '0.3' | undefined;
+}
+
 /** A config with no id gets one from its content, so that a request that is sent again makes no second webhook. */
-export function webhookCursor(taskId: string, { id, url, token, authentication }: PushConfig): NewCursor {
+export function webhookCursor(
+  taskId: string,
+  { id, url, token, authentication }: PushConfig,
+  version?: string,
+): NewCursor {
   return {
     kind: 'webhook',
     id: id ?? digest(JSON.stringify([taskId, url, token, authentication])),
     lane: new URL(url).origin,
-    target: throughJson({ url, token, authentication }),
+    target: throughJson<Webhook>({ url, token, authentication, version: version === '0.3' ? version : undefined }),
     due: true,
   };
 }

@@ -30,6 +30,10 @@ import { Scheduler, type Companion, type SchedulerOptions } from './scheduler.js
 export interface Access {
   agent: Agent;
   caller: Caller;
+  /** The URIs of the extensions that are active. */
+  extensions?: string[];
+  /** Of A2A. A webhook is sent the version that it was registered in. Default 1.0. */
+  version?: string;
 }
 
 export type RuntimeOptions = Pick<SchedulerOptions, 'store' | 'agents' | 'logger'> & Partial<SchedulerOptions>;
@@ -73,10 +77,10 @@ export class Runtime {
     return this.scheduler.idle;
   }
 
-  async send(access: Access, request: SendMessageRequest, extensions: string[] = []): Promise<Sent> {
+  async send(access: Access, request: SendMessageRequest): Promise<Sent> {
     this.refuseWhileStopping();
     const { taskId } = request.message;
-    return taskId ? { follower: await this.answer(access, request, taskId) } : this.open(access, request, extensions);
+    return taskId ? { follower: await this.answer(access, request, taskId) } : this.open(access, request);
   }
 
   async get(access: Access, id: string): Promise<Task> {
@@ -105,7 +109,7 @@ export class Runtime {
 
   async addWebhook(access: Access, taskId: string, config: PushConfig): Promise<PushConfig> {
     await this.find(access, taskId);
-    const put = webhookCursor(taskId, config);
+    const put = webhookCursor(taskId, config, access.version);
     await checkRoomFor(this.store, taskId, put);
     await this.scheduler.feed.write(taskId, { kind: 'cursors', cursors: [{ put }] });
     return shownConfig(taskId, put);
@@ -144,8 +148,8 @@ export class Runtime {
     });
   }
 
-  private async open(access: Access, request: SendMessageRequest, extensions: string[]): Promise<Sent> {
-    const { agent, caller } = access;
+  private async open(access: Access, request: SendMessageRequest): Promise<Sent> {
+    const { agent, caller, extensions = [] } = access;
     const requested = metadataValue(request, 'skill');
     const deadline = metadataValue(request, 'deadline');
     const correlationId = metadataValue(request, 'correlationId');
@@ -181,7 +185,7 @@ export class Runtime {
         deadline: limits.length > 0 ? Math.min(...limits) : null,
         messageKey: key,
         entry,
-        cursors: webhook && [{ put: webhookCursor(id, webhook) }],
+        cursors: webhook && [{ put: webhookCursor(id, webhook, access.version) }],
       },
       ({ task }) => {
         const opening = { task: submittedTask(task, task.createdAt, entry.message), seq: task.seq, current: true };
@@ -199,7 +203,7 @@ export class Runtime {
     const key = messageKey(access.agent.name, access.caller.id, request);
     const entries: Entry[] = [{ type: 'answer', message: { ...request.message, contextId } }, { type: 'working' }];
     const webhook = request.configuration?.taskPushNotificationConfig;
-    const put = webhook && webhookCursor(taskId, webhook);
+    const put = webhook && webhookCursor(taskId, webhook, access.version);
     if (put) await checkRoomFor(this.store, taskId, put);
     const cursors = put && [{ put }];
     const result = await this.scheduler.feed.write(taskId, { kind: 'answer', messageKey: key, entries, cursors });

@@ -1,7 +1,8 @@
 import type { Agent, Skill } from '../agent/define.js';
 import { skillsOf } from '../agent/skills.js';
-import type { AgentCard, AgentSkill } from '../protocol/card.js';
+import type { AgentCard, AgentInterface, AgentSkill } from '../protocol/card.js';
 import { throughJson } from '../protocol/content.js';
+import { legacyCard } from './legacy/card.js';
 
 const ANY_MEDIA = ['text/plain', 'application/json', '*/*'];
 
@@ -10,28 +11,53 @@ export interface ServedAgent {
   agent: Agent;
   url: string;
   card: AgentCard;
+  /** For a request of 0.3, or of no version. */
+  legacyCard: AgentCard;
+  extendedCard: AgentCard | undefined;
 }
 
-export function servedAgent(agent: Agent, serverUrl: string): ServedAgent {
-  const url = `${serverUrl}/agents/${encodeURIComponent(agent.name)}`;
-  const card: AgentCard = {
+/** What a server adds to its agents' cards. */
+export interface Publisher {
+  url: string;
+  grpcAddress: string | undefined;
+  /** Adds signatures, if the server has a key. */
+  sign(card: AgentCard): Promise<AgentCard>;
+}
+
+/** Only the `first` agent can be reached over gRPC of 0.3, which has no tenants. */
+export async function servedAgent(agent: Agent, first: boolean, publisher: Publisher): Promise<ServedAgent> {
+  const url = `${publisher.url}/agents/${encodeURIComponent(agent.name)}`;
+  const { grpcAddress } = publisher;
+  const interfaces = (protocolVersion: string, grpc: boolean, tenant?: string): AgentInterface[] => [
+    { url, protocolBinding: 'JSONRPC', protocolVersion },
+    { url, protocolBinding: 'HTTP+JSON', protocolVersion },
+    ...(grpcAddress && grpc ? [{ url: grpcAddress, protocolBinding: 'GRPC', protocolVersion, tenant }] : []),
+  ];
+  const base: AgentCard = {
     name: agent.name,
     description: agent.description,
     version: '1.0.0',
-    supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
-    capabilities: { streaming: true, pushNotifications: true },
+    supportedInterfaces: [...interfaces('1.0', true, agent.name), ...interfaces('0.3', first)],
+    capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: agent.extendedCard && true },
     defaultInputModes: ANY_MEDIA,
     defaultOutputModes: ANY_MEDIA,
     skills: skillsOf(agent).map(cardSkill),
   };
-  return { agent, url, card: overlay(card, agent.card) };
+  const card = overlay(base, agent.card);
+  return {
+    agent,
+    url,
+    card: await publisher.sign(card),
+    legacyCard: await publisher.sign(legacyCard(card)),
+    extendedCard: agent.extendedCard && (await publisher.sign(overlay(card, agent.extendedCard))),
+  };
 }
 
 function overlay(card: AgentCard, overrides: Partial<AgentCard> = {}): AgentCard {
   const given = throughJson(overrides);
-  return { ...card, ...given, capabilities: { ...card.capabilities, ...given.capabilities } };
+  return throughJson({ ...card, ...given, capabilities: { ...card.capabilities, ...given.capabilities } });
 }
 
 function cardSkill({ id, name = id, description, tags, examples, inputModes, outputModes }: Skill): AgentSkill {
-  return throughJson({ id, name, description, tags: tags?.length ? tags : [id], examples, inputModes, outputModes });
+  return { id, name, description, tags: tags?.length ? tags : [id], examples, inputModes, outputModes };
 }

@@ -3,7 +3,7 @@ import type { StreamResponse } from '../protocol/types.js';
 import type { Follower } from '../runtime/follower.js';
 
 /** Events in batches. A batch is read only when the binding asks for it, which is the backpressure. */
-export type EventStream = AsyncIterable<StreamResponse[]> | Iterable<StreamResponse[]>;
+export type EventStream<Event = StreamResponse> = AsyncIterable<Event[]> | Iterable<Event[]>;
 
 export interface StreamOptions {
   historyLength?: number;
@@ -23,6 +23,10 @@ export async function* taskEvents(follower: Follower, options: StreamOptions = {
   } finally {
     follower.close();
   }
+}
+
+export async function* mapEvents<T>(events: EventStream, convert: (event: StreamResponse) => T): AsyncIterable<T[]> {
+  for await (const batch of events) yield batch.map(convert);
 }
 
 function asksForInput(event: StreamResponse): boolean {

@@ -1,44 +1,59 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { ERROR_CODES, ProtocolError } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
-import { callOf, jsonBody, versionOf, type Site } from './http-request.js';
-import { findOperation, OPERATIONS, type Operation } from './operations.js';
-import { errorDetails, HttpRefusal, toRefusal } from './refusals.js';
+import { wrongVersion, type Site, type Version } from './admission.js';
+import { admitRequest, jsonBody } from './http-request.js';
+import { LEGACY_METHODS } from './legacy/methods.js';
+import { OPERATIONS, type Method } from './operations.js';
+import { errorDetails, HttpRefusal, httpStatusOf, refusalHeaders, toRefusal } from './refusals.js';
 import { sendEvents } from './sse.js';
 
 type Id = string | number | null;
 
+const METHODS: Record<Version, Map<string, Method>> = {
+  '1.0': new Map<string, Method>(Object.entries(OPERATIONS)),
+  '0.3': new Map(Object.entries(LEGACY_METHODS)),
+};
+
 export async function handleJsonRpc(site: Site, request: FastifyRequest, reply: FastifyReply): Promise<void> {
   let id: Id = null;
+  let version: Version = '1.0';
   try {
-    const call = callOf(site, request, reply);
     const envelope = jsonBody(request);
     if (!isObject(envelope)) throw invalid('The request must be one JSON object. A2A has no batches.');
     id = readId(envelope.id);
+    const call = await admitRequest(site, request, reply);
+    ({ version } = call);
     if (envelope.jsonrpc !== '2.0') throw invalid('jsonrpc: must be "2.0"');
     if (typeof envelope.method !== 'string') throw invalid('method: must be a string');
 
-    const outcome = await chooseOperation(envelope.method, versionOf(request))(envelope.params ?? {}, call);
+    const outcome = await chooseMethod(envelope.method, version)(envelope.params ?? {}, call);
     if ('result' in outcome) return void reply.send({ jsonrpc: '2.0', id, result: outcome.result });
-    await sendEvents(reply.hijack().raw, outcome.events, {
+    await sendEvents(reply, outcome.events, {
       event: (result) => ({ jsonrpc: '2.0', id, result }),
-      error: (error) => errorResponse(toRefusal(error, site.logger), id),
+      error: (error) => errorResponse(toRefusal(error, site.logger), id, version),
     });
   } catch (error) {
-    refuseJsonRpc(reply, toRefusal(error, site.logger), id);
+    refuseJsonRpc(reply, toRefusal(error, site.logger), id, version);
   }
 }
 
 /** A protocol error travels under HTTP 200. Other statuses are for what proxies and retry loops must understand. */
-export function refuseJsonRpc(reply: FastifyReply, refusal: ProtocolError, id: Id = null): void {
-  if (refusal instanceof HttpRefusal) reply.code(refusal.status);
-  else if (refusal.reason === 'UNAVAILABLE') reply.code(503).header('retry-after', 1);
-  void reply.send(errorResponse(refusal, id));
+export function refuseJsonRpc(
+  reply: FastifyReply,
+  refusal: ProtocolError,
+  id: Id = null,
+  version: Version = '1.0',
+): void {
+  if (refusal instanceof HttpRefusal || refusal.reason === 'UNAVAILABLE') reply.code(httpStatusOf(refusal));
+  void reply.headers(refusalHeaders(refusal)).send(errorResponse(refusal, id, version));
 }
 
-function errorResponse(refusal: ProtocolError, id: Id): object {
-  const error = { code: ERROR_CODES[refusal.reason], message: refusal.message, data: errorDetails(refusal) };
-  return { jsonrpc: '2.0', id, error };
+function errorResponse(refusal: ProtocolError, id: Id, version: Version): object {
+  const details = errorDetails(refusal);
+  // Clients of 0.3 expect an object.
+  const data = version === '1.0' ? details : { details };
+  return { jsonrpc: '2.0', id, error: { code: ERROR_CODES[refusal.reason], message: refusal.message, data } };
 }
 
 function readId(id: unknown = null): Id {
@@ -46,17 +61,14 @@ function readId(id: unknown = null): Id {
   throw invalid('id: must be a string or a number');
 }
 
-function chooseOperation(method: string, version: string): Operation {
-  const operation = findOperation(method);
-  if (version !== '1.0') {
-    const message =
-      version === '' && operation
-        ? `${method} is a method of A2A 1.0. Add the header "A2A-Version: 1.0": without it a request counts as 0.3.`
-        : `A2A ${version.slice(0, 20) || '0.3'} is not supported. This agent speaks 1.0.`;
-    throw new ProtocolError('VERSION_NOT_SUPPORTED', message, { metadata: { supportedVersions: '1.0' } });
-  }
-  if (operation) return operation;
-  throw new ProtocolError('METHOD_NOT_FOUND', `No such method. A2A 1.0 has: ${Object.keys(OPERATIONS).join(', ')}.`);
+function chooseMethod(name: string, version: Version): Method {
+  const method = METHODS[version].get(name);
+  if (method) return method;
+  if (METHODS['1.0'].has(name)) throw wrongVersion(name, '1.0');
+  throw new ProtocolError(
+    'METHOD_NOT_FOUND',
+    `No such method. A2A ${version} has: ${[...METHODS[version].keys()].join(', ')}.`,
+  );
 }
 
 function invalid(message: string): ProtocolError {

@@ -6,7 +6,7 @@ import { SetupError } from '../protocol/errors.js';
 /** Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing. */
 const KEEP_ALIVE = 72_000;
 /** How long the last answers may take to leave. */
-const FLUSH_WAIT = 1000;
+export const FLUSH_WAIT = 1000;
 
 export interface Listener {
   url: string;

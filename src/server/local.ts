@@ -1,5 +1,5 @@
 /** A local server asks for no credentials, so only programs on this machine may reach it, and no web page. */
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { HttpRefusal } from './refusals.js';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?$/i;
@@ -10,7 +10,11 @@ export function isLoopback(host: string): boolean {
 }
 
 /** A page can point its own name at 127.0.0.1, but it cannot choose `Host` or `Origin`. */
-export function refuseForeign({ host = '', origin }: IncomingHttpHeaders): HttpRefusal | undefined {
+export function refuseForeign({ headers: { host = '', origin }, socket }: IncomingMessage): HttpRefusal | undefined {
+  // An application's own server may listen on any address.
+  if (!/^(::1$|(::ffff:)?127\.)/.test(socket.remoteAddress ?? '::1')) {
+    return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local, and takes no request from another machine.');
+  }
   if (!isLoopback(host)) {
     return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local: Host must be localhost or 127.0.0.1.');
   }

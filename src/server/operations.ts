@@ -5,28 +5,21 @@ import { check } from '../protocol/fields.js';
 import { limitHistory } from '../protocol/fold.js';
 import * as schemas from '../protocol/schemas.js';
 import { isTerminal, stateName } from '../protocol/states.js';
-import type { SendMessageRequest } from '../protocol/types.js';
+import type { SendMessageRequest, SendMessageResponse, StreamResponse } from '../protocol/types.js';
 import type { Sent } from '../runtime/follower.js';
-import type { Runtime } from '../runtime/runtime.js';
-import type { Caller } from '../store/entries.js';
-import type { ServedAgent } from './card.js';
-import { taskEvents, type EventStream } from './event-stream.js';
+import type { Call } from './admission.js';
+import { mapEvents, taskEvents, type EventStream } from './event-stream.js';
 import { checkMediaTypes } from './media-types.js';
 
-/** One request, whatever carried it. */
-export interface Call extends ServedAgent {
-  runtime: Runtime;
-  caller: Caller;
-  /** Calls back when the caller has gone, or has had its answer. */
-  onLeave: (callback: () => void) => void;
-}
+export type Outcome = { result: unknown } | { events: EventStream<object> };
 
-export type Outcome = { result: object } | { events: EventStream };
-
-export type Operation = (params: unknown, call: Call) => Promise<Outcome>;
+/** An operation, or its counterpart in A2A 0.3. */
+export type Method = (params: unknown, call: Call) => Promise<Outcome>;
+type Unary<Result> = (params: unknown, call: Call) => Promise<{ result: Result }>;
+type Streaming = (params: unknown, call: Call) => Promise<{ events: EventStream }>;
 
 export const OPERATIONS = {
-  SendMessage: unary(schemas.sendMessageRequest, async (request, call) => {
+  SendMessage: unary(schemas.sendMessageRequest, async (request, call): Promise<SendMessageResponse> => {
     const sent = await send(request, call);
     if ('message' in sent) return sent;
     const { returnImmediately, historyLength } = request.configuration ?? {};
@@ -53,6 +46,8 @@ export const OPERATIONS = {
     const follower = await call.runtime.follow(call, id);
     call.onLeave(() => follower.close());
     const { state } = follower.task.status;
+    // In 0.3 every stream ends at a question, and a finished task is a stream of one event.
+    if (call.version === '0.3') return taskEvents(follower, { untilQuestion: true });
     if (!isTerminal(state)) return taskEvents(follower);
     throw new ProtocolError('UNSUPPORTED_OPERATION', `The task has ended as ${stateName(state)}. Use GetTask.`, {
       metadata: { taskId: id },
@@ -83,30 +78,48 @@ export const OPERATIONS = {
     return {};
   }),
 
-  GetExtendedAgentCard: unary(schemas.emptyRequest, (_, { card }) => {
-    const reason = card.capabilities.extendedAgentCard ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'UNSUPPORTED_OPERATION';
-    throw new ProtocolError(reason, 'This agent has no extended card.');
+  GetExtendedAgentCard: unary(schemas.emptyRequest, (_, { served: { card, extendedCard } }) => {
+    const offered = card.capabilities.extendedAgentCard;
+    if (offered && extendedCard) return Promise.resolve(extendedCard);
+    throw new ProtocolError(
+      offered ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'UNSUPPORTED_OPERATION',
+      'This agent has no extended card.',
+    );
   }),
-} satisfies Record<string, Operation>;
+} satisfies Record<string, Method>;
 
-export function findOperation(name: string): Operation | undefined {
-  return Object.hasOwn(OPERATIONS, name) ? OPERATIONS[name as keyof typeof OPERATIONS] : undefined;
+/** An operation with other forms of its request and its result. */
+export function translated<Result>(
+  operation: Unary<Result>,
+  read: (params: unknown) => unknown,
+  write: (result: Result) => unknown,
+): Method {
+  return async (params, call) => ({ result: write((await operation(read(params), call)).result) });
 }
 
-function unary<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<object>): Operation {
+/** The same for a stream. */
+export function streamed(
+  operation: Streaming,
+  read: (params: unknown) => unknown,
+  write: (event: StreamResponse) => object,
+): Method {
+  return async (params, call) => ({ events: mapEvents((await operation(read(params), call)).events, write) });
+}
+
+function unary<T, Result>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<Result>): Unary<Result> {
   return async (params, call) => ({ result: await handle(check(schema, params), call) });
 }
 
-function streaming<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<EventStream>): Operation {
+function streaming<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<EventStream>): Streaming {
   return async (params, call) => {
-    if (!call.card.capabilities.streaming) {
+    if (!call.served.card.capabilities.streaming) {
       throw new ProtocolError('UNSUPPORTED_OPERATION', 'This agent does not stream. Use SendMessage and GetTask.');
     }
     return { events: await handle(check(schema, params), call) };
   };
 }
 
-function push<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<object>): Operation {
+function push<T, Result>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promise<Result>): Unary<Result> {
   return async (params, call) => {
     checkPushOffered(call);
     return unary(schema, handle)(params, call);
@@ -115,13 +128,23 @@ function push<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => Promi
 
 async function send(request: SendMessageRequest, call: Call): Promise<Sent> {
   if (request.configuration?.taskPushNotificationConfig) checkPushOffered(call);
-  checkMediaTypes(call, request);
+  checkExtensions(call);
+  checkMediaTypes(call.served, request);
   const sent = await call.runtime.send(call, request);
   if ('follower' in sent) call.onLeave(() => sent.follower.close());
   return sent;
 }
 
-function checkPushOffered({ card }: Call): void {
-  if (card.capabilities.pushNotifications) return;
+function checkPushOffered({ served }: Call): void {
+  if (served.card.capabilities.pushNotifications) return;
   throw new ProtocolError('PUSH_NOTIFICATION_NOT_SUPPORTED', 'This agent sends no push notifications.');
+}
+
+function checkExtensions({ served, extensions }: Call): void {
+  const missing = served.card.capabilities.extensions?.find(
+    ({ uri, required }) => required && !extensions.includes(uri),
+  );
+  if (!missing) return;
+  const message = `This agent requires an extension. Name it in the header A2A-Extensions: ${missing.uri}`;
+  throw new ProtocolError('EXTENSION_SUPPORT_REQUIRED', message, { metadata: { extension: missing.uri } });
 }

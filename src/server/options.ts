@@ -12,6 +12,8 @@ export interface ServeOptions {
   agents: Agent[];
   /** Default 4100. With 0 the system chooses. */
   port?: number;
+  /** Serves gRPC too, on this port. */
+  grpcPort?: number;
   /** A loopback address. Default 127.0.0.1. */
   host?: string;
   /** The SQLite file. Default `.baton/baton.db`. */
@@ -26,7 +28,11 @@ export interface ServeOptions {
   logger?: Logger;
 }
 
-export interface Settings extends Required<Omit<ServeOptions, 'logger'>> {
+export interface Settings extends ServeOptions {
+  port: number;
+  host: string;
+  db: string;
+  concurrency: number;
   claimLife: number;
   shutdownGrace: number;
 }
@@ -37,8 +43,10 @@ const SHORTEST_CLAIM_LIFE = 100;
 export function settingsFrom(options: ServeOptions): Settings {
   const { agents, port = 4100, host = '127.0.0.1', db = DEFAULT_DB, concurrency = 1000 } = options;
   checkAgents(agents);
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) {
-    throw new SetupError(`The port must be a whole number from 0 to 65535, not ${port}.`);
+  for (const each of [port, options.grpcPort ?? 0]) {
+    if (!Number.isInteger(each) || each < 0 || each > 65_535) {
+      throw new SetupError(`The port must be a whole number from 0 to 65535, not ${each}.`);
+    }
   }
   if (!isLoopback(hostInUrl(host))) {
     throw new SetupError(
@@ -53,7 +61,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     throw new SetupError(`A claim's life must be at least ${SHORTEST_CLAIM_LIFE} ms, not ${claimLife} ms.`);
   }
   const shutdownGrace = toMilliseconds(options.shutdownGrace ?? '5s', 'shutdownGrace');
-  return { agents, port, host, db, concurrency, claimLife, shutdownGrace };
+  return { ...options, port, host, db, concurrency, claimLife, shutdownGrace };
 }
 
 function checkAgents(agents: unknown): void {

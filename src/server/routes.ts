@@ -1,41 +1,60 @@
 import type { RequestListener } from 'node:http';
-import Fastify, { type FastifyError } from 'fastify';
+import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { CARD_PATHS } from '../protocol/card.js';
-import type { ProtocolError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
+import type { Site, Version } from './admission.js';
 import { sendCard } from './card-route.js';
-import { agentOf, type Site } from './http-request.js';
 import { handleJsonRpc, refuseJsonRpc } from './json-rpc.js';
 import { refuseForeign } from './local.js';
 import { HttpRefusal, toRefusal } from './refusals.js';
+import { addRestRoutes, refuseRest } from './rest.js';
 
-/** Everything that the server answers over HTTP. */
-export async function createRoutes(site: Site): Promise<RequestListener> {
-  const refusalOf = (error: FastifyError): ProtocolError => malformed(error) ?? toRefusal(error, site.logger);
+/** Everything that the server answers over HTTP: at `prefix`, and at the root in case something before it took that off. */
+export async function createRoutes(site: Site, prefix: string): Promise<RequestListener> {
+  function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+    const refusal = error instanceof HttpRefusal ? error : (malformed(error) ?? toRefusal(error, site.logger));
+    // What has reached no route is answered in the form that its path suggests.
+    const { rest = /\/(message|tasks)\b/.test(request.url) ? '1.0' : undefined } = request.routeOptions.config as {
+      rest?: Version | false;
+    };
+    if (rest) refuseRest(reply, refusal, rest);
+    else refuseJsonRpc(reply, refusal);
+  }
   const app = Fastify({
     bodyLimit: LIMITS.bodyBytes,
     routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 4096 },
-    frameworkErrors: (error, _, reply) => refuseJsonRpc(reply, refusalOf(error)),
+    frameworkErrors: refuse,
   });
   // Each binding reads the bytes itself, to refuse in its own form.
   app.removeAllContentTypeParsers();
   app.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-  app.addHook('onRequest', (request, _, done) => done(refuseForeign(request.headers)));
-  app.setErrorHandler((error: FastifyError, _, reply) => refuseJsonRpc(reply, refusalOf(error)));
+  app.addHook('onRequest', (request, _, done) => done(refuseForeign(request.raw) ?? refuseSpent(request)));
+  app.setErrorHandler(refuse);
   app.setNotFoundHandler(() => {
     const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
     throw new HttpRefusal(404, 'METHOD_NOT_FOUND', message);
   });
 
   const startedAt = new Date();
-  for (const base of ['', '/agents/:agent']) {
-    app.post(base || '/', (request, reply) => void handleJsonRpc(site, request, reply));
+  for (const base of new Set(['', prefix].flatMap((root) => [root, `${root}/agents/:agent`]))) {
+    app.post(base || '/', { config: { rest: false } }, (request, reply) => void handleJsonRpc(site, request, reply));
+    addRestRoutes(app, base, site);
     for (const path of CARD_PATHS) {
-      app.get(base + path, (request, reply) => sendCard(agentOf(site, request).card, startedAt, request, reply));
+      app.get(base + path, (request, reply) => sendCard(site, startedAt, request, reply));
     }
   }
   await app.ready();
   return (request, response) => app.routing(request, response);
+}
+
+/** In an application's server, a body parser may have come first. We would wait for that body for ever. */
+function refuseSpent({ raw }: FastifyRequest): HttpRefusal | undefined {
+  if (!raw.readableEnded) return undefined;
+  return new HttpRefusal(
+    500,
+    'INTERNAL',
+    "The request's body has been read already. Mount Baton before any body parser.",
+  );
 }
 
 /** Fastify's own refusals. */

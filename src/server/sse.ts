@@ -1,18 +1,20 @@
-import type { ServerResponse } from 'node:http';
-import type { StreamResponse } from '../protocol/types.js';
+import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { FastifyReply } from 'fastify';
 import type { EventStream } from './event-stream.js';
 
 /** Well under the idle timeout of common proxies and clients. */
 const KEEP_ALIVE = 15_000;
 
 export interface Framing {
-  event(event: StreamResponse): object;
+  event(event: object): object;
   error(error: unknown): object;
 }
 
 /** Sends events as Server-Sent Events, no faster than the client reads them. */
-export async function sendEvents(response: ServerResponse, events: EventStream, framing: Framing): Promise<void> {
+export async function sendEvents(reply: FastifyReply, events: EventStream<object>, framing: Framing): Promise<void> {
+  const response = reply.hijack().raw;
   response.writeHead(200, {
+    ...(reply.getHeaders() as OutgoingHttpHeaders),
     'content-type': 'text/event-stream',
     'cache-control': 'no-cache, no-transform',
     'x-accel-buffering': 'no',

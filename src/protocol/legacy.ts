@@ -1,0 +1,67 @@
+/** Wire JSON of A2A 1.0, as version 0.3 writes it in JSON-RPC and in a webhook. */
+import { isObject } from './json.js';
+import { isTerminal, stateName } from './states.js';
+import type { Artifact, Json, Message, Metadata, Part, PushConfig, StreamResponse, Task, TaskStatus } from './types.js';
+
+/** The official SDKs mark a value that they had to wrap, since 0.3 data must be an object. */
+export const WRAPPED = 'data_part_compat';
+
+export function legacyEvent(event: StreamResponse): object {
+  if ('task' in event) return legacyTask(event.task);
+  if ('message' in event) return legacyMessage(event.message);
+  if ('artifactUpdate' in event) {
+    return {
+      kind: 'artifact-update',
+      ...event.artifactUpdate,
+      artifact: legacyArtifact(event.artifactUpdate.artifact),
+    };
+  }
+  const { status } = event.statusUpdate;
+  return { kind: 'status-update', ...event.statusUpdate, status: legacyStatus(status), final: isFinal(status) };
+}
+
+export function legacyTask(task: Task): object {
+  const { status, artifacts, history } = task;
+  return {
+    kind: 'task',
+    ...task,
+    status: legacyStatus(status),
+    artifacts: artifacts?.map(legacyArtifact),
+    history: history?.map(legacyMessage),
+  };
+}
+
+export function legacyWebhook({ id, url, token, authentication }: PushConfig): object {
+  return { id, url, token, authentication: authentication && { schemes: [authentication.scheme] } };
+}
+
+/** Whether a stream of 0.3 ends here. */
+export function isFinal({ state }: TaskStatus): boolean {
+  return isTerminal(state) || state === 'TASK_STATE_INPUT_REQUIRED';
+}
+
+export function legacyData({ data, metadata }: Part): { data: Json; metadata: Metadata | undefined } {
+  return isObject(data)
+    ? { data, metadata }
+    : { data: { value: data ?? null }, metadata: { ...metadata, [WRAPPED]: true } };
+}
+
+function legacyStatus({ state, message, timestamp }: TaskStatus): object {
+  return { state: stateName(state), message: message && legacyMessage(message), timestamp };
+}
+
+function legacyMessage(message: Message): object {
+  const role = message.role === 'ROLE_USER' ? 'user' : 'agent';
+  return { kind: 'message', ...message, role, parts: message.parts.map(legacyPart) };
+}
+
+function legacyArtifact(artifact: Artifact): object {
+  return { ...artifact, parts: artifact.parts.map(legacyPart) };
+}
+
+function legacyPart(part: Part): object {
+  const { text, raw, url, filename, mediaType, metadata } = part;
+  if (text !== undefined) return { kind: 'text', text, metadata };
+  if (raw === undefined && url === undefined) return { kind: 'data', ...legacyData(part) };
+  return { kind: 'file', file: { bytes: raw, uri: url, name: filename, mimeType: mediaType }, metadata };
+}

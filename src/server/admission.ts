@@ -1,0 +1,93 @@
+/** What every request passes before its operation, whatever carried it. */
+import type { IncomingHttpHeaders } from 'node:http';
+import { ProtocolError } from '../protocol/errors.js';
+import type { Logger } from '../runtime/logger.js';
+import type { Access, Runtime } from '../runtime/runtime.js';
+import type { ServedAgent } from './card.js';
+import { HttpRefusal } from './refusals.js';
+
+export type Version = '1.0' | '0.3';
+
+/** What a server's bindings share. */
+export interface Site {
+  runtime: Runtime;
+  /** By name. The first also answers at the root. */
+  agents: Map<string, ServedAgent>;
+  logger: Logger;
+}
+
+/** A request, as its binding found it. */
+export interface Arrival {
+  /** The agent's name, if the request gives one. */
+  agent: string | undefined;
+  /** As the request gives it. */
+  version: unknown;
+  headers: IncomingHttpHeaders;
+  /** Calls back when the caller has gone, or has had its answer. */
+  onLeave: (callback: () => void) => void;
+}
+
+/** A request that has been let in. */
+export interface Call extends Access, Pick<Arrival, 'onLeave'> {
+  served: ServedAgent;
+  runtime: Runtime;
+  version: Version;
+  extensions: string[];
+}
+
+export function admit(site: Site, { agent, version, headers, onLeave }: Arrival): Promise<Call> {
+  const served = findAgent(site, agent);
+  return Promise.resolve({
+    served,
+    agent: served.agent,
+    runtime: site.runtime,
+    caller: { id: 'local' },
+    version: versionOf(version),
+    extensions: activeExtensions(served, headers),
+    onLeave,
+  });
+}
+
+export function findAgent({ agents }: Site, name: string | undefined): ServedAgent {
+  const served = name === undefined ? agents.values().next().value : agents.get(name);
+  if (served) return served;
+  throw new HttpRefusal(404, 'METHOD_NOT_FOUND', `No such agent. This server has: ${[...agents.keys()].join(', ')}.`);
+}
+
+/** A patch number does not count, and none at all means 0.3 (specification 3.6). */
+export function versionOf(given: unknown = ''): Version {
+  const version =
+    String(given)
+      .trim()
+      .replace(/^(\d+\.\d+)\.\d+$/, '$1') || '0.3';
+  if (version === '1.0' || version === '0.3') return version;
+  throw versionRefusal(`A2A ${version.slice(0, 20)} is not supported. This agent speaks 1.0 and 0.3.`);
+}
+
+/** For a method or a path of one version in a request of the other. */
+export function wrongVersion(what: string, its: Version): ProtocolError {
+  const advice =
+    its === '1.0' ? 'Add the header "A2A-Version: 1.0": without it a request counts as 0.3.' : 'Leave out A2A-Version.';
+  return versionRefusal(`${what} belongs to A2A ${its}. ${advice}`);
+}
+
+/** Tells the caller which of its extensions are active. */
+export function extensionHeaders({ version, extensions }: Call): Record<string, string> {
+  if (extensions.length === 0) return {};
+  return { [version === '0.3' ? 'x-a2a-extensions' : 'a2a-extensions']: extensions.join(',') };
+}
+
+function versionRefusal(message: string): ProtocolError {
+  return new ProtocolError('VERSION_NOT_SUPPORTED', message, { metadata: { supportedVersions: '1.0,0.3' } });
+}
+
+/** Those that the caller asks for and the card declares. Others are ignored (specification 4.6.3). */
+function activeExtensions({ card }: ServedAgent, headers: IncomingHttpHeaders): string[] {
+  const declared = card.capabilities.extensions;
+  if (!declared) return [];
+  const asked = [headers['a2a-extensions'], headers['x-a2a-extensions']]
+    .join()
+    .split(',')
+    .map((uri) => uri.trim());
+  return declared.map(({ uri }) => uri).filter((uri) => asked.includes(uri));
+}

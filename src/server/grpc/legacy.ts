@@ -1,0 +1,88 @@
+/**
+ * gRPC of 0.3. Only the official SDK knows its protocol buffers, and it offers them only as a whole service, which has no
+ * flow control and words errors its own way. So each call runs through that service as through a translator.
+ */
+import { legacyGrpcService } from '@a2a-js/sdk/compat/v0_3/server/grpc';
+import { UnauthenticatedUser, type A2ARequestHandler } from '@a2a-js/sdk/server';
+import { Metadata } from '@grpc/grpc-js';
+import { ProtocolError } from '../../protocol/errors.js';
+import type { Call } from '../admission.js';
+import { perform, type OperationName } from './codecs.js';
+
+const SPEAKS_LEGACY = { supportedInterfaces: [{ protocolBinding: 'GRPC', protocolVersion: '0.3' }] };
+/** The states, by their numbers in 0.3, at which its streams end. */
+const FINAL_STATES = [3, 4, 5, 6, 7];
+
+/** Sends one message, and resolves when there is room for the next. */
+export type Send = (message: unknown) => Promise<void> | undefined;
+
+interface Payload {
+  payload?: {
+    $case: string;
+    value: { append?: boolean; lastChunk?: boolean; final?: boolean; status?: { state: number } };
+  };
+}
+
+type Translator = (call: object, done: (error: unknown, reply: unknown) => void) => Promise<void>;
+
+export async function performLegacy(method: string, request: unknown, call: Call, send: Send): Promise<void> {
+  let failure: { error: unknown } | undefined;
+  let sent: Promise<void> | undefined;
+  let current: Payload = {};
+  const remember = (error: unknown): never => {
+    failure = { error };
+    throw error;
+  };
+  const unary = (name: OperationName) => async (params: unknown) =>
+    ((await perform(name, params, call).catch(remember)) as { result: Payload }).result;
+  const stream = (name: OperationName) =>
+    async function* (params: unknown): AsyncGenerator<Payload> {
+      try {
+        const outcome = await perform(name, params, call);
+        for await (const batch of 'events' in outcome ? outcome.events : []) {
+          for (current of batch) {
+            yield current;
+            await sent;
+          }
+        }
+      } catch (error) {
+        remember(error);
+      }
+    };
+  const requestHandler = {
+    getAgentCard: () => SPEAKS_LEGACY,
+    getAuthenticatedExtendedAgentCard: unary('GetExtendedAgentCard'),
+    sendMessage: async (params: unknown) => (await unary('SendMessage')(params)).payload?.value,
+    sendMessageStream: stream('SendStreamingMessage'),
+    resubscribe: stream('SubscribeToTask'),
+    getTask: unary('GetTask'),
+    cancelTask: unary('CancelTask'),
+    createTaskPushNotificationConfig: unary('CreateTaskPushNotificationConfig'),
+    getTaskPushNotificationConfig: unary('GetTaskPushNotificationConfig'),
+    listTaskPushNotificationConfigs: unary('ListTaskPushNotificationConfigs'),
+    deleteTaskPushNotificationConfig: unary('DeleteTaskPushNotificationConfig'),
+  } as unknown as A2ARequestHandler;
+
+  const refuse = (): void => {
+    failure ??= {
+      error: new ProtocolError('INVALID_PARAMS', 'The request lacks a field of A2A 0.3, or has one that is malformed.'),
+    };
+  };
+  const service = legacyGrpcService({ requestHandler, userBuilder: () => Promise.resolve(new UnauthenticatedUser()) });
+  const ignore = (): void => undefined;
+  const write = (reply: Payload): void => void (sent = send(completed(reply, current)));
+  await (service[method] as unknown as Translator)(
+    { request, metadata: new Metadata(), sendMetadata: ignore, end: ignore, emit: refuse, write },
+    (error, reply) => (error ? refuse() : void send(reply)),
+  );
+  if (failure) throw failure.error;
+}
+
+/** The SDK does not call a question final, and loses whether a piece of an artifact is appended. */
+function completed(reply: Payload, source: Payload): Payload {
+  const { $case, value } = reply.payload ?? {};
+  const { append, lastChunk } = source.payload?.value ?? {};
+  if (value && $case === 'artifactUpdate') Object.assign(value, { append, lastChunk });
+  if (value?.status && $case === 'statusUpdate') value.final = FINAL_STATES.includes(value.status.state);
+  return reply;
+}

@@ -1,0 +1,73 @@
+/** One gRPC method: from its bytes to an operation, and back. */
+import { once } from 'node:events';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { MethodDefinition, sendUnaryData, ServerWritableStream, UntypedHandleCall } from '@grpc/grpc-js';
+import { ProtocolError } from '../../protocol/errors.js';
+import { admit, extensionHeaders, versionOf, wrongVersion, type Site, type Version } from '../admission.js';
+import { toRefusal } from '../refusals.js';
+import { perform, type OperationName } from './codecs.js';
+import { performLegacy, type Send } from './legacy.js';
+import { grpcStatus, metadataOf } from './status.js';
+
+type GrpcCall = ServerWritableStream<Buffer, unknown>;
+
+export interface GrpcMethod extends MethodDefinition<unknown, unknown> {
+  /** Its key in the SDK's service. */
+  key: string;
+  version: Version;
+}
+
+export function grpcHandler(site: Promise<Site>, method: GrpcMethod): UntypedHandleCall {
+  async function handle(grpc: GrpcCall, done?: sendUnaryData<unknown>): Promise<void> {
+    const ready = await site;
+    const send: Send = done ? (reply) => void done(null, reply) : (event) => write(grpc, event);
+    try {
+      await answer(ready, method, grpc, send);
+      if (!done) grpc.end();
+    } catch (error) {
+      const status = grpcStatus(toRefusal(error, ready.logger));
+      if (done) done(status);
+      else grpc.emit('error', status);
+    }
+  }
+  return (grpc: GrpcCall, done?: sendUnaryData<unknown>) => void handle(grpc, done);
+}
+
+async function answer(site: Site, method: GrpcMethod, grpc: GrpcCall, send: Send): Promise<void> {
+  const request = decode(method, grpc.request);
+  const headers = grpc.metadata.getMap() as IncomingHttpHeaders;
+  // Each version has a service of its own, so the path says which is meant.
+  const version = headers['a2a-version'] || method.version;
+  if (versionOf(version) !== method.version) throw wrongVersion('This service', method.version);
+  const call = await admit(site, {
+    agent: request.tenant || undefined,
+    version,
+    headers,
+    onLeave(callback) {
+      // The library says "cancelled" at every end of a call.
+      if (grpc.cancelled) callback();
+      else grpc.once('cancelled', callback);
+    },
+  });
+  if (call.extensions.length > 0) grpc.sendMetadata(metadataOf(extensionHeaders(call)));
+
+  if (method.version === '0.3') return performLegacy(method.key, request, call, send);
+  const outcome = await perform(method.path.split('/').at(-1) as OperationName, request, call);
+  if ('result' in outcome) return send(outcome.result);
+  for await (const batch of outcome.events) for (const event of batch) await send(event);
+}
+
+function decode({ requestDeserialize }: GrpcMethod, bytes: Buffer): { tenant?: string } {
+  try {
+    return requestDeserialize(bytes) as object;
+  } catch {
+    throw new ProtocolError('INVALID_REQUEST', 'The request is not the protocol buffer that this method takes.');
+  }
+}
+
+function write(grpc: GrpcCall, event: unknown): Promise<void> | undefined {
+  if (grpc.cancelled || grpc.write(event)) return undefined;
+  const waiting = new AbortController();
+  const room = Promise.race([once(grpc, 'drain', waiting), once(grpc, 'cancelled', waiting)]);
+  return room.then(() => waiting.abort());
+}

@@ -1,0 +1,80 @@
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { ERROR_CODES, ProtocolError } from '../protocol/errors.js';
+import { isObject } from '../protocol/json.js';
+import { wrongVersion, type Site, type Version } from './admission.js';
+import { admitRequest, jsonBody } from './http-request.js';
+import { LEGACY_ROUTES } from './legacy/routes.js';
+import type { Method } from './operations.js';
+import { errorDetails, httpStatusOf, refusalHeaders, STATUSES, toRefusal } from './refusals.js';
+import { REST_ROUTES } from './rest-routes.js';
+import { sendEvents } from './sse.js';
+
+const MEDIA_TYPES: Record<Version, string> = { '1.0': 'application/a2a+json', '0.3': 'application/json' };
+
+export function addRestRoutes(app: FastifyInstance, base: string, site: Site): void {
+  for (const [version, routes] of [['1.0', REST_ROUTES] as const, ['0.3', LEGACY_ROUTES] as const]) {
+    for (const [route, operation] of Object.entries(routes)) {
+      const [method = '', path = ''] = route.split(' ');
+      // To the router a colon begins a parameter, and two are a colon. A task's id has none.
+      const url =
+        base +
+        path
+          .replace(':', '::')
+          .replace('{id}::', ':id(^[^:]+)::')
+          .replace(/\{(\w+)\}/g, ':$1');
+      app.route({
+        method,
+        url,
+        config: { rest: version },
+        handler: (request, reply) => void handle(site, version, operation, request, reply),
+      });
+    }
+  }
+}
+
+export function refuseRest(reply: FastifyReply, refusal: ProtocolError, version: Version): void {
+  reply.code(httpStatusOf(refusal)).headers(refusalHeaders(refusal)).type(MEDIA_TYPES[version]);
+  void reply.send(JSON.stringify(errorBody(refusal, version)));
+}
+
+async function handle(
+  site: Site,
+  version: Version,
+  method: Method,
+  request: FastifyRequest,
+  reply: FastifyReply,
+): Promise<void> {
+  try {
+    const call = await admitRequest(site, request, reply);
+    if (call.version !== version) throw wrongVersion('This path', version);
+    const outcome = await method(paramsOf(request), call);
+    if ('result' in outcome) return void reply.type(MEDIA_TYPES[version]).send(JSON.stringify(outcome.result));
+    await sendEvents(reply, outcome.events, {
+      event: (event) => event,
+      error: (error) => errorBody(toRefusal(error, site.logger), version),
+    });
+  } catch (error) {
+    refuseRest(reply, toRefusal(error, site.logger), version);
+  }
+}
+
+function paramsOf(request: FastifyRequest): object {
+  const { id, taskId } = request.params as { id?: string; taskId?: string };
+  const inPath = { ...(id !== undefined && { id }), ...(taskId !== undefined && { taskId }) };
+  if (request.method !== 'POST') {
+    const query = request.query as Record<string, unknown>;
+    const { includeArtifacts: flag } = query;
+    return { ...query, includeArtifacts: flag === 'true' || (flag === 'false' ? false : flag), ...inPath };
+  }
+  // A cancel needs no body.
+  const body = (request.body as Buffer | undefined)?.length ? jsonBody(request) : {};
+  if (!isObject(body)) throw new ProtocolError('INVALID_REQUEST', 'The body must be one JSON object.');
+  return { ...body, ...inPath };
+}
+
+function errorBody(refusal: ProtocolError, version: Version): object {
+  const { reason, message } = refusal;
+  const details = errorDetails(refusal);
+  if (version === '0.3') return { code: ERROR_CODES[reason], message, data: { details } };
+  return { error: { code: httpStatusOf(refusal), status: STATUSES[reason].grpc, message, details } };
+}
