@@ -25,8 +25,17 @@ export function list<T>(item: z.ZodType<T>, least = 0): z.ZodType<T[]> {
     .pipe(z.array(item));
 }
 
-export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape> {
-  return z.object(shape, expected('an object'));
+/** A field may also come under its name in the protocol buffers. To drop `task_id` would turn an answer into a new task. */
+export function object<Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> {
+  const names = Object.keys(shape)
+    .map((json) => ({ json, proto: json.replace(/[A-Z]/g, '_$&').toLowerCase() }))
+    .filter(({ json, proto }) => json !== proto);
+  function withJsonNames(value: unknown): unknown {
+    if (!isObject(value) || !names.some(({ proto }) => proto in value)) return value;
+    const given = names.filter(({ proto }) => proto in value);
+    return { ...value, ...Object.fromEntries(given.map(({ json, proto }) => [json, value[json] ?? value[proto]])) };
+  }
+  return z.preprocess(withJsonNames, z.object(shape, expected('an object')));
 }
 
 export function wholeNumber(least: number, most = 2 ** 31 - 1): z.ZodType<number> {

@@ -24,8 +24,9 @@ export function agentNamed(request: FastifyRequest): string | undefined {
   return (request.params as { agent?: string }).agent;
 }
 
-export function versionNamed(request: FastifyRequest): unknown {
-  return request.headers['a2a-version'] || (request.query as Record<string, unknown>)['A2A-Version'];
+/** The name's case does not count, in the query either (specification 3.2.6). */
+export function versionNamed({ headers, query }: FastifyRequest): unknown {
+  return headers['a2a-version'] || Object.entries(query as object).find(([name]) => /^a2a-version$/i.test(name))?.[1];
 }
 
 export function jsonBody(request: FastifyRequest): unknown {

@@ -63,7 +63,7 @@ function paramsOf(request: FastifyRequest): object {
   const inPath = { ...(id !== undefined && { id }), ...(taskId !== undefined && { taskId }) };
   if (request.method !== 'POST') {
     const query = request.query as Record<string, unknown>;
-    const { includeArtifacts: flag } = query;
+    const flag = query.includeArtifacts ?? query.include_artifacts;
     return { ...query, includeArtifacts: flag === 'true' || (flag === 'false' ? false : flag), ...inPath };
   }
   // A cancel needs no body.
