@@ -55,7 +55,9 @@ export async function performLegacy(method: string, request: unknown, call: Call
     sendMessage: async (params: unknown) => (await unary('SendMessage')(params)).payload?.value,
     sendMessageStream: stream('SendStreamingMessage'),
     resubscribe: stream('SubscribeToTask'),
-    getTask: unary('GetTask'),
+    // A length that was left out arrives as 0.
+    getTask: (params: { historyLength?: number }) =>
+      unary('GetTask')(params.historyLength === 0 ? { ...params, historyLength: undefined } : params),
     cancelTask: unary('CancelTask'),
     createTaskPushNotificationConfig: unary('CreateTaskPushNotificationConfig'),
     getTaskPushNotificationConfig: unary('GetTaskPushNotificationConfig'),
