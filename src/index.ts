@@ -1,4 +1,5 @@
 export { defineAgent, defineSkill, type Agent, type Skill } from './agent/define.js';
+export { fromExecutor, type ExecutorOptions } from './agent/from-executor.js';
 export {
   complete,
   TaskFailed,
@@ -31,6 +32,7 @@ export type {
   RequestOptions,
   SendOptions,
   TaskEvents,
+  TrustedKeys,
 } from './client/types.js';
 export type { RetryOptions } from './protocol/backoff.js';
 export type {

@@ -12,6 +12,7 @@ export function addServingCommands(program: Command): void {
     .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
     .addOption(setting('--host <address>', 'the loopback address to listen on (default: 127.0.0.1)', filled))
     .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
+    .addOption(setting('--signing-key <file>', 'sign cards with this PEM private key', filled))
     .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
     .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
     .addOption(

@@ -4,8 +4,8 @@ import { throughJson, toParts, type Content } from '../protocol/content.js';
 import { optionalDuration } from '../protocol/duration.js';
 import { newId } from '../protocol/ids.js';
 import type { SendMessageRequest } from '../protocol/types.js';
-import { readCard } from './card-reader.js';
-import { findCard, openTransport, type FoundCard } from './discovery.js';
+import { readCard, type ReadCard } from './card-reader.js';
+import { checkSigner, findCard, openTransport, type FoundCard } from './discovery.js';
 import { Following, type FollowingOptions } from './following.js';
 import { awaitingAck } from './opening.js';
 import { replyOf } from './reply.js';
@@ -22,8 +22,12 @@ export function discover(card: string | URL | object, options: ConnectOptions): 
   return retrying(persistenceOf(options), options.signal, () => findCard(card, options));
 }
 
-/** The second half. */
-export async function clientOf(found: FoundCard, connectOptions: ConnectOptions): Promise<Client> {
+/** The second half. `onExtended` sees an extended card as it came, which is what its signatures are over. */
+export async function clientOf(
+  found: FoundCard,
+  connectOptions: ConnectOptions,
+  onExtended?: (read: ReadCard) => void,
+): Promise<Client> {
   const { transport, target } = await openTransport(found, connectOptions);
   const persistence = persistenceOf(connectOptions);
 
@@ -83,8 +87,12 @@ export async function clientOf(found: FoundCard, connectOptions: ConnectOptions)
       list: (taskId, options) => ask(options, (signal) => transport.listPushConfigs(taskId, signal)),
       delete: (taskId, id, options) => ask(options, (signal) => transport.deletePushConfig(taskId, id, signal)),
     },
-    extendedCard: async (options) =>
-      readCard(await ask(options, (signal) => transport.extendedCard(signal)), new URL(target.url)).card,
+    extendedCard: (options) =>
+      ask(options, async (signal) => {
+        const extended = readCard(await transport.extendedCard(signal), new URL(target.url));
+        onExtended?.(extended);
+        return (await checkSigner(extended, { ...connectOptions, signal })).card;
+      }),
   };
 }
 

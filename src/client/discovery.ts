@@ -4,6 +4,7 @@ import { SetupError } from '../protocol/errors.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { fetchCard } from './card-fetch.js';
 import { bindingName, BINDINGS } from './card-interfaces.js';
+import { trustedKeys } from './card-keys.js';
 import { invalidCard, readCard, type ReadCard } from './card-reader.js';
 import { credentialsFor } from './credentials.js';
 import { CallFailed, shownUrl } from './failure.js';
@@ -17,10 +18,27 @@ const VERSIONS = ['1.0', '0.3'];
 export interface FoundCard extends ReadCard {
   /** Set if a redirect led to another origin: that origin did not earn the credentials meant for this one. */
   trustOnly?: string;
+  /** Of the address that the caller gave, if any. */
+  origin?: string;
 }
 
 /** One try at reading a card from its address, or from the object itself. */
 export async function findCard(source: string | URL | object, options: ConnectOptions): Promise<FoundCard> {
+  return checkSigner(await readSource(source, options), options);
+}
+
+/** With `signedBy`, only what those keys have signed gets through. */
+export async function checkSigner(found: FoundCard, options: ConnectOptions): Promise<FoundCard> {
+  const { signedBy, tls } = options;
+  if (signedBy === undefined) return found;
+  const keys = await new TimeLimit(options.signal)
+    .after(requestTimeout(options), 'TIMEOUT', 'The trusted keys did not come')
+    .during((signal) => trustedKeys(signedBy, { signal, tls }));
+  const { verifyCard } = await import('./card-verifier.js');
+  return { ...found, ...(await verifyCard(found.raw, keys)) };
+}
+
+async function readSource(source: string | URL | object, options: ConnectOptions): Promise<FoundCard> {
   if (typeof source !== 'string' && !(source instanceof URL)) return readCard(source);
   const address = agentAddress(String(source));
   const credentials = credentialsFor(options.auth, undefined, options.tls);
@@ -35,7 +53,8 @@ export async function findCard(source: string | URL | object, options: ConnectOp
           signal,
           tls: options.tls,
         });
-        return found.url.origin === address.origin ? found : { ...found, trustOnly: address.origin };
+        const { origin } = address;
+        return { ...found, origin, trustOnly: found.url.origin === origin ? undefined : origin };
       } catch (error) {
         if (error instanceof CallFailed && error.reason === 'UNAUTHENTICATED') credentials.refresh?.(secrets);
         throw error;

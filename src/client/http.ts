@@ -21,6 +21,8 @@ export interface HttpRequest {
   body?: string | undefined;
   signal?: AbortSignal | undefined;
   tls?: TlsOptions | undefined;
+  /** Refuses a redirect to another origin. */
+  sameOrigin?: boolean;
 }
 
 export interface HttpResponse {
@@ -42,7 +44,7 @@ const agents = new Map<string, Agent>();
 
 export async function httpRequest(
   url: URL,
-  { method, headers, query = {}, body, signal, tls }: HttpRequest,
+  { method, headers, query = {}, body, signal, tls, sameOrigin }: HttpRequest,
 ): Promise<HttpResponse> {
   const key = JSON.stringify(tls ?? {});
   const agent = agents.get(key) ?? new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { ...tls } });
@@ -69,6 +71,7 @@ export async function httpRequest(
       throw new CallFailed('semantic', 'HTTP_ERROR', `${shownUrl(url)} redirects in a circle, or to no web address.`);
     }
     if (next.origin !== origin) {
+      if (sameOrigin) throw new CallFailed('semantic', 'HTTP_ERROR', `${shownUrl(url)} redirects to another origin.`);
       trusted = false;
       headers = Object.fromEntries(Object.entries(headers).filter(([name]) => HARMLESS_HEADER.test(name)));
     }

@@ -22,6 +22,9 @@ export interface RequestOptions {
   signal?: AbortSignal;
 }
 
+/** Public keys, each PEM text or a JWK, or the URL of a JWKS. */
+export type TrustedKeys = { keys: (string | object)[] } | { jwksUrl: string };
+
 /** Options of `connect`. Its `signal` is for reading the card only. */
 export interface ConnectOptions extends RequestOptions {
   auth?: Auth;
@@ -40,6 +43,8 @@ export interface ConnectOptions extends RequestOptions {
   /** Told of each failure that is tried again, with the wait in milliseconds. */
   onRetry?: (error: CallFailed, wait: number) => void;
   tls?: TlsOptions;
+  /** Refuses a card, or an extended card, that none of these keys has signed. */
+  signedBy?: TrustedKeys;
 }
 
 /** Options of waiting for a task. */

@@ -49,7 +49,8 @@ export async function servedAgent(agent: Agent, first: boolean, publisher: Publi
     url,
     card: await publisher.sign(card),
     legacyCard: await publisher.sign(legacyCard(card)),
-    extendedCard: agent.extendedCard && (await publisher.sign(overlay(card, agent.extendedCard))),
+    extendedCard:
+      agent.extendedCard && (await publisher.sign(overlay({ ...card, signatures: undefined }, agent.extendedCard))),
   };
 }
 

@@ -23,8 +23,24 @@ export function mount(options: MountOptions): Promise<Mounted> {
     const address = httpUrl(options.url);
     if (!address) throw new SetupError('mount needs the url that callers will use, such as http://localhost:3000/a2a.');
     const settings = settingsFrom({ ...options, host: address.hostname.replace(/^\[|\]$/g, '') });
-    const url = address.origin + address.pathname.replace(/\/+$/, '');
+    const prefix = address.pathname.replace(/\/+$/, '');
+    const url = address.origin + prefix;
     const { handler, server } = await openSite(settings, { url, grpcAddress: undefined }, shutdown);
-    return { ...server, handle: handler };
+    return {
+      ...server,
+      handle(request, response) {
+        request.url = pathBelow(prefix, request);
+        handler(request, response);
+      },
+    };
   });
+}
+
+/** A router may have taken the prefix off already. Express and its like then keep the whole path in `originalUrl`. */
+function pathBelow(
+  prefix: string,
+  { url = '/', originalUrl = url }: IncomingMessage & { originalUrl?: string },
+): string {
+  const rest = originalUrl.slice(prefix.length);
+  return originalUrl.startsWith(prefix) && /^([/?]|$)/.test(rest) ? rest.replace(/^\/?/, '/') : url;
 }

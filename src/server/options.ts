@@ -18,6 +18,8 @@ export interface ServeOptions {
   host?: string;
   /** The SQLite file. Default `.baton/baton.db`. */
   db?: string;
+  /** The path of a PEM private key (EC, RSA or Ed25519) that signs every card. */
+  signingKey?: string;
   /** How many tasks work at once; the rest queue. A waiting task does not count. Default 1000. */
   concurrency?: number;
   /** How long this process may be silent before others take its tasks over. Default 15 s. */

@@ -9,8 +9,10 @@ import { refuseForeign } from './local.js';
 import { HttpRefusal, toRefusal } from './refusals.js';
 import { addRestRoutes, refuseRest } from './rest.js';
 
-/** Everything that the server answers over HTTP: at `prefix`, and at the root in case something before it took that off. */
-export async function createRoutes(site: Site, prefix: string): Promise<RequestListener> {
+export const JWKS_PATH = '/.well-known/jwks.json';
+
+/** Everything that the server answers over HTTP. `jwks` is there if it signs its cards. */
+export async function createRoutes(site: Site, jwks: object | undefined): Promise<RequestListener> {
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
     const refusal = error instanceof HttpRefusal ? error : (malformed(error) ?? toRefusal(error, site.logger));
     // What has reached no route is answered in the form that its path suggests.
@@ -36,13 +38,14 @@ export async function createRoutes(site: Site, prefix: string): Promise<RequestL
   });
 
   const startedAt = new Date();
-  for (const base of new Set(['', prefix].flatMap((root) => [root, `${root}/agents/:agent`]))) {
+  for (const base of ['', '/agents/:agent']) {
     app.post(base || '/', { config: { rest: false } }, (request, reply) => void handleJsonRpc(site, request, reply));
     addRestRoutes(app, base, site);
     for (const path of CARD_PATHS) {
       app.get(base + path, (request, reply) => sendCard(site, startedAt, request, reply));
     }
   }
+  if (jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(jwks));
   await app.ready();
   return (request, response) => app.routing(request, response);
 }

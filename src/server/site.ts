@@ -4,10 +4,10 @@ import { startNode } from '../delivery/node.js';
 import { CARD_PATHS } from '../protocol/card.js';
 import { openStore } from '../store/open.js';
 import type { Site } from './admission.js';
-import { servedAgent } from './card.js';
+import { servedAgent, type Publisher } from './card.js';
 import { defaultLogger } from './default-logger.js';
 import type { Settings } from './options.js';
-import { createRoutes } from './routes.js';
+import { createRoutes, JWKS_PATH } from './routes.js';
 import type { Shutdown } from './shutdown.js';
 
 /** Agents that are being served. */
@@ -25,9 +25,11 @@ export async function openSite(
   { url, grpcAddress }: Pick<Server, 'url' | 'grpcAddress'>,
   shutdown: Shutdown,
 ): Promise<{ site: Site; handler: RequestListener; server: Server }> {
-  const { agents, db, concurrency, claimLife, shutdownGrace } = settings;
+  const { agents, db, concurrency, claimLife, shutdownGrace, signingKey } = settings;
   const logger = settings.logger ?? (await defaultLogger());
-  const publisher = { url, grpcAddress, sign: <T>(card: T) => Promise.resolve(card) };
+  const signer =
+    signingKey === undefined ? undefined : await (await import('./signer.js')).openSigner(signingKey, url + JWKS_PATH);
+  const publisher: Publisher = { url, grpcAddress, sign: signer?.sign ?? ((card) => Promise.resolve(card)) };
   const served = await Promise.all(agents.map((agent, index) => servedAgent(agent, index === 0, publisher)));
 
   // Requests are answered for as long as tasks run, and the store outlasts both.
@@ -43,5 +45,5 @@ export async function openSite(
     agents: served.map((each) => ({ name: each.agent.name, url: each.url, cardUrl: each.url + CARD_PATHS[0] })),
     close: () => shutdown.run(),
   };
-  return { site, server, handler: await createRoutes(site, new URL(url).pathname.replace(/\/$/, '')) };
+  return { site, server, handler: await createRoutes(site, signer?.jwks) };
 }

@@ -1,15 +1,18 @@
 import type { ReadCard } from '../../client/card-reader.js';
 import type { AgentCard, AgentSkill } from '../../protocol/card.js';
+import { note } from '../terminal/screen.js';
 import { field } from '../terminal/text.js';
 import { CliError } from './cli-error.js';
 import type { AgentFlags } from './flags.js';
 import { interruptible } from './interruptions.js';
 import { printResult } from './output.js';
 import { Session } from './session.js';
+import { judgeSignature } from './signature.js';
 
 interface CardFlags extends AgentFlags {
   validate?: boolean;
   extended?: boolean;
+  signedBy?: string;
 }
 
 /** `baton card get` */
@@ -23,16 +26,29 @@ export function getCard(flags: CardFlags): Promise<void> {
     }
     for (const fault of faults) session.warn(`In the card, ${fault}`);
 
-    let { card } = found;
-    // A sound card is printed as it was published, or its signatures would no longer fit.
-    let json: object = faults.length === 0 && 'supportedInterfaces' in found.raw ? found.raw : card;
+    const check = { signedBy: flags.signedBy, tls: session.options.tls, signal };
+    let verdict = await judgeSignature(found, check);
+    for (const fault of verdict.warnings) if (!faults.includes(fault)) session.warn(`In the card, ${fault}`);
     if (flags.extended) {
-      if (!card.capabilities.extendedAgentCard) {
+      if (!verdict.card.capabilities.extendedAgentCard) {
         throw new CliError({ a2a: 'UNSUPPORTED_OPERATION' }, "The agent's card offers no extended card.");
       }
-      json = card = await (await session.clientOf(found)).extendedCard({ signal });
+      let extended!: ReadCard;
+      const client = await session.clientOf({ ...found, ...verdict }, (read) => (extended = read));
+      await client.extendedCard({ signal });
+      verdict = await judgeSignature({ ...extended, origin: found.origin }, check);
     }
-    printResult(flags, json, () => cardText(card) + field('Valid', flags.validate ? 'yes' : undefined));
+
+    const { card, raw, outcome } = verdict;
+    // A sound or signed card is printed as it was published, or its signatures would no longer fit.
+    const asPublished =
+      outcome !== 'absent' || (!flags.extended && faults.length === 0 && 'supportedInterfaces' in raw);
+    if (flags.output === 'json') note(`signature: ${outcome}`);
+    printResult(
+      flags,
+      asPublished ? raw : card,
+      () => cardText(card, outcome) + field('Valid', flags.validate ? 'yes' : undefined),
+    );
   });
 }
 
@@ -48,7 +64,7 @@ function emptyLists({ raw }: ReadCard): string[] {
     .map(([name]) => `${name} is empty.`);
 }
 
-function cardText(card: AgentCard): string {
+function cardText(card: AgentCard, signature: string): string {
   const { streaming, pushNotifications, extendedAgentCard, extensions = [] } = card.capabilities;
   const yesOrNo = (offered: boolean | undefined): string => (offered ? 'yes' : 'no');
   return [
@@ -67,7 +83,7 @@ function cardText(card: AgentCard): string {
     ...Object.entries(card.securitySchemes ?? {}).map(([name, scheme]) =>
       field('Security', `${name} (${Object.keys(scheme).join().replace('SecurityScheme', '')})`),
     ),
-    field('Signature', card.signatures?.length ? 'present, not verified' : 'absent'),
+    field('Signature', signature),
     field('Input modes', card.defaultInputModes.join(', ')),
     field('Output modes', card.defaultOutputModes.join(', ')),
     ...card.skills.flatMap(({ id, description, examples = [] }) => [

@@ -14,6 +14,7 @@ export function addCallingCommands(program: Command): void {
     flags: [
       variable('--validate', 'fail if the card departs from the specification'),
       variable('--extended', 'get the card that is for callers with credentials'),
+      variable('--signed-by <keys>', 'fail unless a key in this PEM or JWKS file, or at this URL, signed it', filled),
       ...common(),
     ],
     load: async () => (await import('./card.js')).getCard,

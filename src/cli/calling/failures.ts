@@ -14,6 +14,7 @@ const CHECK_ADDRESS = 'Check that the agent is running, and --agent-card.';
 const LOCAL: Partial<Record<string, [LocalCode, hint?: string]>> = {
   CARD_NOT_FOUND: ['CARD_NOT_FOUND', 'Check --agent-card.'],
   CARD_INVALID: ['CARD_INVALID'],
+  CARD_UNVERIFIED: ['CARD_INVALID'],
   UNREACHABLE: ['UNREACHABLE', CHECK_ADDRESS],
   TIMEOUT: ['UNREACHABLE', CHECK_ADDRESS],
   UNAVAILABLE: ['UNREACHABLE', 'Try again later.'],

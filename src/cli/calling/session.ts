@@ -1,4 +1,5 @@
 import { bindingName } from '../../client/card-interfaces.js';
+import type { ReadCard } from '../../client/card-reader.js';
 import { clientOf } from '../../client/connect.js';
 import type { FoundCard } from '../../client/discovery.js';
 import type { CallFailed } from '../../client/failure.js';
@@ -16,7 +17,7 @@ import { credentialsOf, redactor } from './secrets.js';
 export class Session {
   /** Told of each failure that is tried again. */
   onRetry: ((error: CallFailed) => void) | undefined;
-  private readonly options: ConnectOptions;
+  readonly options: ConnectOptions;
   private readonly redact: (text: string) => string;
 
   constructor(readonly flags: AgentFlags) {
@@ -52,7 +53,7 @@ export class Session {
     return this.clientOf(found);
   }
 
-  async clientOf(found: FoundCard): Promise<Client> {
+  async clientOf(found: FoundCard, onExtended?: (read: ReadCard) => void): Promise<Client> {
     const { a2aVersion: version, transport } = this.flags;
     const versions = new Set(found.card.supportedInterfaces.map(({ protocolVersion }) => protocolVersion));
     if (version && !versions.has(version)) {
@@ -62,7 +63,7 @@ export class Session {
     const wanted = transport?.map(bindingName);
     const bindings = wanted && [...new Set([...wanted, ...bindingsOf(found.card, version ?? '1.0')])];
     const known = found.warnings.length;
-    const client = await clientOf(found, { ...this.options, version, bindings });
+    const client = await clientOf(found, { ...this.options, version, bindings }, onExtended);
 
     const { protocolBinding, protocolVersion } = client.interface;
     this.debug(`Using ${protocolBinding} in A2A ${protocolVersion}.`);

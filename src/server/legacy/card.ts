@@ -19,6 +19,8 @@ export function legacyCard(card: AgentCard): AgentCard {
   if (!preferred) return card;
   return throughJson({
     ...card,
+    // They were made over the card without these fields.
+    signatures: undefined,
     protocolVersion: '0.3.0',
     url: preferred.url,
     preferredTransport: preferred.protocolBinding,
