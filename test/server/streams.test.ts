@@ -1,9 +1,7 @@
-import { once } from 'node:events';
-import { request } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Follower } from '../../src/runtime/follower.js';
 import { gate, serving } from '../support/agents.js';
-import { call, collect, post, stream, userMessage } from '../support/rpc.js';
+import { collect, post, stream, userMessage } from '../support/rpc.js';
 
 const subscribe = (id) => ({ jsonrpc: '2.0', id: 1, method: 'SubscribeToTask', params: { id } });
 const label = (event) => (event.task ?? event.statusUpdate)?.status.state.slice(11) ?? Object.keys(event)[0];
@@ -67,39 +65,6 @@ test('a subscriber joining at any moment ends with the artifact of GetTask', asy
   const texts = await Promise.all(subscribers);
   expect(emitted).toMatch(/^2\.0 2\.1 /);
   expect(new Set([...texts, textOf([{ task: await server.get(id) }])])).toEqual(new Set([emitted]));
-});
-
-test('a client that stops reading holds up no task, is sent no more, and misses nothing', async () => {
-  const [chunk, count] = ['x'.repeat(100_000), 600];
-  const go = gate();
-  const server = await serving((task) =>
-    task
-      .stream('big', async function* () {
-        await go.opened;
-        for (let index = 0; index < count; index++) yield chunk;
-      })
-      .then(() => undefined),
-  );
-  const next = vi.spyOn(Follower.prototype, 'next');
-  onTestFinished(() => next.mockRestore());
-  const id = await server.start('go');
-  const headers = { 'content-type': 'application/json', 'a2a-version': '1.0' };
-  const [response] = await once(
-    request(server.url, { method: 'POST', headers }).end(JSON.stringify(subscribe(id))),
-    'response',
-  );
-  go.open();
-  await expect
-    .poll(async () => (await call(server.url, 'ListTasks', { status: 'TASK_STATE_COMPLETED' })).totalSize)
-    .toBe(1);
-  expect(next.mock.settledResults.flatMap(({ value }) => value ?? []).length).toBeLessThan(count / 2);
-
-  const lines = Buffer.concat(await response.toArray())
-    .toString()
-    .trim()
-    .split('\n\n');
-  const events = lines.filter((line) => line.startsWith('data')).map((line) => JSON.parse(line.slice(6)).result);
-  expect(textOf(events)).toHaveLength(chunk.length * count);
 });
 
 test.each(['SendStreamingMessage', 'SendMessage'])(

@@ -23,9 +23,17 @@ interface Payload {
   };
 }
 
+/** The fields of a request, in either version, that do not survive the translation. */
+interface Params {
+  id?: string;
+  configId?: string;
+  historyLength?: number;
+  configuration?: { historyLength?: number };
+}
+
 type Translator = (call: object, done: (error: unknown, reply: unknown) => void) => Promise<void>;
 
-export async function performLegacy(method: string, request: unknown, call: Call, send: Send): Promise<void> {
+export async function performLegacy(method: string, request: object, call: Call, send: Send): Promise<void> {
   let failure: { error: unknown } | undefined;
   let sent: Promise<void> | undefined;
   let current: Payload = {};
@@ -33,12 +41,12 @@ export async function performLegacy(method: string, request: unknown, call: Call
     failure = { error };
     throw error;
   };
-  const unary = (name: OperationName) => async (params: unknown) =>
-    ((await perform(name, params, call).catch(remember)) as { result: Payload }).result;
+  const unary = (name: OperationName) => async (params: Params) =>
+    ((await perform(name, restored(params, request), call).catch(remember)) as { result: Payload }).result;
   const stream = (name: OperationName) =>
-    async function* (params: unknown): AsyncGenerator<Payload> {
+    async function* (params: Params): AsyncGenerator<Payload> {
       try {
-        const outcome = await perform(name, params, call);
+        const outcome = await perform(name, restored(params, request), call);
         for await (const batch of 'events' in outcome ? outcome.events : []) {
           for (current of batch) {
             yield current;
@@ -52,12 +60,10 @@ export async function performLegacy(method: string, request: unknown, call: Call
   const requestHandler = {
     getAgentCard: () => SPEAKS_LEGACY,
     getAuthenticatedExtendedAgentCard: unary('GetExtendedAgentCard'),
-    sendMessage: async (params: unknown) => (await unary('SendMessage')(params)).payload?.value,
+    sendMessage: async (params: Params) => (await unary('SendMessage')(params)).payload?.value,
     sendMessageStream: stream('SendStreamingMessage'),
     resubscribe: stream('SubscribeToTask'),
-    // A length that was left out arrives as 0.
-    getTask: (params: { historyLength?: number }) =>
-      unary('GetTask')(params.historyLength === 0 ? { ...params, historyLength: undefined } : params),
+    getTask: unary('GetTask'),
     cancelTask: unary('CancelTask'),
     createTaskPushNotificationConfig: unary('CreateTaskPushNotificationConfig'),
     getTaskPushNotificationConfig: unary('GetTaskPushNotificationConfig'),
@@ -78,6 +84,19 @@ export async function performLegacy(method: string, request: unknown, call: Call
     (error, reply) => (error ? refuse() : void send(reply)),
   );
   if (failure) throw failure.error;
+}
+
+/** The SDK drops a message's `historyLength` and a webhook's `configId`. In 0.3 a length of 0 means that none was given. */
+function restored(params: Params, { configId, historyLength, configuration }: Params): Params {
+  return {
+    ...params,
+    ...(configId && !params.id && { id: configId }),
+    historyLength: historyLength || undefined,
+    configuration: params.configuration && {
+      ...params.configuration,
+      historyLength: configuration?.historyLength || undefined,
+    },
+  };
 }
 
 /** The SDK does not call a question final, and loses whether a piece of an artifact is appended. */
