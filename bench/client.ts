@@ -26,7 +26,7 @@ export async function sendStreaming(url: string, text: string, signal: AbortSign
   return events;
 }
 
-function message(text: string): object {
+export function message(text: string): object {
   return { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }] };
 }
 

@@ -17,6 +17,8 @@ export const SDK_MEMORY: Contender = { name: 'SDK in memory', script: 'sdk.js', 
 
 export interface Running {
   url: string;
+  /** Empty unless gRPC was asked for. */
+  grpcAddress: string;
   /** After garbage collection. */
   memory(): Promise<NodeJS.MemoryUsage>;
 }
@@ -29,10 +31,14 @@ export function scratchFolder(): string {
 }
 
 /** Serves the agent for as long as `use` takes. */
-export async function withServer<T>(contender: Contender, use: (server: Running) => Promise<T>): Promise<T> {
+export async function withServer<T>(
+  contender: Contender,
+  use: (server: Running) => Promise<T>,
+  { grpc = false } = {},
+): Promise<T> {
   const folder = scratchFolder();
   const script = join(import.meta.dirname, 'servers', contender.script);
-  const child = fork(script, contender.onDisk ? [join(folder, 'tasks.db')] : [], {
+  const child = fork(script, [contender.onDisk ? join(folder, 'tasks.db') : '', grpc ? 'grpc' : ''], {
     execArgv: ['--expose-gc'],
     env: { ...process.env, NODE_ENV: 'production' },
     // Standard output is for the report alone.
@@ -45,12 +51,12 @@ export async function withServer<T>(contender: Contender, use: (server: Running)
   };
   process.once('exit', discard);
   try {
-    const url = await nextMessage<string>(child, exited);
+    const { url, grpcAddress = '' } = await nextMessage<{ url: string; grpcAddress?: string }>(child, exited);
     const memory = (): Promise<NodeJS.MemoryUsage> => {
       child.send('memory');
       return nextMessage(child, exited);
     };
-    return await use({ url, memory });
+    return await use({ url, grpcAddress, memory });
   } catch (cause) {
     throw new Error(`${contender.name}: ${(cause as Error).message}`, { cause });
   } finally {

@@ -1,12 +1,14 @@
 -- For wrk: sends "echo ID" with a fresh ID each time, and checks every answer. Argument: a prefix for the IDs.
+-- It speaks REST to a URL that ends in message:send, and otherwise JSON-RPC.
 
 local HEADERS = { ["Content-Type"] = "application/json", ["A2A-Version"] = "1.0" }
-local BODY = '{"jsonrpc":"2.0","id":%d,"method":"SendMessage","params":{"message":'
-  .. '{"messageId":"%s","role":"ROLE_USER","parts":[{"text":"echo %s"}]}}}'
+local PARAMS = '{"message":{"messageId":"%s","role":"ROLE_USER","parts":[{"text":"echo %s"}]}}'
+local ENVELOPE = '{"jsonrpc":"2.0","id":%d,"method":"SendMessage","params":%s}'
+local REST = wrk.path:find("message:send$")
 
 local prefix
 local sent = 0
--- wrk does not say which request an answer is to, so the JSON-RPC id does.
+-- wrk does not say which request an answer is to, so the JSON-RPC id does, or else the message in its history.
 local awaited = {}
 -- Globals, because done() can read no others from a thread.
 right, wrong = 0, 0
@@ -19,12 +21,13 @@ function request()
   sent = sent + 1
   local id = prefix .. "-" .. sent
   awaited[sent] = id
-  return wrk.format("POST", nil, HEADERS, BODY:format(sent, id, id))
+  local params = PARAMS:format(id, id)
+  return wrk.format("POST", nil, HEADERS, REST and params or ENVELOPE:format(sent, params))
 end
 
 -- A completed task whose one artifact answers a request that had no answer yet.
 local function is_right(body)
-  local number = tonumber(body:match('"id":(%d+)')) or 0
+  local number = tonumber(body:match(REST and '"text":"echo [%x-]+%-(%d+)"' or '"id":(%d+)')) or 0
   local id = awaited[number]
   awaited[number] = nil
   local status = body:match('"status":(%b{})') or ""

@@ -3,6 +3,7 @@ import { Argument, program } from 'commander';
 import { report } from './report.js';
 import type { Effort, Row, Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
+import { bindings } from './scenarios/bindings.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
 import { streaming } from './scenarios/streaming.js';
@@ -10,7 +11,16 @@ import { tasks } from './scenarios/tasks.js';
 import { webhooks } from './scenarios/webhooks.js';
 import { workflows } from './scenarios/workflows.js';
 
-const SCENARIOS: Record<string, Scenario> = { tasks, streaming, sleeping, webhooks, backlog, startup, workflows };
+const SCENARIOS: Record<string, Scenario> = {
+  tasks,
+  streaming,
+  sleeping,
+  webhooks,
+  backlog,
+  startup,
+  workflows,
+  bindings,
+};
 
 const FULL: Effort = { rounds: 5, seconds: 5 };
 const QUICK: Effort = { rounds: 1, seconds: 2 };

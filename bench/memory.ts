@@ -16,8 +16,9 @@ export async function growthRows(
   contender: Contender,
   { rounds }: Effort,
   read: (server: Running) => Promise<Record<'before' | 'after', NodeJS.MemoryUsage>>,
+  options?: { grpc: boolean },
 ): Promise<Row[]> {
-  const readings = await repeat(Math.min(rounds, MOST_ROUNDS), () => withServer(contender, read));
+  const readings = await repeat(Math.min(rounds, MOST_ROUNDS), () => withServer(contender, read, options));
   return KINDS.map(({ key, label }) => {
     const added = readings.map(({ before, after }) => (after[key] - before[key]) / 1e6);
     const target = { text: `under ${MOST_MEGABYTES} MB`, met: median(added) < MOST_MEGABYTES };

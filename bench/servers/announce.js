@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
 /** Tells the benchmark where this server listens, and answers each later message with the memory in use. */
-export function announce(url) {
+export function announce(addresses) {
   process.on('disconnect', () => process.exit());
   process.on('message', async () => {
     // Finalizers run, and pages go back to the system, only some time after a collection.
@@ -11,5 +11,5 @@ export function announce(url) {
     }
     process.send(process.memoryUsage());
   });
-  process.send(url);
+  process.send(addresses);
 }

@@ -1,7 +1,7 @@
-/** The agent on the built package, with default settings. Argument: the SQLite file. */
+/** The agent on the built package, with default settings. Arguments: the SQLite file, and `grpc` to serve that too. */
 import { defineAgent, serve } from 'baton-a2a';
 import { announce } from './announce.js';
-import { chunks, echo, IDENTITY, readOrder, SLEEP_MILLISECONDS } from './work.js';
+import { chunks, echo, IDENTITY, megabytes, readOrder, SLEEP_MILLISECONDS } from './work.js';
 
 const agent = defineAgent({
   ...IDENTITY,
@@ -9,9 +9,11 @@ const agent = defineAgent({
     const { verb, argument } = readOrder(task.text);
     if (verb === 'echo') return echo(argument);
     if (verb === 'stream') await task.stream('result', () => chunks(Number(argument)));
+    else if (verb === 'flood') await task.stream('result', () => megabytes(Number(argument)));
     else await task.sleep(SLEEP_MILLISECONDS);
   },
 });
 
-const { url } = await serve({ agents: [agent], port: 0, db: process.argv[2] });
-announce(url);
+const [db, grpc] = process.argv.slice(2);
+const { url, grpcAddress } = await serve({ agents: [agent], port: 0, grpcPort: grpc ? 0 : undefined, db });
+announce({ url, grpcAddress });

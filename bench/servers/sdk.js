@@ -1,6 +1,7 @@
-/** The agent on the official SDK and Express. Argument: a SQLite file, or none to keep tasks in memory. */
+/** The agent on the official SDK and Express. Arguments: a SQLite file (or none, for memory), and `grpc` to serve that too. */
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
+import { promisify } from 'node:util';
 import { AgentCard } from '@a2a-js/sdk';
 import { DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { DatabaseTaskStore } from '@a2a-js/sdk/server/database';
@@ -21,7 +22,15 @@ function sqliteStore(file) {
   return new DatabaseTaskStore(new Kysely({ dialect: new SqliteDialect({ database }) }));
 }
 
-const file = process.argv[2];
+async function serveGrpc(requestHandler) {
+  const { Server, ServerCredentials } = await import('@grpc/grpc-js');
+  const { A2AService, grpcService, UserBuilder } = await import('@a2a-js/sdk/server/grpc');
+  const server = new Server();
+  server.addService(A2AService, grpcService({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
+  return `127.0.0.1:${await promisify(server.bindAsync.bind(server))('127.0.0.1:0', ServerCredentials.createInsecure())}`;
+}
+
+const [file, grpc] = process.argv.slice(2);
 const store = file ? sqliteStore(file) : new InMemoryTaskStore();
 
 const app = express();
@@ -32,11 +41,11 @@ const url = `http://127.0.0.1:${server.address().port}`;
 const card = AgentCard.fromJSON({
   ...IDENTITY,
   version: '1.0.0',
-  supportedInterfaces: [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }],
+  supportedInterfaces: ['JSONRPC', 'GRPC'].map((protocolBinding) => ({ url, protocolBinding, protocolVersion: '1.0' })),
   capabilities: { streaming: true },
   defaultInputModes: ['text/plain'],
   defaultOutputModes: ['text/plain'],
 });
 const requestHandler = new DefaultRequestHandler(card, store, executor);
 app.use(jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
-announce(url);
+announce({ url, grpcAddress: grpc && (await serveGrpc(requestHandler)) });

@@ -6,7 +6,7 @@ export const IDENTITY = { name: 'bench', description: 'Echoes, streams or sleeps
 
 export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
 
-/** A request is `echo WORD`, `stream COUNT` or `sleep`. */
+/** A request is `echo WORD`, `stream COUNT`, `sleep`, or on Baton `flood MEGABYTES`. */
 export function readOrder(text) {
   const [verb, argument] = text.split(' ');
   return { verb, argument };
@@ -19,4 +19,8 @@ export function echo(word) {
 
 export async function* chunks(count) {
   for (let index = 0; index < count; index++) yield `word${index} `;
+}
+
+export async function* megabytes(count) {
+  for (let index = 0; index < count * 100; index++) yield 'x'.repeat(10_000);
 }
