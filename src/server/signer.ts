@@ -59,7 +59,8 @@ async function readKey(file: string): Promise<{ key: KeyObject; alg: string }> {
     throw new SetupError('The signing key must be the path of a PEM file, not the key itself.');
   }
   const bad = (problem: string): SetupError => new SetupError(`The signing key ${file} ${problem}`);
-  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+  const bytes = await readFile(file).catch((error: unknown) => {
+    const { code } = error as NodeJS.ErrnoException;
     throw bad(code === 'ENOENT' ? 'does not exist. Check the path.' : `cannot be read (${String(code)}).`);
   });
   let key: KeyObject;
