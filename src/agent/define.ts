@@ -1,3 +1,4 @@
+import type { AgentExecutor } from '@a2a-js/sdk/server';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { AgentCard } from '../protocol/card.js';
 import type { Content } from '../protocol/content.js';
@@ -51,6 +52,16 @@ export interface Orchestrator extends Agent {
   [LOCAL_CALLEES]?: Agent[];
 }
 
+/** Marks an agent whose tasks an executor of the official SDK runs. Every copy of this package knows the mark. */
+export const EXECUTOR = Symbol.for('baton-a2a.executor');
+export interface HostedExecutor {
+  executor: AgentExecutor;
+  rerun: boolean;
+}
+export interface ExecutorAgent extends Agent {
+  [EXECUTOR]?: HostedExecutor;
+}
+
 /** Checks an agent, and types its functions. */
 export function defineAgent(agent: Agent): Agent {
   checkAgent(agent);
@@ -91,7 +102,7 @@ export function checkAgent(value: unknown): asserts value is Agent {
     ids.add(skill.id);
   }
   need(
-    hasRun(agent) || agent.reply !== undefined || skills.some(hasRun),
+    hasRun(agent) || agent.reply !== undefined || skills.some(hasRun) || EXECUTOR in agent,
     `${where} does nothing. Give it a run or reply function, or a skill with a run.`,
   );
 }

@@ -10,7 +10,7 @@ import type { Agent } from './define.js';
 import { createHandle } from './handle.js';
 import type { Host } from './host.js';
 import { Operations } from './operations.js';
-import { Completion, failureEntry, isDeliberate, TaskFailed, TimedOut } from './outcomes.js';
+import { Completion, failureEntry, internalFailure, isDeliberate, TaskFailed, TimedOut } from './outcomes.js';
 import { agentRequest } from './request.js';
 import { checkInput, checkOutput, chooseRun, chooseSkill } from './skills.js';
 import { storeError } from './stored-errors.js';
@@ -99,7 +99,7 @@ export class Execution {
     const told =
       error instanceof TimedOut
         ? new TaskFailed(error.message, { code: 'timeout', retryable: true })
-        : new TaskFailed('The agent failed. Its operator can find the cause in the log.', { code: 'internal' });
+        : internalFailure();
     this.end([{ type: 'cause', error: storeError(error) }, failureEntry(this.task, told)]);
   }
 

@@ -112,7 +112,7 @@ export class Operations {
   ask(question: Question, keyed: boolean): Promise<Received> {
     const { op } = question;
     const asked = this.takeBegun(op) as QuestionEntry | undefined;
-    if (asked && !keyed && !isDeepStrictEqual([asked.state, asked.message.parts], [question.state, question.parts])) {
+    if (asked && !keyed && !isDeepStrictEqual([asked.state, asked.message?.parts], [question.state, question.parts])) {
       this.fail(changedOnReplay('question', op));
       return never();
     }

@@ -61,6 +61,11 @@ export function isDeliberate(error: unknown): error is TaskFailed | TaskRejected
   return error instanceof TaskFailed || error instanceof TaskRejected;
 }
 
+/** What a caller is told of an error that is not for it to see. */
+export function internalFailure(): TaskFailed {
+  return new TaskFailed('The agent failed. Its operator can find the cause in the log.', { code: 'internal' });
+}
+
 export function failureEntry(task: TaskIds, error: TaskFailed | TaskRejected): EndedEntry {
   const rejected = error instanceof TaskRejected;
   const { code = rejected ? 'rejected' : 'failed', retryable = false, ...rest } = error.details;

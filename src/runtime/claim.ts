@@ -35,6 +35,7 @@ const REPLAYED: EntryType[] = [
   'attempt',
   'held',
   'call',
+  'executing',
 ];
 
 export type Release = Omit<Extract<Change, { kind: 'release' }>, 'kind' | 'epoch' | 'cursors'>;

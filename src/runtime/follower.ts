@@ -1,10 +1,9 @@
 import { ProtocolError } from '../protocol/errors.js';
-import { TaskFold } from '../protocol/fold.js';
 import { isSettled, isTerminal } from '../protocol/states.js';
 import type { Message, StreamResponse, Task } from '../protocol/types.js';
 import type { Store, TaskHead } from '../store/contract.js';
-import type { Logged } from '../store/entries.js';
-import { foldEntries, LOG_PAGE, toEvent } from '../store/events.js';
+import type { Entry, Logged } from '../store/entries.js';
+import { LOG_PAGE, LogFold, toEvent } from '../store/events.js';
 import type { Feed, Watcher } from './feed.js';
 
 /** What a message led to. */
@@ -24,7 +23,8 @@ export interface Opening {
  */
 export class Follower implements Watcher {
   readonly task: Task;
-  private seq: number;
+  /** The last entry that has been handed on. */
+  seq: number;
   private behind: boolean;
   private ended: boolean;
   private closed = false;
@@ -55,19 +55,32 @@ export class Follower implements Watcher {
 
   /** The whole task, once it has ended or asks something. */
   async settled(): Promise<Task> {
-    const fold = new TaskFold(this.task);
+    const fold = new LogFold(this.task);
     let settled = isSettled(this.task.status.state);
     try {
       while (!settled && !this.closed) {
         const entries = await this.nextEntries();
         const last = entries.findIndex(({ entry }) => entry.type === 'ended' || entry.type === 'question');
         settled = last >= 0;
-        foldEntries(fold, this.task, settled ? entries.slice(0, last + 1) : entries);
+        fold.add(settled ? entries.slice(0, last + 1) : entries);
       }
     } finally {
       this.close();
     }
     if (settled) return fold.task;
+    throw this.stopping();
+  }
+
+  /** The next entry that is wanted. It closes the follower. */
+  async find(wanted: (entry: Entry) => boolean): Promise<Logged> {
+    try {
+      while (!this.closed) {
+        const found = (await this.nextEntries()).find(({ entry }) => wanted(entry));
+        if (found) return found;
+      }
+    } finally {
+      this.close();
+    }
     throw this.stopping();
   }
 

@@ -1,5 +1,5 @@
 import type { Callee } from '../agent/callee.js';
-import type { Agent } from '../agent/define.js';
+import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { Execution, STOP_REASONS } from '../agent/execution.js';
 import type { AppendOptions, Host, Listening } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
@@ -13,6 +13,7 @@ import type { NewCursor } from '../store/cursors.js';
 import { finishedOperation, type AcceptedEntry, type Caller, type Entry, type Logged } from '../store/entries.js';
 import { Claim, type Holder, type Release } from './claim.js';
 import { readConversation } from './conversation.js';
+import { ExecutorExecution } from './executor/execution.js';
 import type { Feed } from './feed.js';
 import type { Logger } from './logger.js';
 import type { Slots } from './slots.js';
@@ -46,7 +47,7 @@ export class Run implements Host, Holder {
   /** The task may be what killed its last processes, until it makes progress. */
   suspect: boolean;
   private readonly claim: Claim;
-  private readonly execution: Execution;
+  private readonly execution: Execution | ExecutorExecution;
   private caller!: Caller;
   private listening: Listening | undefined;
   private holdsSlot = true;
@@ -63,7 +64,10 @@ export class Run implements Host, Holder {
     this.closing = site.closing;
     this.suspect = task.losses >= SUSPECT_LOSSES;
     this.claim = new Claim(task, this, site);
-    this.execution = new Execution(agent, task, this);
+    const hosted = (agent as ExecutorAgent)[EXECUTOR];
+    this.execution = hosted
+      ? new ExecutorExecution(hosted, task, this, (query) => this.claim.read(() => query(site.store)))
+      : new Execution(agent, task, this);
   }
 
   get idle(): boolean {

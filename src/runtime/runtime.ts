@@ -3,7 +3,7 @@
  * follow. `Runtime` is its front, and knows nothing of HTTP.
  */
 import type { Callee } from '../agent/callee.js';
-import type { Agent } from '../agent/define.js';
+import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
 import type { Peer } from '../client/transport.js';
@@ -11,11 +11,12 @@ import { systemClock, type Clock } from '../protocol/clock.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { newId } from '../protocol/ids.js';
-import { isTerminal, stateName } from '../protocol/states.js';
+import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { ListTasksRequest, ListTasksResponse, PushConfig, SendMessageRequest, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import type { AcceptedEntry, Caller, Entry } from '../store/entries.js';
+import type { AcceptedEntry, Caller, Entry, StoredRequest } from '../store/entries.js';
 import { readTask, submittedTask } from '../store/events.js';
+import { firstWord } from './executor/first-word.js';
 import { Follower, type Sent } from './follower.js';
 import { messageKey, metadataValue } from './intake.js';
 import { listTasks } from './listing.js';
@@ -80,7 +81,10 @@ export class Runtime {
   async send(access: Access, request: SendMessageRequest): Promise<Sent> {
     this.refuseWhileStopping();
     const { taskId } = request.message;
-    return taskId ? { follower: await this.answer(access, request, taskId) } : this.open(access, request);
+    if (taskId) return { follower: await this.answer(access, request, taskId) };
+    const sent = await this.open(access, request);
+    if (!(EXECUTOR in access.agent) || 'message' in sent) return sent;
+    return firstWord(this.store, this.scheduler.feed, sent.follower);
   }
 
   async get(access: Access, id: string): Promise<Task> {
@@ -93,9 +97,13 @@ export class Runtime {
 
   /** Cancelling twice gives the task twice, so a cancel is safe to retry (specification 3.3.1). */
   async cancel(access: Access, id: string): Promise<Task> {
-    await this.find(access, id);
+    const before = await this.find(access, id);
     await this.cancelAny(id);
     const record = await this.find(access, id);
+    // An executor hears of a cancel from the task's run, and a parked task has none.
+    if (isAsking(before.state) && before.node === null && record.epoch === before.epoch + 1) {
+      this.tellExecutor(access.agent, id);
+    }
     if (record.state === 'TASK_STATE_CANCELED') return readTask(this.store, record);
     throw new ProtocolError('TASK_NOT_CANCELABLE', `The task has already ended as ${stateName(record.state)}.`, {
       metadata: { taskId: id },
@@ -135,6 +143,13 @@ export class Runtime {
     return this.scheduler.stop(grace);
   }
 
+  private tellExecutor({ name, [EXECUTOR]: hosted }: ExecutorAgent, taskId: string): void {
+    if (!hosted) return;
+    import('./executor/sdk.js')
+      .then(({ newBus }) => hosted.executor.cancelTask(taskId, newBus()))
+      .catch((error: unknown) => this.logger.error({ err: error, agent: name, taskId }, 'The agent threw an error.'));
+  }
+
   /** A local agent's task belongs to whoever owns the task that called it. */
   private async reach(callee: Callee, caller: Caller): Promise<Peer> {
     if ('url' in callee) return this.peers.reach(callee.url, callee.auth);
@@ -156,7 +171,7 @@ export class Runtime {
     const skill = chooseSkill(agent, requested);
     const key = messageKey(agent.name, caller.id, request);
     const contextId = request.message.contextId ?? newId();
-    const entry = acceptedEntry(request, caller, extensions);
+    const entry: AcceptedEntry = { type: 'accepted', caller, ...storedRequest(request, extensions) };
 
     if (agent.reply && (skill || requested === undefined)) {
       // `reply` may not decide as it did before, and a resent message must give its task.
@@ -201,7 +216,8 @@ export class Runtime {
       throw invalidParams({ field: 'message.contextId', description: "must be the task's context, or be left out" });
     }
     const key = messageKey(access.agent.name, access.caller.id, request);
-    const entries: Entry[] = [{ type: 'answer', message: { ...request.message, contextId } }, { type: 'working' }];
+    const stored = storedRequest({ ...request, message: { ...request.message, contextId } }, access.extensions ?? []);
+    const entries: Entry[] = [{ type: 'answer', ...stored }, { type: 'working' }];
     const webhook = request.configuration?.taskPushNotificationConfig;
     const put = webhook && webhookCursor(taskId, webhook, access.version);
     if (put) await checkRoomFor(this.store, taskId, put);
@@ -240,8 +256,8 @@ export class Runtime {
   }
 }
 
-function acceptedEntry(request: SendMessageRequest, caller: Caller, extensions: string[]): AcceptedEntry {
-  const entry: AcceptedEntry = { type: 'accepted', message: request.message, caller };
+function storedRequest(request: SendMessageRequest, extensions: string[]): StoredRequest {
+  const entry: StoredRequest = { message: request.message };
   if (request.metadata) entry.metadata = request.metadata;
   if (request.configuration?.acceptedOutputModes) entry.acceptedOutputModes = request.configuration.acceptedOutputModes;
   if (extensions.length > 0) entry.extensions = extensions;

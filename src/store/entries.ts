@@ -11,51 +11,76 @@ export interface Caller {
   id: string;
 }
 
-/** The first entry of every log: the request that opened the task. */
-export interface AcceptedEntry {
-  type: 'accepted';
+/** A caller's message, and the request around it. */
+export interface StoredRequest {
   message: Message;
-  caller: Caller;
   /** The request's own metadata, apart from the message's. */
   metadata?: Metadata;
   acceptedOutputModes?: string[];
   extensions?: string[];
 }
 
+/** The first entry of every log: the request that opened the task. */
+export interface AcceptedEntry extends StoredRequest {
+  type: 'accepted';
+  caller: Caller;
+}
+
+interface Update {
+  /** The event's own metadata. */
+  metadata?: Metadata;
+}
+
 /** A status that ends no task and asks nothing. With `op`, it finishes a `progress` operation. */
-export interface WorkingEntry {
+export interface WorkingEntry extends Update {
   type: 'working';
   message?: Message;
   op?: string;
 }
 
-export interface QuestionEntry {
+export interface QuestionEntry extends Update {
   type: 'question';
   state: 'TASK_STATE_INPUT_REQUIRED' | 'TASK_STATE_AUTH_REQUIRED';
-  message: Message;
+  message?: Message;
   op: string;
   until?: number;
 }
 
 /** The caller's message. It finishes the question before it. */
-export interface AnswerEntry {
+export interface AnswerEntry extends StoredRequest {
   type: 'answer';
-  message: Message;
 }
 
 /** The terminal status, and the last entry of a log. */
-export interface EndedEntry {
+export interface EndedEntry extends Update {
   type: 'ended';
   state: TaskState;
   message?: Message;
+  /** An executor answered with a bare message, which its caller gets in place of the task. */
+  reply?: true;
 }
 
 /** Adds or replaces an artifact. With `op` it finishes an `artifact` operation; with `step` it opens that step's stream. */
-export interface ArtifactEntry {
+export interface ArtifactEntry extends Update {
   type: 'artifact';
   artifact: Artifact;
   op?: string;
   step?: string;
+  /** An executor sets these itself. */
+  append?: boolean;
+  lastChunk?: boolean;
+}
+
+/** What an executor adds to its task's history and metadata. It shows in the task, and is no event. */
+export interface NotedEntry {
+  type: 'noted';
+  history?: Message[];
+  metadata?: Metadata;
+}
+
+/** An executor is about to be called with the latest message. */
+export interface ExecutingEntry {
+  type: 'executing';
 }
 
 /** More text for a streamed artifact. */
@@ -120,10 +145,10 @@ export interface CauseEntry {
 }
 
 export type PublicEntry =
-  AcceptedEntry | WorkingEntry | QuestionEntry | AnswerEntry | EndedEntry | ArtifactEntry | ChunkEntry;
+  AcceptedEntry | WorkingEntry | QuestionEntry | AnswerEntry | EndedEntry | ArtifactEntry | ChunkEntry | NotedEntry;
 
 export type PrivateEntry =
-  ResultEntry | TimerEntry | AttemptEntry | HeldEntry | RecoveredEntry | CauseEntry | CallEntry;
+  ResultEntry | TimerEntry | AttemptEntry | HeldEntry | RecoveredEntry | CauseEntry | CallEntry | ExecutingEntry;
 
 export type Entry = PublicEntry | PrivateEntry;
 export type EntryType = Entry['type'];

@@ -1,29 +1,32 @@
 /** The public face of the log: entries as A2A events, and a task as the fold of them. */
 import { TaskFold } from '../protocol/fold.js';
 import type { TaskIds } from '../protocol/messages.js';
-import type { Artifact, Message, StreamResponse, Task, TaskState, TaskStatus } from '../protocol/types.js';
+import type { Artifact, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus } from '../protocol/types.js';
 import type { Store, TaskRecord } from './contract.js';
 import type { EntryType, Logged } from './entries.js';
 
 /** How much of a log a cursor reads at a time. */
 export const LOG_PAGE = { entries: 1000, bytes: 1024 * 1024 };
 
-const CONVERSATION: EntryType[] = ['accepted', 'question', 'answer', 'ended'];
+const CONVERSATION: EntryType[] = ['accepted', 'question', 'answer', 'ended', 'noted'];
 const CONVERSATION_AND_ARTIFACTS: EntryType[] = [...CONVERSATION, 'artifact', 'chunk'];
 
 /** The event that a follower gets for an entry. An answer has none: a task's stream holds no bare messages. */
 export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | undefined {
   const { id: taskId, contextId } = task;
+  const update = { taskId, contextId, ...('metadata' in entry && { metadata: entry.metadata }) };
   switch (entry.type) {
     case 'accepted':
       return { task: submittedTask(task, at, entry.message) };
     case 'working':
-      return { statusUpdate: { taskId, contextId, status: status('TASK_STATE_WORKING', at, entry.message) } };
+      return { statusUpdate: { ...update, status: status('TASK_STATE_WORKING', at, entry.message) } };
     case 'question':
     case 'ended':
-      return { statusUpdate: { taskId, contextId, status: status(entry.state, at, entry.message) } };
-    case 'artifact':
-      return { artifactUpdate: { taskId, contextId, artifact: entry.artifact, append: false, lastChunk: !entry.step } };
+      return { statusUpdate: { ...update, status: status(entry.state, at, entry.message) } };
+    case 'artifact': {
+      const { artifact, append = false, lastChunk = !entry.step } = entry;
+      return { artifactUpdate: { ...update, artifact, append, lastChunk } };
+    }
     case 'chunk': {
       const artifact: Artifact = { artifactId: entry.artifactId, parts: [{ text: entry.text }] };
       return { artifactUpdate: { taskId, contextId, artifact, append: true, lastChunk: entry.last ?? false } };
@@ -37,10 +40,32 @@ export function submittedTask({ id, contextId }: TaskIds, at: number, message: M
   return { id, contextId, status: status('TASK_STATE_SUBMITTED', at), history: [message] };
 }
 
-export function foldEntries(fold: TaskFold, task: TaskIds, log: Logged[]): void {
-  for (const logged of log) {
-    const event = logged.entry.type === 'answer' ? { message: logged.entry.message } : toEvent(task, logged);
-    if (event) fold.apply(event);
+/** Builds a task from its entries. */
+export class LogFold {
+  private readonly events: TaskFold;
+  private readonly metadata = new Map<string, Metadata[string]>();
+
+  constructor(private readonly opening: Task) {
+    this.events = new TaskFold(opening);
+  }
+
+  add(log: Logged[]): this {
+    for (const logged of log) {
+      const { entry } = logged;
+      if (entry.type === 'noted') {
+        for (const message of entry.history ?? []) this.events.apply({ message });
+        for (const [key, value] of Object.entries(entry.metadata ?? {})) this.metadata.set(key, value);
+      }
+      const event = entry.type === 'answer' ? { message: entry.message } : toEvent(this.opening, logged);
+      if (event) this.events.apply(event);
+    }
+    return this;
+  }
+
+  get task(): Task {
+    const { task } = this.events;
+    if (this.metadata.size > 0) task.metadata = { ...task.metadata, ...Object.fromEntries(this.metadata) };
+    return task;
   }
 }
 
@@ -54,17 +79,14 @@ export async function readTask(store: Store, record: TaskRecord, { artifacts = t
   // Of all the progress that was reported, only the latest shows.
   if (state === 'TASK_STATE_WORKING') log.push(...(await store.read(id, { after: statusSeq - 1, through: statusSeq })));
 
-  const fold = new TaskFold({ id, contextId, status: { state } });
-  foldEntries(fold, record, log);
-  return fold.task;
+  return new LogFold({ id, contextId, status: { state } }).add(log).task;
 }
 
 /** The task as it was after the entry `seq`. */
 export async function readTaskAt(store: Store, record: TaskRecord, seq: number): Promise<Task> {
   const { id, contextId, state } = record;
-  const fold = new TaskFold({ id, contextId, status: { state } });
-  foldEntries(fold, record, await store.read(id, { through: seq, types: [...CONVERSATION_AND_ARTIFACTS, 'working'] }));
-  return fold.task;
+  const log = await store.read(id, { through: seq, types: [...CONVERSATION_AND_ARTIFACTS, 'working'] });
+  return new LogFold({ id, contextId, status: { state } }).add(log).task;
 }
 
 function status(state: TaskState, at: number, message?: Message): TaskStatus {

@@ -95,7 +95,7 @@ class Teller {
           { type: 'task_ack', body: { accepted: true } },
         ];
       case 'question':
-        return [asked(entry.state, entry.message.parts)];
+        return [asked(entry.state, entry.message?.parts ?? [])];
       case 'ended':
         return [settled({ task: await readTask(this.store, task) })];
       default:
