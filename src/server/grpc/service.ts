@@ -20,7 +20,11 @@ export interface GrpcMethod extends MethodDefinition<unknown, unknown> {
 export function grpcHandler(site: Promise<Site>, method: GrpcMethod): UntypedHandleCall {
   async function handle(grpc: GrpcCall, done?: sendUnaryData<unknown>): Promise<void> {
     const ready = await site;
-    const send: Send = done ? (reply) => void done(null, reply) : (event) => write(grpc, event);
+    const send: Send = (message) => {
+      if (!done) return write(grpc, message);
+      done(null, message);
+      return undefined;
+    };
     try {
       await answer(ready, method, grpc, send);
       if (!done) grpc.end();
