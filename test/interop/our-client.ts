@@ -51,7 +51,7 @@ export function ourClient(command: () => Command) {
       const { id } = (await client.send('wait', { returnImmediately: true })).task;
       const events = client.follow(id);
       let cancelling;
-      for await (const _ of events) cancelling ??= client.cancel(id);
+      for await (const event of events) if (event.task) cancelling ??= client.cancel(id);
       expect((await cancelling).status.state).toBe('TASK_STATE_CANCELED');
       expect(events.task.status.state).toBe('TASK_STATE_CANCELED');
     });
