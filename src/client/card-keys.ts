@@ -21,11 +21,13 @@ export async function trustedKeys(trusted: TrustedKeys, request: KeyRequest): Pr
   const { keys, jwksUrl } = { ...trusted } as { keys?: unknown; jwksUrl?: string };
   if (jwksUrl !== undefined) return fetchKeys(jwksUrl, request);
   if (!Array.isArray(keys) || keys.length === 0) throw new SetupError('signedBy needs a list of keys, or a jwksUrl.');
-  return keys.map((given, index) => {
-    const key = readKey(given);
-    if (key) return key;
-    throw new SetupError(`Trusted key ${index + 1} is not a public key for signatures, as PEM text or a JWK.`);
-  });
+  return keys.flatMap((given: unknown, index) =>
+    (isWithdrawn(given) ? [] : blocksOf(given)).map((block) => {
+      const key = readKey(block);
+      if (key) return key;
+      throw new SetupError(`Trusted key ${index + 1} is not a public key for signatures, as PEM text or a JWK.`);
+    }),
+  );
 }
 
 /** It sends no credentials, and stays on the origin that it is given. */
@@ -44,11 +46,22 @@ export async function fetchKeys(address: string, { signal, tls }: KeyRequest): P
   if (!isObject(set) || !Array.isArray(set.keys)) throw unverified(`${what} is not a JWKS.`);
   if (set.keys.length > MAX_SERVED_KEYS) throw unverified(`${what} has more than ${MAX_SERVED_KEYS} keys.`);
   // A set may also hold keys of other kinds and for other uses.
-  return set.keys.flatMap((each) => readKey(each) ?? []);
+  return set.keys.filter((each) => !isWithdrawn(each)).flatMap((each) => readKey(each) ?? []);
 }
 
 export function unverified(problem: string): CallFailed {
   return new CallFailed('semantic', 'CARD_UNVERIFIED', problem);
+}
+
+/** Specification 8.4.3 bars expired and revoked keys. These are the JWK members by which OpenID Federation marks them. */
+function isWithdrawn(jwk: unknown): boolean {
+  return isObject(jwk) && (Boolean(jwk.revoked) || (typeof jwk.exp === 'number' && jwk.exp * 1000 <= Date.now()));
+}
+
+/** Node reads only the first key of a PEM text. */
+function blocksOf(given: unknown): unknown[] {
+  if (typeof given !== 'string') return [given];
+  return given.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? [given];
 }
 
 function readKey(given: unknown): PublicKey | undefined {

@@ -5,6 +5,7 @@ import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Client, credentials, status } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { serving } from '../support/agents.js';
+import { keyFile } from '../support/keys.js';
 import { userMessage } from '../support/rpc.js';
 import { callerOf, open, servingAll } from './callers.js';
 
@@ -85,4 +86,11 @@ test("0.3 honours a message's historyLength and a webhook's configId, which the 
 test('a port that is taken is named', async () => {
   const grpcPort = Number((await servingAll(() => 'ok')).grpcAddress.split(':')[1]);
   await expect(serving(() => 'ok', { grpcPort })).rejects.toThrow(`Cannot listen for gRPC on 127.0.0.1:${grpcPort}`);
+});
+
+test('the extended card of 0.3 does not carry the signatures of 1.0', async () => {
+  const agent = { run: () => 'ok', extendedCard: { description: 'For friends.' } };
+  const server = await serving(agent, { signingKey: keyFile().path, grpcPort: 0 });
+  const { description, signatures } = await rawCall(server, LegacyA2AService.getAgentCard, {});
+  expect([description, signatures]).toEqual(['For friends.', []]);
 });

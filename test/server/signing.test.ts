@@ -178,3 +178,22 @@ test('a bad key stops the start with one line', async () => {
     expect(error.message).not.toContain('\n');
   }
 });
+
+test('a key that says it is expired or revoked is not used', async () => {
+  const { card, key } = await signed();
+  const jwk = key.publicKey.export({ format: 'jwk' });
+  expect((await connect(card, { signedBy: { keys: [{ ...jwk, exp: 2 ** 33 }] } })).warnings).toEqual([]);
+  for (const mark of [{ exp: 1 }, { revoked: { revoked_at: 1 } }]) {
+    const keys = [{ ...jwk, ...mark }];
+    const { url: jwksUrl } = await plainServer(() => ({ keys }));
+    for (const signedBy of [{ keys }, { jwksUrl }]) {
+      expect(await failureOf(connect(card, { signedBy }))).toMatchObject(UNVERIFIED);
+    }
+  }
+});
+
+test('each key of one PEM text is trusted', async () => {
+  const { card, key } = await signed();
+  const signedBy = { keys: [keyFile().pem + key.pem] };
+  expect((await connect(card, { signedBy })).card.name).toBe(card.name);
+});

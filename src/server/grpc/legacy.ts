@@ -59,7 +59,11 @@ export async function performLegacy(method: string, request: object, call: Call,
     };
   const requestHandler = {
     getAgentCard: () => SPEAKS_LEGACY,
-    getAuthenticatedExtendedAgentCard: unary('GetExtendedAgentCard'),
+    // The signatures are over the card of 1.0, so they would not fit its translation.
+    getAuthenticatedExtendedAgentCard: async (params: Params) => ({
+      ...(await unary('GetExtendedAgentCard')(params)),
+      signatures: [],
+    }),
     sendMessage: async (params: Params) => (await unary('SendMessage')(params)).payload?.value,
     sendMessageStream: stream('SendStreamingMessage'),
     resubscribe: stream('SubscribeToTask'),
