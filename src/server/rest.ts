@@ -75,6 +75,9 @@ function paramsOf(request: FastifyRequest): object {
 function errorBody(refusal: ProtocolError, version: Version): object {
   const { reason, message } = refusal;
   const details = errorDetails(refusal);
-  if (version === '0.3') return { code: ERROR_CODES[reason], message, data: { details } };
-  return { error: { code: httpStatusOf(refusal), status: STATUSES[reason].grpc, message, details } };
+  const error = { code: httpStatusOf(refusal), status: STATUSES[reason].grpc, message, details };
+  if (version === '1.0') return { error };
+  // 0.3 fixed no form. Its JavaScript clients read `code`, Python's `type`, and Go's `error`.
+  const type = `_${reason}_ERROR`.toLowerCase().replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
+  return { code: ERROR_CODES[reason], message, data: { details }, type, error };
 }

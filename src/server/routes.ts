@@ -41,7 +41,8 @@ export async function createRoutes(site: Site, jwks: object | undefined): Promis
   for (const base of ['', '/agents/:agent']) {
     app.post(base || '/', { config: { rest: false } }, (request, reply) => void handleJsonRpc(site, request, reply));
     addRestRoutes(app, base, site);
-    for (const path of CARD_PATHS) {
+    // Some clients take any URL with a path for the card's own.
+    for (const path of [...CARD_PATHS, ...(base ? [''] : [])]) {
       app.get(base + path, (request, reply) => sendCard(site, startedAt, request, reply));
     }
   }

@@ -87,13 +87,9 @@ export function theirClient(command: () => Command) {
     });
 
     test('recognises our errors', async () => {
-      // The SDKs disagree on the body of a REST error in 0.3, and so go by its status.
-      const byStatus = binding === 'HTTP+JSON' && version === '0.3';
-      const notFound = byStatus ? /Resource not found|status 404/ : /^TaskNotFoundError/;
-      const notCancelable = byStatus ? /HTTP (Error|status) 40[09]/ : /^TaskNotCancelableError/;
-      await expect(result('get', { id: 'missing' })).rejects.toThrow(notFound);
+      await expect(result('get', { id: 'missing' })).rejects.toThrow(/^TaskNotFoundError/);
       const { id } = (await send('Count down 0 seconds')).task;
-      await expect(result('cancel', { id })).rejects.toThrow(notCancelable);
+      await expect(result('cancel', { id })).rejects.toThrow(/^TaskNotCancelableError/);
     });
   });
 }
