@@ -71,6 +71,8 @@ export type {
   TaskStatusUpdateEvent,
 } from './protocol/types.js';
 export type { Logger } from './runtime/logger.js';
+export type { AuthOptions, Presented } from './server/auth/types.js';
+export type { LimitOptions } from './server/limits/options.js';
 export { mount, type Mounted, type MountOptions } from './server/mount.js';
 export { serve, type ServeOptions, type Server } from './server/serve.js';
 export type { Caller } from './store/entries.js';

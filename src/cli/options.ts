@@ -1,6 +1,7 @@
 /** Reading the values of flags. Commander puts the flag and the value in front of each complaint. */
 import { InvalidArgumentError, Option } from 'commander';
 import { toMilliseconds } from '../protocol/duration.js';
+import { UsageError } from './usage-error.js';
 
 /** A flag that a variable can stand in for: `--claim-life` is `BATON_CLAIM_LIFE`. */
 export function setting(flags: string, description: string, parse: (value: string) => unknown): Option {
@@ -29,4 +30,12 @@ export function duration(value: string): number {
 export function filled(value: string): string {
   if (value === '') throw new InvalidArgumentError('Give a value, or leave the setting out.');
   return value;
+}
+
+/** Commander would take any value for "on", even `false`. */
+export function switchFromVariable<Key extends string>(key: Key, variable: string): Partial<Record<Key, boolean>> {
+  const value = process.env[variable]?.trim().toLowerCase() ?? '';
+  if (value === '') return {};
+  if (!['true', '1', 'false', '0'].includes(value)) throw new UsageError(`${variable} must be true or false.`);
+  return { [key]: value === 'true' || value === '1' } as Record<Key, boolean>;
 }

@@ -1,18 +1,22 @@
 import type { Agent } from '../agent/define.js';
+import { readConfig } from '../server/config-file.js';
 import { serve, type ServeOptions, type Server } from '../server/serve.js';
 import { Loader } from '../workflow/load.js';
 import { hostLogger, stopSignal } from './hosting.js';
 import { sampleRequest } from './sample-request.js';
 
-export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger'>;
+export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger'> & { config?: string };
 
 /** `baton serve` */
-export async function serveFiles(files: string[], flags: ServeFlags): Promise<never> {
+export async function serveFiles(files: string[], { config: configFile, ...flags }: ServeFlags): Promise<never> {
+  const config = await readConfig(configFile);
   const logger = await hostLogger();
   const agents: Agent[] = [];
   const loader = new Loader();
   for (const file of files) agents.push(await loader.load(file));
-  const server = await serve({ ...flags, agents, logger });
+  const server = await serve({ ...config.options, ...flags, agents, logger }).catch((error: unknown) =>
+    config.blame(error, flags),
+  );
   const stop = stopSignal();
   console.log(welcome(server, agents));
 

@@ -1,5 +1,5 @@
-import type { Command } from 'commander';
-import { duration, filled, setting, wholeNumber } from './options.js';
+import { Option, type Command } from 'commander';
+import { duration, filled, setting, switchFromVariable, wholeNumber } from './options.js';
 import type { ServeFlags } from './serve.js';
 
 /** The commands that write and serve agents. */
@@ -10,7 +10,10 @@ export function addServingCommands(program: Command): void {
     .argument('<file...>', 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent')
     .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
     .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
-    .addOption(setting('--host <address>', 'the loopback address to listen on (default: 127.0.0.1)', filled))
+    .addOption(setting('--host <address>', 'the address to listen on (default: 127.0.0.1)', filled))
+    .addOption(setting('--public-url <url>', 'the address that callers use, for the cards', filled))
+    .addOption(new Option('--allow-anonymous', 'let in callers with no credentials (env: BATON_ALLOW_ANONYMOUS=true)'))
+    .addOption(setting('--config <file>', 'the settings (default: baton.yaml, if it is there)', filled))
     .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
     .addOption(setting('--signing-key <file>', 'sign cards with this PEM private key', filled))
     .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
@@ -18,7 +21,12 @@ export function addServingCommands(program: Command): void {
     .addOption(
       setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration),
     )
-    .action(async (files: string[], flags: ServeFlags) => (await import('./serve.js')).serveFiles(files, flags));
+    .action(async (files: string[], flags: ServeFlags) =>
+      (await import('./serve.js')).serveFiles(files, {
+        ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
+        ...flags,
+      }),
+    );
 
   program
     .command('init')

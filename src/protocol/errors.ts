@@ -18,7 +18,15 @@ export const ERROR_CODES = {
   VERSION_NOT_SUPPORTED: -32009,
 } as const;
 
-export type ErrorReason = keyof typeof ERROR_CODES;
+/** A2A leaves these to each binding's own statuses. */
+type AccessReason = 'UNAUTHENTICATED' | 'PERMISSION_DENIED' | 'RATE_LIMITED';
+
+export type ErrorReason = keyof typeof ERROR_CODES | AccessReason;
+
+/** -32000 is JSON-RPC's code for an error of the server's own. */
+export function errorCode(reason: ErrorReason): number {
+  return (ERROR_CODES as Partial<Record<ErrorReason, number>>)[reason] ?? -32000;
+}
 
 export interface FieldViolation {
   field: string;
@@ -32,7 +40,11 @@ export class ProtocolError extends Error {
   constructor(
     readonly reason: ErrorReason,
     message: string,
-    readonly details: { violations?: FieldViolation[]; metadata?: Record<string, string> } = {},
+    readonly details: {
+      violations?: FieldViolation[];
+      metadata?: Record<string, string>;
+      headers?: Record<string, string>;
+    } = {},
   ) {
     super(message);
   }

@@ -3,12 +3,13 @@ import { readParts } from '../protocol/content.js';
 import type { Part, Task } from '../protocol/types.js';
 import type { Store } from '../store/contract.js';
 import { readTask } from '../store/events.js';
+import { hasOwnHistory } from './anonymous.js';
 
 /** The last `limit` turns of the tasks that came before this one in its context, oldest first. */
 export async function readConversation(store: Store, taskId: string, limit: number): Promise<Turn[]> {
   const newestFirst: Turn[] = [];
   for (const record of await store.earlier(taskId, limit)) {
-    if (newestFirst.length >= limit) break;
+    if (newestFirst.length >= limit || !hasOwnHistory(record)) break;
     for (const turn of turnsOf(await readTask(store, record)).reverse()) newestFirst.push(turn);
   }
   return newestFirst.slice(0, limit).reverse();

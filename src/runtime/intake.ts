@@ -2,8 +2,9 @@
 import stringify from 'safe-stable-stringify';
 import { requestedSkill } from '../agent/skills.js';
 import { check, id, string, timestamp } from '../protocol/fields.js';
-import { digest } from '../protocol/ids.js';
+import { digest, newId } from '../protocol/ids.js';
 import type { SendMessageRequest } from '../protocol/types.js';
+import { ANONYMOUS, UNGUESSABLE_LENGTH } from './anonymous.js';
 
 const MEANINGFUL_KEYS = { skill: string, deadline: timestamp, correlationId: id };
 
@@ -21,5 +22,7 @@ export function metadataValue(request: SendMessageRequest, key: keyof typeof MEA
  */
 export function messageKey(agent: string, owner: string, request: SendMessageRequest): string {
   const { messageId, taskId, contextId, parts, metadata = {} } = request.message;
+  const guessable = owner === ANONYMOUS && taskId === undefined && messageId.length < UNGUESSABLE_LENGTH;
+  if (guessable) return digest(newId());
   return digest(stringify([agent, owner, messageId, taskId, contextId, parts, metadata, requestedSkill(request)]));
 }

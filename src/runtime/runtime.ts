@@ -16,6 +16,7 @@ import type { ListTasksRequest, ListTasksResponse, PushConfig, SendMessageReques
 import type { Store, TaskRecord } from '../store/contract.js';
 import type { AcceptedEntry, Caller, Entry, StoredRequest } from '../store/entries.js';
 import { readTask, submittedTask } from '../store/events.js';
+import { ANONYMOUS, newContextId } from './anonymous.js';
 import { firstWord } from './executor/first-word.js';
 import { Follower, type Sent } from './follower.js';
 import { messageKey, metadataValue } from './intake.js';
@@ -35,6 +36,8 @@ export interface Access {
   extensions?: string[];
   /** Of A2A. A webhook is sent the version that it was registered in. Default 1.0. */
   version?: string;
+  /** Throws if the caller may open no more tasks. Otherwise it resolves to what to call once the task is stored. */
+  reserve?: (() => Promise<() => void>) | undefined;
 }
 
 export type RuntimeOptions = Pick<SchedulerOptions, 'store' | 'agents' | 'logger'> & Partial<SchedulerOptions>;
@@ -92,7 +95,8 @@ export class Runtime {
   }
 
   list({ agent, caller }: Access, request: ListTasksRequest): Promise<ListTasksResponse> {
-    return listTasks(this.store, { agent: agent.name, owner: caller.id }, request);
+    // No task has an empty owner.
+    return listTasks(this.store, { agent: agent.name, owner: caller.id === ANONYMOUS ? '' : caller.id }, request);
   }
 
   /** Cancelling twice gives the task twice, so a cancel is safe to retry (specification 3.3.1). */
@@ -170,7 +174,7 @@ export class Runtime {
     const correlationId = metadataValue(request, 'correlationId');
     const skill = chooseSkill(agent, requested);
     const key = messageKey(agent.name, caller.id, request);
-    const contextId = request.message.contextId ?? newId();
+    const contextId = request.message.contextId ?? newContextId(caller.id);
     const entry: AcceptedEntry = { type: 'accepted', caller, ...storedRequest(request, extensions) };
 
     if (agent.reply && (skill || requested === undefined)) {
@@ -182,6 +186,16 @@ export class Runtime {
       this.refuseWhileStopping();
     }
 
+    let stored: (() => void) | undefined;
+    try {
+      stored = access.reserve && (await access.reserve());
+    } catch (refusal) {
+      // A resent message opens nothing.
+      const earlier = await this.store.findMessage(key);
+      if (!earlier) throw refusal;
+      return { follower: await this.resent(access, request, earlier) };
+    }
+
     // A run is named after its first task, the only one that brings no correlation id.
     const id = (correlationId === undefined ? this.onlyRun : undefined) ?? newId();
     const webhook = request.configuration?.taskPushNotificationConfig;
@@ -190,23 +204,25 @@ export class Runtime {
     if (skill?.timeout !== undefined) {
       limits.push(this.scheduler.clock.now() + toMilliseconds(skill.timeout, 'timeout'));
     }
-    const result = await this.scheduler.create(
-      {
-        id,
-        agent: agent.name,
-        owner: caller.id,
-        contextId,
-        correlationId: correlationId ?? id,
-        deadline: limits.length > 0 ? Math.min(...limits) : null,
-        messageKey: key,
-        entry,
-        cursors: webhook && [{ put: webhookCursor(id, webhook, access.version) }],
-      },
-      ({ task }) => {
-        const opening = { task: submittedTask(task, task.createdAt, entry.message), seq: task.seq, current: true };
-        return new Follower(this.store, this.scheduler.feed, opening);
-      },
-    );
+    const result = await this.scheduler
+      .create(
+        {
+          id,
+          agent: agent.name,
+          owner: caller.id,
+          contextId,
+          correlationId: correlationId ?? id,
+          deadline: limits.length > 0 ? Math.min(...limits) : null,
+          messageKey: key,
+          entry,
+          cursors: webhook && [{ put: webhookCursor(id, webhook, access.version) }],
+        },
+        ({ task }) => {
+          const opening = { task: submittedTask(task, task.createdAt, entry.message), seq: task.seq, current: true };
+          return new Follower(this.store, this.scheduler.feed, opening);
+        },
+      )
+      .finally(stored);
     return { follower: result instanceof Follower ? result : await this.resent(access, request, result.duplicateOf) };
   }
 

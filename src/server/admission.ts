@@ -1,57 +1,70 @@
-/** What every request passes before its operation, whatever carried it. */
-import type { IncomingHttpHeaders } from 'node:http';
+/** From a request that has passed the gate to a call of an operation, whatever carried it. */
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { ProtocolError } from '../protocol/errors.js';
 import type { Logger } from '../runtime/logger.js';
 import type { Access, Runtime } from '../runtime/runtime.js';
 import type { ServedAgent } from './card.js';
+import type { Cards } from './cards.js';
+import type { Pass } from './gate.js';
+import type { TaskQuota } from './limits/task-quota.js';
 import { HttpRefusal } from './refusals.js';
+import type { Settings } from './settings.js';
 
 export type Version = '1.0' | '0.3';
 
 /** What a server's bindings share. */
 export interface Site {
+  settings: Settings;
   runtime: Runtime;
-  /** By name. The first also answers at the root. */
-  agents: Map<string, ServedAgent>;
+  cards: Cards;
+  quota: TaskQuota | undefined;
   logger: Logger;
 }
 
 /** A request, as its binding found it. */
 export interface Arrival {
+  pass: Pass;
   /** The agent's name, if the request gives one. */
   agent: string | undefined;
   /** As the request gives it. */
   version: unknown;
   headers: IncomingHttpHeaders;
-  /** Calls back when the caller has gone, or has had its answer. */
-  onLeave: (callback: () => void) => void;
+  /** Unless it came by gRPC. */
+  http?: IncomingMessage;
 }
 
 /** A request that has been let in. */
-export interface Call extends Access, Pick<Arrival, 'onLeave'> {
+export interface Call extends Access, Pick<Pass, 'who' | 'onLeave'>, Pick<Arrival, 'http'> {
+  site: Site;
   served: ServedAgent;
   runtime: Runtime;
   version: Version;
   extensions: string[];
 }
 
-export function admit(site: Site, { agent, version, headers, onLeave }: Arrival): Promise<Call> {
+export function admit(site: Site, { pass: { caller, who, onLeave }, agent, version, headers, http }: Arrival): Call {
   const served = findAgent(site, agent);
-  return Promise.resolve({
+  const { runtime, quota } = site;
+  return {
+    site,
     served,
     agent: served.agent,
-    runtime: site.runtime,
-    caller: { id: 'local' },
+    runtime,
+    caller,
+    who,
     version: versionOf(version),
     extensions: activeExtensions(served, headers),
+    http,
     onLeave,
-  });
+    reserve: quota && (() => quota.reserve(served.agent.name, caller.id)),
+  };
 }
 
-export function findAgent({ agents }: Site, name: string | undefined): ServedAgent {
+export function findAgent({ cards: { agents }, settings }: Site, name: string | undefined): ServedAgent {
   const served = name === undefined ? agents.values().next().value : agents.get(name);
   if (served) return served;
-  throw new HttpRefusal(404, 'METHOD_NOT_FOUND', `No such agent. This server has: ${[...agents.keys()].join(', ')}.`);
+  const choices = settings.local ? ` This server has: ${[...agents.keys()].join(', ')}.` : '';
+  throw new HttpRefusal(404, 'METHOD_NOT_FOUND', `No such agent.${choices}`);
 }
 
 /** A patch number does not count, and none at all means 0.3 (specification 3.6). */

@@ -2,6 +2,7 @@ import type { Agent, Skill } from '../agent/define.js';
 import { skillsOf } from '../agent/skills.js';
 import type { AgentCard, AgentInterface, AgentSkill } from '../protocol/card.js';
 import { throughJson } from '../protocol/content.js';
+import type { Authenticator } from './auth/authenticator.js';
 import { legacyCard } from './legacy/card.js';
 
 const ANY_MEDIA = ['text/plain', 'application/json', '*/*'];
@@ -20,6 +21,7 @@ export interface ServedAgent {
 export interface Publisher {
   url: string;
   grpcAddress: string | undefined;
+  authenticator: Authenticator;
   /** Adds signatures, if the server has a key. */
   sign(card: AgentCard): Promise<AgentCard>;
 }
@@ -27,7 +29,7 @@ export interface Publisher {
 /** Only the `first` agent can be reached over gRPC of 0.3, which has no tenants. */
 export async function servedAgent(agent: Agent, first: boolean, publisher: Publisher): Promise<ServedAgent> {
   const url = `${publisher.url}/agents/${encodeURIComponent(agent.name)}`;
-  const { grpcAddress } = publisher;
+  const { grpcAddress, authenticator } = publisher;
   const interfaces = (protocolVersion: string, grpc: boolean, tenant?: string): AgentInterface[] => [
     { url, protocolBinding: 'JSONRPC', protocolVersion },
     { url, protocolBinding: 'HTTP+JSON', protocolVersion },
@@ -41,7 +43,11 @@ export async function servedAgent(agent: Agent, first: boolean, publisher: Publi
     capabilities: { streaming: true, pushNotifications: true, extendedAgentCard: agent.extendedCard && true },
     defaultInputModes: ANY_MEDIA,
     defaultOutputModes: ANY_MEDIA,
-    skills: skillsOf(agent).map(cardSkill),
+    skills: skillsOf(agent).map((skill) => ({
+      ...cardSkill(skill),
+      securityRequirements: skill.scopes?.length ? authenticator.requirements(skill.scopes) : undefined,
+    })),
+    ...authenticator.declared,
   };
   const card = overlay(base, agent.card);
   return {

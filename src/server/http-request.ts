@@ -1,20 +1,41 @@
 /** What the bindings over HTTP read from a request. */
+import type { TLSSocket } from 'node:tls';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../protocol/json.js';
 import { admit, extensionHeaders, type Call, type Site } from './admission.js';
+import { passGate, type Pass } from './gate.js';
 import { essence } from './media-types.js';
 import { HttpRefusal } from './refusals.js';
 
-export async function admitRequest(site: Site, request: FastifyRequest, reply: FastifyReply): Promise<Call> {
-  const { raw } = reply;
-  const call = await admit(site, {
-    agent: agentNamed(request),
-    version: versionNamed(request),
+const passes = new WeakMap<FastifyRequest, Pass>();
+
+export async function knock(site: Site, request: FastifyRequest, { raw }: FastifyReply): Promise<void> {
+  const socket = request.raw.socket as Partial<TLSSocket>;
+  const pass = await passGate(site, {
     headers: request.headers,
+    remoteAddress: socket.remoteAddress,
+    certificate: socket.authorized ? socket.getPeerCertificate?.() : undefined,
     onLeave(callback) {
       if (raw.destroyed) callback();
       else raw.once('close', callback);
     },
+  });
+  passes.set(request, pass);
+}
+
+/** For a request that has knocked. */
+export function passOf(request: FastifyRequest): Pass {
+  return passes.get(request) as Pass;
+}
+
+export function admitRequest(site: Site, request: FastifyRequest, reply: FastifyReply): Call {
+  const { headers, raw: http } = request;
+  const call = admit(site, {
+    pass: passOf(request),
+    agent: agentNamed(request),
+    version: versionNamed(request),
+    headers,
+    http,
   });
   reply.headers(extensionHeaders(call));
   return call;

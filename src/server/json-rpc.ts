@@ -1,5 +1,5 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { ERROR_CODES, ProtocolError } from '../protocol/errors.js';
+import { errorCode, ProtocolError } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 import { wrongVersion, type Site, type Version } from './admission.js';
 import { admitRequest, jsonBody } from './http-request.js';
@@ -22,7 +22,7 @@ export async function handleJsonRpc(site: Site, request: FastifyRequest, reply: 
     const envelope = jsonBody(request);
     if (!isObject(envelope)) throw invalid('The request must be one JSON object. A2A has no batches.');
     id = readId(envelope.id);
-    const call = await admitRequest(site, request, reply);
+    const call = admitRequest(site, request, reply);
     ({ version } = call);
     if (envelope.jsonrpc !== '2.0') throw invalid('jsonrpc: must be "2.0"');
     if (typeof envelope.method !== 'string') throw invalid('method: must be a string');
@@ -53,7 +53,7 @@ function errorResponse(refusal: ProtocolError, id: Id, version: Version): object
   const details = errorDetails(refusal);
   // Clients of 0.3 expect an object.
   const data = version === '1.0' ? details : { details };
-  return { jsonrpc: '2.0', id, error: { code: ERROR_CODES[refusal.reason], message: refusal.message, data } };
+  return { jsonrpc: '2.0', id, error: { code: errorCode(refusal.reason), message: refusal.message, data } };
 }
 
 function readId(id: unknown = null): Id {

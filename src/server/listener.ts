@@ -1,10 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type RequestListener } from 'node:http';
-import { isIPv6, type AddressInfo } from 'node:net';
+import { createServer as createSecureServer } from 'node:https';
+import { isIPv6, type AddressInfo, type Server } from 'node:net';
+import type { TlsOptions } from 'node:tls';
 import { SetupError } from '../protocol/errors.js';
 
 /** Longer than a proxy keeps an idle connection, so that it never reuses one that we are closing. */
 const KEEP_ALIVE = 72_000;
+const HEADERS_TIMEOUT = 60_000;
 /** How long the last answers may take to leave. */
 export const FLUSH_WAIT = 1000;
 
@@ -19,11 +22,14 @@ export function hostInUrl(host: string): string {
   return isIPv6(host) ? `[${host}]` : host;
 }
 
-/** Takes the port first: cards need its number, and a server that cannot listen should claim no task. */
-export async function listen(host: string, port: number): Promise<Listener> {
-  const early: Parameters<RequestListener>[] = [];
-  let answer: RequestListener = (...exchange) => early.push(exchange);
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE }, (request, response) => answer(request, response));
+/** `host` is as in a URL. */
+export function isWildcard(host: string): boolean {
+  return host === '0.0.0.0' || host === '[::]';
+}
+
+/** Resolves to a `host:port` at which this machine reaches the server. */
+export async function bind(server: Server, host: string, port: number): Promise<string> {
+  const name = hostInUrl(host);
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {
@@ -31,12 +37,23 @@ export async function listen(host: string, port: number): Promise<Listener> {
     throw new SetupError(
       code === 'EADDRINUSE'
         ? `Port ${port} is in use. Stop what is listening there, or choose another port.`
-        : `Cannot listen on ${hostInUrl(host)}:${port} (${code}). Choose another host or port.`,
+        : `Cannot listen on ${name}:${port} (${code}). Choose another host or port.`,
     );
   }
+  return `${isWildcard(name) ? 'localhost' : name}:${(server.address() as AddressInfo).port}`;
+}
+
+/** Takes the port first: cards need its number, and a server that cannot listen should claim no task. */
+export async function listen(host: string, port: number, tls?: TlsOptions): Promise<Listener> {
+  const early: Parameters<RequestListener>[] = [];
+  let answer: RequestListener = (...exchange) => early.push(exchange);
+  // A body has a time limit of its own, with a refusal that names it.
+  const options = { keepAliveTimeout: KEEP_ALIVE, requestTimeout: 0, headersTimeout: HEADERS_TIMEOUT };
+  const server = tls ? createSecureServer({ ...options, ...tls }) : createServer(options);
+  server.on('request', (...exchange: Parameters<RequestListener>) => answer(...exchange));
 
   return {
-    url: `http://${hostInUrl(host)}:${(server.address() as AddressInfo).port}`,
+    url: `${tls ? 'https' : 'http'}://${await bind(server, host, port)}`,
     answerWith(handler) {
       answer = handler;
       for (const exchange of early.splice(0)) handler(...exchange);

@@ -10,7 +10,10 @@ export function isLoopback(host: string): boolean {
 }
 
 /** A page can point its own name at 127.0.0.1, but it cannot choose `Host` or `Origin`. */
-export function refuseForeign({ headers: { host = '', origin }, socket }: IncomingMessage): HttpRefusal | undefined {
+export function refuseForeign(
+  { headers: { host = '', origin }, socket }: IncomingMessage,
+  allowedOrigins: string[] = [],
+): HttpRefusal | undefined {
   // An application's own server may listen on any address.
   if (!/^(::1$|(::ffff:)?127\.)/.test(socket.remoteAddress ?? '::1')) {
     return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local, and takes no request from another machine.');
@@ -18,7 +21,7 @@ export function refuseForeign({ headers: { host = '', origin }, socket }: Incomi
   if (!isLoopback(host)) {
     return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local: Host must be localhost or 127.0.0.1.');
   }
-  if (origin !== undefined && origin !== `http://${host}`) {
+  if (origin !== undefined && ![`http://${host}`, `https://${host}`, ...allowedOrigins].includes(origin)) {
     return new HttpRefusal(403, 'INVALID_REQUEST', 'This server is local, and takes no request from another Origin.');
   }
   return undefined;

@@ -1,13 +1,18 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { httpUrl } from '../client/http.js';
 import { SetupError } from '../protocol/errors.js';
-import { settingsFrom, type ServeOptions } from './options.js';
+import { isLoopback } from './local.js';
+import type { ServeOptions } from './options.js';
+import { settingsFrom } from './settings.js';
 import { Shutdown } from './shutdown.js';
 import { openSite, type Server } from './site.js';
 
 /** Options of `mount`. */
-export interface MountOptions extends Omit<ServeOptions, 'port' | 'host' | 'grpcPort'> {
-  /** Where callers reach it, with its path: `http://localhost:3000/a2a`. */
+export interface MountOptions extends Omit<
+  ServeOptions,
+  'port' | 'host' | 'grpcPort' | 'publicUrl' | 'publicGrpcAddress' | 'tls'
+> {
+  /** Where callers reach it, with its path: `http://localhost:3000/a2a`. Any host but loopback makes it public. */
   url: string;
 }
 
@@ -22,25 +27,9 @@ export function mount(options: MountOptions): Promise<Mounted> {
   return Shutdown.guard(async (shutdown) => {
     const address = httpUrl(options.url);
     if (!address) throw new SetupError('mount needs the url that callers will use, such as http://localhost:3000/a2a.');
-    const settings = settingsFrom({ ...options, host: address.hostname.replace(/^\[|\]$/g, '') });
-    const prefix = address.pathname.replace(/\/+$/, '');
-    const url = address.origin + prefix;
+    const url = address.origin + address.pathname.replace(/\/+$/, '');
+    const settings = settingsFrom({ ...options, publicUrl: isLoopback(address.host) ? undefined : url });
     const { handler, server } = await openSite(settings, { url, grpcAddress: undefined }, shutdown);
-    return {
-      ...server,
-      handle(request, response) {
-        request.url = pathBelow(prefix, request);
-        handler(request, response);
-      },
-    };
+    return { ...server, handle: handler };
   });
-}
-
-/** A router may have taken the prefix off already. Express and its like then keep the whole path in `originalUrl`. */
-function pathBelow(
-  prefix: string,
-  { url = '/', originalUrl = url }: IncomingMessage & { originalUrl?: string },
-): string {
-  const rest = originalUrl.slice(prefix.length);
-  return originalUrl.startsWith(prefix) && /^([/?]|$)/.test(rest) ? rest.replace(/^\/?/, '/') : url;
 }

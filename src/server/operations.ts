@@ -1,5 +1,6 @@
 /** What each A2A operation does, on wire JSON. A binding only carries these. */
 import type { z } from 'zod';
+import { chooseSkill, requestedSkill } from '../agent/skills.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { check } from '../protocol/fields.js';
 import { limitHistory } from '../protocol/fold.js';
@@ -20,9 +21,10 @@ type Streaming = (params: unknown, call: Call) => Promise<{ events: EventStream 
 
 export const OPERATIONS = {
   SendMessage: unary(schemas.sendMessageRequest, async (request, call): Promise<SendMessageResponse> => {
+    const { returnImmediately, historyLength } = request.configuration ?? {};
+    if (!returnImmediately) countAsStream(call);
     const sent = await send(request, call);
     if ('message' in sent) return sent;
-    const { returnImmediately, historyLength } = request.configuration ?? {};
     const { follower } = sent;
     if (returnImmediately) follower.close();
     return { task: limitHistory(returnImmediately ? follower.task : await follower.settled(), historyLength) };
@@ -78,9 +80,13 @@ export const OPERATIONS = {
     return {};
   }),
 
-  GetExtendedAgentCard: unary(schemas.emptyRequest, (_, { served: { card, extendedCard } }) => {
+  GetExtendedAgentCard: unary(schemas.emptyRequest, async (_, { site, served, caller, http }) => {
+    const { card, extendedCard } = await site.cards.asSeenBy(http, served);
     const offered = card.capabilities.extendedAgentCard;
-    if (offered && extendedCard) return Promise.resolve(extendedCard);
+    if (offered && extendedCard) {
+      site.settings.authenticator.require(caller);
+      return extendedCard;
+    }
     throw new ProtocolError(
       offered ? 'EXTENDED_AGENT_CARD_NOT_CONFIGURED' : 'UNSUPPORTED_OPERATION',
       'This agent has no extended card.',
@@ -115,6 +121,7 @@ function streaming<T>(schema: z.ZodType<T>, handle: (request: T, call: Call) => 
     if (!call.served.card.capabilities.streaming) {
       throw new ProtocolError('UNSUPPORTED_OPERATION', 'This agent does not stream. Use SendMessage and GetTask.');
     }
+    countAsStream(call);
     return { events: await handle(check(schema, params), call) };
   };
 }
@@ -128,11 +135,22 @@ function push<T, Result>(schema: z.ZodType<T>, handle: (request: T, call: Call) 
 
 async function send(request: SendMessageRequest, call: Call): Promise<Sent> {
   if (request.configuration?.taskPushNotificationConfig) checkPushOffered(call);
+  checkScopes(request, call);
   checkExtensions(call);
   checkMediaTypes(call.served, request);
   const sent = await call.runtime.send(call, request);
   if ('follower' in sent) call.onLeave(() => sent.follower.close());
   return sent;
+}
+
+function countAsStream({ site, who, onLeave }: Call): void {
+  site.settings.limiter.openStream(who, onLeave);
+}
+
+/** An answer goes to a task that its owner was allowed to open. */
+function checkScopes(request: SendMessageRequest, { site, agent, caller }: Call): void {
+  const scopes = request.message.taskId ? undefined : chooseSkill(agent, requestedSkill(request))?.scopes;
+  if (scopes?.length) site.settings.authenticator.require(caller, scopes);
 }
 
 function checkPushOffered({ served }: Call): void {

@@ -1,12 +1,10 @@
-import { checkAgent, type Agent } from '../agent/define.js';
-import { toMilliseconds, type Duration } from '../protocol/duration.js';
-import { SetupError } from '../protocol/errors.js';
+import type { Agent } from '../agent/define.js';
+import type { Duration } from '../protocol/duration.js';
 import type { Logger } from '../runtime/logger.js';
-import { DEFAULT_DB } from '../store/open.js';
-import { hostInUrl } from './listener.js';
-import { isLoopback } from './local.js';
+import type { AuthOptions } from './auth/types.js';
+import type { LimitOptions } from './limits/options.js';
 
-/** Options of `serve`. */
+/** Options of `serve`. A server is public if it has a `publicUrl` or listens beyond loopback, and otherwise local. */
 export interface ServeOptions {
   /** Each lives under `/agents/NAME`. The first also answers at the root. */
   agents: Agent[];
@@ -14,10 +12,31 @@ export interface ServeOptions {
   port?: number;
   /** Serves gRPC too, on this port. */
   grpcPort?: number;
-  /** A loopback address. Default 127.0.0.1. */
+  /** Default 127.0.0.1. */
   host?: string;
+  /** What cards say, with any path: `https://example.com/a2a`. Default: the address that each request for a card used. */
+  publicUrl?: string;
+  /** `host:port`. Default: the host of `publicUrl`, and `grpcPort`. */
+  publicGrpcAddress?: string;
+  /** A public server needs this, or `allowAnonymous`. */
+  auth?: AuthOptions;
+  /** Lets in callers who show no credentials. */
+  allowAnonymous?: boolean;
+  /** The paths of PEM files, for both ports. */
+  tls?: { cert: string; key: string };
+  /** The proxies whose `X-Forwarded-…` headers count: addresses, ranges, or `loopback`. */
+  trustProxy?: string[];
+  /** The web pages that may call, such as `https://app.example.com`. */
+  cors?: { origins: string[] };
+  /** Private hosts that callers may name in a webhook or a file's URL, as `host` or `host:port`. */
+  webhooks?: { allow: string[] };
+  limits?: LimitOptions;
   /** The SQLite file. Default `.baton/baton.db`. */
   db?: string;
+  /** How long a finished task is kept. Default: for ever. */
+  retention?: Duration;
+  /** How long a question may wait for its answer before its task fails. Default: `retention`. */
+  questionTimeout?: Duration;
   /** The path of a PEM private key (EC, RSA or Ed25519) that signs every card. */
   signingKey?: string;
   /** How many tasks work at once; the rest queue. A waiting task does not count. Default 1000. */
@@ -26,52 +45,8 @@ export interface ServeOptions {
   claimLife?: Duration;
   /** How long `close` lets running steps finish. Default 5 s. */
   shutdownGrace?: Duration;
+  /** Serves Prometheus metrics on a port of their own. Its host is 127.0.0.1 by default. */
+  metrics?: { port: number; host?: string };
   /** Default: pino, on stderr. */
   logger?: Logger;
-}
-
-export interface Settings extends ServeOptions {
-  port: number;
-  host: string;
-  db: string;
-  concurrency: number;
-  claimLife: number;
-  shutdownGrace: number;
-}
-
-/** Below this, an ordinary pause would look like a death. */
-const SHORTEST_CLAIM_LIFE = 100;
-
-export function settingsFrom(options: ServeOptions): Settings {
-  const { agents, port = 4100, host = '127.0.0.1', db = DEFAULT_DB, concurrency = 1000 } = options;
-  checkAgents(agents);
-  for (const each of [port, options.grpcPort ?? 0]) {
-    if (!Number.isInteger(each) || each < 0 || each > 65_535) {
-      throw new SetupError(`The port must be a whole number from 0 to 65535, not ${each}.`);
-    }
-  }
-  if (!isLoopback(hostInUrl(host))) {
-    throw new SetupError(
-      `The server asks for no credentials, so its host must be 127.0.0.1, ::1 or localhost, not ${host}.`,
-    );
-  }
-  if (!Number.isInteger(concurrency) || concurrency < 1) {
-    throw new SetupError(`The concurrency must be a whole number from 1 up, not ${concurrency}.`);
-  }
-  const claimLife = toMilliseconds(options.claimLife ?? '15s', 'claimLife');
-  if (claimLife < SHORTEST_CLAIM_LIFE) {
-    throw new SetupError(`A claim's life must be at least ${SHORTEST_CLAIM_LIFE} ms, not ${claimLife} ms.`);
-  }
-  const shutdownGrace = toMilliseconds(options.shutdownGrace ?? '5s', 'shutdownGrace');
-  return { ...options, port, host, db, concurrency, claimLife, shutdownGrace };
-}
-
-function checkAgents(agents: unknown): void {
-  if (!Array.isArray(agents) || agents.length === 0) throw new SetupError('Name an agent: serve({ agents: [agent] }).');
-  const names = new Set<string>();
-  for (const agent of agents as unknown[]) {
-    checkAgent(agent);
-    if (names.has(agent.name)) throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
-    names.add(agent.name);
-  }
 }

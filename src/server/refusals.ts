@@ -25,6 +25,9 @@ export const STATUSES = {
   EXTENDED_AGENT_CARD_NOT_CONFIGURED: NOT_POSSIBLE,
   EXTENSION_SUPPORT_REQUIRED: NOT_POSSIBLE,
   VERSION_NOT_SUPPORTED: NOT_POSSIBLE,
+  UNAUTHENTICATED: { http: 401, grpc: 'UNAUTHENTICATED' },
+  PERMISSION_DENIED: { http: 403, grpc: 'PERMISSION_DENIED' },
+  RATE_LIMITED: { http: 429, grpc: 'RESOURCE_EXHAUSTED' },
 } as const satisfies Record<ErrorReason, { http: number; grpc: string }>;
 
 /** A refusal of the HTTP request itself, which keeps its status even over JSON-RPC. */
@@ -56,6 +59,6 @@ export function httpStatusOf(refusal: ProtocolError): number {
   return refusal instanceof HttpRefusal ? refusal.status : STATUSES[refusal.reason].http;
 }
 
-export function refusalHeaders({ reason }: ProtocolError): Record<string, string> {
-  return reason === 'UNAVAILABLE' ? { 'retry-after': '1' } : {};
+export function refusalHeaders({ reason, details }: ProtocolError): Record<string, string> {
+  return details.headers ?? (reason === 'UNAVAILABLE' ? { 'retry-after': '1' } : {});
 }

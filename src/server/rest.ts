@@ -1,5 +1,5 @@
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import { ERROR_CODES, ProtocolError } from '../protocol/errors.js';
+import { errorCode, ProtocolError } from '../protocol/errors.js';
 import { isObject } from '../protocol/json.js';
 import { wrongVersion, type Site, type Version } from './admission.js';
 import { admitRequest, jsonBody } from './http-request.js';
@@ -25,7 +25,7 @@ export function addRestRoutes(app: FastifyInstance, base: string, site: Site): v
       app.route({
         method,
         url,
-        config: { rest: version },
+        config: { binding: version },
         handler: (request, reply) => void handle(site, version, operation, request, reply),
       });
     }
@@ -45,7 +45,7 @@ async function handle(
   reply: FastifyReply,
 ): Promise<void> {
   try {
-    const call = await admitRequest(site, request, reply);
+    const call = admitRequest(site, request, reply);
     if (call.version !== version) throw wrongVersion('This path', version);
     const outcome = await method(paramsOf(request), call);
     if ('result' in outcome) return void reply.type(MEDIA_TYPES[version]).send(JSON.stringify(outcome.result));
@@ -79,5 +79,5 @@ function errorBody(refusal: ProtocolError, version: Version): object {
   if (version === '1.0') return { error };
   // 0.3 fixed no form. Its JavaScript clients read `code`, Python's `type`, and Go's `error`.
   const type = `_${reason}_ERROR`.toLowerCase().replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
-  return { code: ERROR_CODES[reason], message, data: { details }, type, error };
+  return { code: errorCode(reason), message, data: { details }, type, error };
 }

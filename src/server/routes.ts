@@ -1,54 +1,84 @@
-import type { RequestListener } from 'node:http';
+import type { IncomingMessage, RequestListener } from 'node:http';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { CARD_PATHS } from '../protocol/card.js';
-import { LIMITS } from '../protocol/limits.js';
+import { ProtocolError } from '../protocol/errors.js';
 import type { Site, Version } from './admission.js';
+import { readBody } from './body.js';
 import { sendCard } from './card-route.js';
+import { JWKS_PATH } from './cards.js';
+import { knock, passOf } from './http-request.js';
 import { handleJsonRpc, refuseJsonRpc } from './json-rpc.js';
 import { refuseForeign } from './local.js';
 import { HttpRefusal, toRefusal } from './refusals.js';
 import { addRestRoutes, refuseRest } from './rest.js';
 
-export const JWKS_PATH = '/.well-known/jwks.json';
+const EXPOSED_HEADERS = ['a2a-extensions', 'x-a2a-extensions', 'retry-after', 'www-authenticate', 'etag'];
+/** How long a sender that was refused in the middle of its body has to notice. */
+const DRAIN_WAIT = 2000;
 
-/** Everything that the server answers over HTTP. `jwks` is there if it signs its cards. */
-export async function createRoutes(site: Site, jwks: object | undefined): Promise<RequestListener> {
+/** Everything that the server answers over HTTP. */
+export async function createRoutes(site: Site): Promise<RequestListener> {
+  const { settings, cards } = site;
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
-    const refusal = error instanceof HttpRefusal ? error : (malformed(error) ?? toRefusal(error, site.logger));
+    const refusal = error instanceof ProtocolError ? error : (malformed(error) ?? toRefusal(error, site.logger));
+    dropIfUnfinished(request.raw);
     // What has reached no route is answered in the form that its path suggests.
-    const { rest = /\/(message|tasks)\b/.test(request.url) ? '1.0' : undefined } = request.routeOptions.config as {
-      rest?: Version | false;
-    };
-    if (rest) refuseRest(reply, refusal, rest);
-    else refuseJsonRpc(reply, refusal);
+    const binding = bindingOf(request) ?? (/\/(message|tasks)\b/.test(request.url) ? '1.0' : 'json-rpc');
+    if (binding === 'json-rpc') refuseJsonRpc(reply, refusal);
+    else refuseRest(reply, refusal, binding);
   }
   const app = Fastify({
-    bodyLimit: LIMITS.bodyBytes,
     routerOptions: { ignoreTrailingSlash: true, ignoreDuplicateSlashes: true, maxParamLength: 4096 },
     frameworkErrors: refuse,
   });
+  app.setErrorHandler(refuse);
+  const origins = settings.cors?.origins;
+  if (origins)
+    await app.register(import('@fastify/cors'), {
+      origin: origins,
+      methods: ['GET', 'POST', 'DELETE'],
+      exposedHeaders: EXPOSED_HEADERS,
+    });
+
+  app.addHook('onRequest', async (request, reply) => {
+    const refusal = (settings.local ? refuseForeign(request.raw, origins) : undefined) ?? refuseSpent(request);
+    if (refusal) throw refusal;
+    if (request.is404) {
+      const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
+      throw new HttpRefusal(404, 'METHOD_NOT_FOUND', message);
+    }
+    if (bindingOf(request)) await knock(site, request, reply);
+  });
   // Each binding reads the bytes itself, to refuse in its own form.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-  app.addHook('onRequest', (request, _, done) => done(refuseForeign(request.raw) ?? refuseSpent(request)));
-  app.setErrorHandler(refuse);
-  app.setNotFoundHandler(() => {
-    const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
-    throw new HttpRefusal(404, 'METHOD_NOT_FOUND', message);
-  });
+  app.addContentTypeParser('*', (request: FastifyRequest) =>
+    readBody(request.raw, settings.bodyTimeout, passOf(request).countBytes),
+  );
 
   const startedAt = new Date();
   for (const base of ['', '/agents/:agent']) {
-    app.post(base || '/', { config: { rest: false } }, (request, reply) => void handleJsonRpc(site, request, reply));
+    app.post(
+      base || '/',
+      { config: { binding: 'json-rpc' } },
+      (request, reply) => void handleJsonRpc(site, request, reply),
+    );
     addRestRoutes(app, base, site);
     // Some clients take any URL with a path for the card's own.
-    for (const path of [...CARD_PATHS, ...(base ? [''] : [])]) {
+    for (const path of [...CARD_PATHS, ...(base ? [''] : [])])
       app.get(base + path, (request, reply) => sendCard(site, startedAt, request, reply));
-    }
   }
-  if (jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(jwks));
+  if (cards.jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
   await app.ready();
   return (request, response) => app.routing(request, response);
+}
+
+/** Set on the routes of operations: JSON-RPC, or a version of REST. */
+function bindingOf(request: FastifyRequest): Version | 'json-rpc' | undefined {
+  return (request.routeOptions.config as { binding?: Version | 'json-rpc' }).binding;
+}
+
+function dropIfUnfinished(request: IncomingMessage): void {
+  if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), DRAIN_WAIT).unref();
 }
 
 /** In an application's server, a body parser may have come first. We would wait for that body for ever. */
@@ -64,9 +94,9 @@ function refuseSpent({ raw }: FastifyRequest): HttpRefusal | undefined {
 /** Fastify's own refusals. */
 function malformed({ statusCode = 500 }: FastifyError): HttpRefusal | undefined {
   if (statusCode >= 500) return undefined;
-  const message =
-    statusCode === 413
-      ? `The body is larger than the limit of ${LIMITS.bodyBytes / 2 ** 20} MiB. Send a large file by its URL.`
-      : 'The HTTP request is malformed. Check its path, Content-Type and Content-Length.';
-  return new HttpRefusal(statusCode, 'INVALID_REQUEST', message);
+  return new HttpRefusal(
+    statusCode,
+    'INVALID_REQUEST',
+    'The HTTP request is malformed. Check its path, Content-Type and Content-Length.',
+  );
 }

@@ -1,7 +1,8 @@
 /** This folder is the edge: it turns requests into the operations of `operations.ts`, and those into the runtime's. */
 import type { Site } from './admission.js';
 import { listen } from './listener.js';
-import { settingsFrom, type ServeOptions } from './options.js';
+import type { ServeOptions } from './options.js';
+import { settingsFrom } from './settings.js';
 import { Shutdown } from './shutdown.js';
 import { openSite, type Server } from './site.js';
 
@@ -11,8 +12,8 @@ export type { ServeOptions, Server };
 export function serve(options: ServeOptions): Promise<Server> {
   return Shutdown.guard(async (shutdown) => {
     const settings = settingsFrom(options);
-    const { host, port, grpcPort } = settings;
-    const http = await listen(host, port);
+    const { host, port, grpcPort, tls } = settings;
+    const http = await listen(host, port, tls);
     shutdown.last(() => http.close());
 
     let ready!: (site: Site) => void;
@@ -20,7 +21,7 @@ export function serve(options: ServeOptions): Promise<Server> {
     const grpc =
       grpcPort === undefined
         ? undefined
-        : await (await import('./grpc/listener.js')).listenGrpc(host, grpcPort, whenReady);
+        : await (await import('./grpc/listener.js')).listenGrpc(host, grpcPort, tls, whenReady);
     if (grpc) shutdown.last(() => grpc.close());
 
     const { site, handler, server } = await openSite(settings, { url: http.url, grpcAddress: grpc?.address }, shutdown);

@@ -4,33 +4,38 @@ import { startNode } from '../delivery/node.js';
 import { CARD_PATHS } from '../protocol/card.js';
 import { openStore } from '../store/open.js';
 import type { Site } from './admission.js';
-import { servedAgent, type Publisher } from './card.js';
+import { Cards } from './cards.js';
 import { defaultLogger } from './default-logger.js';
-import type { Settings } from './options.js';
-import { createRoutes, JWKS_PATH } from './routes.js';
+import { TaskQuota } from './limits/task-quota.js';
+import { underPrefix } from './prefix.js';
+import { createRoutes } from './routes.js';
+import type { Settings } from './settings.js';
 import type { Shutdown } from './shutdown.js';
 
 /** Agents that are being served. */
 export interface Server {
+  /** Where it listens. */
   url: string;
   /** `host:port`, if there is a gRPC port. */
   grpcAddress: string | undefined;
+  /** With the addresses that their cards give. */
   agents: { name: string; url: string; cardUrl: string }[];
   /** Lets running steps finish, up to `shutdownGrace`, and leaves every task ready for the next process. */
   close(): Promise<void>;
 }
 
+type Address = Pick<Server, 'url' | 'grpcAddress'>;
+
 export async function openSite(
   settings: Settings,
-  { url, grpcAddress }: Pick<Server, 'url' | 'grpcAddress'>,
+  listening: Address,
   shutdown: Shutdown,
 ): Promise<{ site: Site; handler: RequestListener; server: Server }> {
-  const { agents, db, concurrency, claimLife, shutdownGrace, signingKey } = settings;
+  const { agents, db, concurrency, claimLife, shutdownGrace, limits } = settings;
   const logger = settings.logger ?? (await defaultLogger());
-  const signer =
-    signingKey === undefined ? undefined : await (await import('./signer.js')).openSigner(signingKey, url + JWKS_PATH);
-  const publisher: Publisher = { url, grpcAddress, sign: signer?.sign ?? ((card) => Promise.resolve(card)) };
-  const served = await Promise.all(agents.map((agent, index) => servedAgent(agent, index === 0, publisher)));
+  const address = publicAddress(settings, listening);
+  const cards = await Cards.open(settings, address);
+  if (cards.followRequests) logger.warn({}, 'Cards name the address in each request. Behind a proxy, set publicUrl.');
 
   // Requests are answered for as long as tasks run, and the store outlasts both.
   const store = await openStore(db);
@@ -38,12 +43,21 @@ export async function openSite(
   const runtime = await startNode({ store, agents, logger, concurrency, claimLife });
   shutdown.first(() => runtime.stop(shutdownGrace));
 
-  const site = { runtime, logger, agents: new Map(served.map((each) => [each.agent.name, each])) };
+  const quota = limits.unfinishedTasks === Infinity ? undefined : new TaskQuota(store, limits.unfinishedTasks);
+  const site = { settings, runtime, logger, cards, quota };
   const server = {
-    url,
-    grpcAddress,
-    agents: served.map((each) => ({ name: each.agent.name, url: each.url, cardUrl: each.url + CARD_PATHS[0] })),
+    ...listening,
+    agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
     close: () => shutdown.run(),
   };
-  return { site, server, handler: await createRoutes(site, signer?.jwks) };
+  const prefix = new URL(address.url).pathname.replace(/\/$/, '');
+  return { site, server, handler: underPrefix(prefix, [...cards.agents.keys()], await createRoutes(site)) };
+}
+
+function publicAddress({ publicUrl, publicGrpcAddress }: Settings, { url, grpcAddress }: Address): Address {
+  if (publicUrl === undefined) return { url, grpcAddress };
+  return {
+    url: publicUrl,
+    grpcAddress: publicGrpcAddress ?? grpcAddress?.replace(/.*:/, `${new URL(publicUrl).hostname}:`),
+  };
 }

@@ -7,8 +7,10 @@ import type { CallEntry } from './call-entries.js';
 
 /** Who sent a request. */
 export interface Caller {
-  /** Owns the tasks that the caller opens. It is `local` on a server that asks for no credentials. */
+  /** Owns the tasks that the caller opens. It begins with how the caller signed in, or is `local` or `anonymous`. */
   id: string;
+  /** What its credentials allow. */
+  scopes?: string[] | undefined;
 }
 
 /** A caller's message, and the request around it. */

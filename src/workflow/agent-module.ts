@@ -1,6 +1,6 @@
 /** From the name of a JavaScript or TypeScript file to its agent. Whatever goes wrong is a `SetupError` that names the file. */
 import { readFile, realpath } from 'node:fs/promises';
-import { relative } from 'node:path';
+import { extname, relative } from 'node:path';
 import { createJiti } from 'jiti';
 import { checkAgent, type Agent } from '../agent/define.js';
 import * as baton from '../index.js';
@@ -13,14 +13,25 @@ const jiti = createJiti(import.meta.url, {
   fsCache: false,
 });
 
-export async function loadModule(file: string, ext: string): Promise<Agent> {
+export function loadModule(file: string): Promise<Agent> {
+  return importDefault(file, (value) => {
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+      throw new SetupError('It exports no agent. End it with: export default defineAgent({ name, description, run }).');
+    }
+    checkAgent(value);
+    return value;
+  });
+}
+
+/** `check` throws a `SetupError` if the default export is not what is wanted. */
+export async function importDefault<T>(file: string, check: (value: unknown) => T): Promise<T> {
   const { filename, source } = await readSource(file);
   try {
     // Left to itself, jiti gives a .mjs file to Node, which knows no virtual modules.
-    const loaded: unknown = await jiti.evalModule(source, { filename, ext, async: true, forceTranspile: true });
-    const agent = defaultExport(loaded);
-    checkAgent(agent);
-    return agent;
+    const options = { filename, ext: extname(file).toLowerCase(), async: true, forceTranspile: true };
+    // Spreading sees past jiti's proxy, which offers a module as its own default.
+    const exports: Record<string, unknown> = { ...((await jiti.evalModule(source, options)) as object) };
+    return check(exports.default);
   } catch (cause) {
     throw new SetupError(explain(cause, file, filename), { cause });
   }
@@ -37,14 +48,6 @@ async function readSource(file: string): Promise<{ filename: string; source: str
         : `cannot be read (${String(code)}). Check that it is a file, and its permissions.`;
     throw new SetupError(`${file} ${problem}`, { cause });
   }
-}
-
-function defaultExport(loaded: unknown): object {
-  // Spreading sees past jiti's proxy, which offers a module as its own default.
-  const exports: Record<string, unknown> = { ...(loaded as object) };
-  const value = exports.default;
-  if (typeof value === 'object' && value !== null && !Array.isArray(value)) return value;
-  throw new SetupError('It exports no agent. End it with: export default defineAgent({ name, description, run }).');
 }
 
 function explain(error: unknown, file: string, filename: string): string {

@@ -25,7 +25,7 @@ export class Loader {
 
   private async read(file: string, within: string[]): Promise<Agent> {
     const extension = extname(file).toLowerCase();
-    if (MODULE_EXTENSIONS.includes(extension)) return (await import('./agent-module.js')).loadModule(file, extension);
+    if (MODULE_EXTENSIONS.includes(extension)) return (await import('./agent-module.js')).loadModule(file);
     if (WORKFLOW_EXTENSIONS.includes(extension)) {
       return (await import('./compile.js')).compileWorkflow(file, (worker) => this.load(worker, within));
     }

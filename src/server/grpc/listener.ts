@@ -1,12 +1,13 @@
 /** This folder is the gRPC binding. It is loaded only by a server that has a gRPC port. */
-import { promisify } from 'node:util';
+import { createServer, type Socket } from 'node:net';
+import { createServer as createSecureServer, type TlsOptions } from 'node:tls';
 import { LegacyA2AService } from '@a2a-js/sdk/compat/v0_3/server/grpc';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Server, ServerCredentials, type ServiceDefinition } from '@grpc/grpc-js';
-import { SetupError } from '../../protocol/errors.js';
 import { LIMITS } from '../../protocol/limits.js';
 import type { Site, Version } from '../admission.js';
-import { FLUSH_WAIT, hostInUrl } from '../listener.js';
+import { bind, FLUSH_WAIT } from '../listener.js';
+import { gateInterceptor } from './gate.js';
 import { grpcHandler } from './service.js';
 
 const SERVICES: [Version, ServiceDefinition][] = [
@@ -21,12 +22,18 @@ export interface GrpcListener {
 }
 
 /** Calls that come before `site` is ready wait for it. */
-export async function listenGrpc(host: string, port: number, site: Promise<Site>): Promise<GrpcListener> {
+export async function listenGrpc(
+  host: string,
+  port: number,
+  tls: TlsOptions | undefined,
+  site: Promise<Site>,
+): Promise<GrpcListener> {
   const server = new Server({
     'grpc.max_receive_message_length': LIMITS.bodyBytes,
     // Finds a peer that has vanished in the middle of a silent stream.
     'grpc.keepalive_time_ms': 60_000,
     'grpc.enable_channelz': 0,
+    interceptors: [gateInterceptor(site)],
   });
   for (const [version, service] of SERVICES) {
     for (const [key, method] of Object.entries(service)) {
@@ -35,16 +42,20 @@ export async function listenGrpc(host: string, port: number, site: Promise<Site>
       server.addService({ [key]: raw }, { [key]: grpcHandler(site, { ...method, key, version }) });
     }
   }
-  const bind = promisify(server.bindAsync.bind(server));
-  const bound = await bind(`${hostInUrl(host)}:${port}`, ServerCredentials.createInsecure()).catch((cause: unknown) => {
-    server.forceShutdown();
-    throw new SetupError(`Cannot listen for gRPC on ${hostInUrl(host)}:${port}. Choose another port.`, { cause });
-  });
+  // The library's own TLS would demand a client's certificate, or never ask for one.
+  const injector = server.createConnectionInjector(ServerCredentials.createInsecure());
+  const sockets = new Set<Socket>();
+  const accept = (socket: Socket): void => injector.injectConnection(socket);
+  const door = tls
+    ? createSecureServer({ ...tls, ALPNProtocols: ['h2'], noDelay: true }, accept)
+    : createServer({ noDelay: true }, accept);
+  door.on('connection', (socket: Socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
   return {
-    address: `${hostInUrl(host)}:${bound}`,
+    address: await bind(door, host, port),
     async close() {
-      const cut = setTimeout(() => server.forceShutdown(), FLUSH_WAIT);
-      await new Promise((resolve) => server.tryShutdown(resolve));
+      const cut = setTimeout(() => sockets.forEach((socket) => socket.destroy()), FLUSH_WAIT);
+      server.tryShutdown(() => undefined);
+      await new Promise((resolve) => door.close(resolve));
       clearTimeout(cut);
     },
   };

@@ -6,6 +6,7 @@ import { ProtocolError } from '../../protocol/errors.js';
 import { admit, extensionHeaders, versionOf, wrongVersion, type Site, type Version } from '../admission.js';
 import { toRefusal } from '../refusals.js';
 import { perform, type OperationName } from './codecs.js';
+import { passOf } from './gate.js';
 import { performLegacy, type Send } from './legacy.js';
 import { grpcStatus, metadataOf } from './status.js';
 
@@ -43,16 +44,7 @@ async function answer(site: Site, method: GrpcMethod, grpc: GrpcCall, send: Send
   // Each version has a service of its own, so the path says which is meant.
   const version = headers['a2a-version'] || method.version;
   if (versionOf(version) !== method.version) throw wrongVersion('This service', method.version);
-  const call = await admit(site, {
-    agent: request.tenant || undefined,
-    version,
-    headers,
-    onLeave(callback) {
-      // The library says "cancelled" at every end of a call.
-      if (grpc.cancelled) callback();
-      else grpc.once('cancelled', callback);
-    },
-  });
+  const call = admit(site, { pass: passOf(grpc.metadata), agent: request.tenant || undefined, version, headers });
   if (call.extensions.length > 0) grpc.sendMetadata(metadataOf(extensionHeaders(call)));
 
   if (method.version === '0.3') return performLegacy(method.key, request, call, send);

@@ -1,0 +1,44 @@
+/** What a request passes before its body is read: room, identity and rate. */
+import type { IncomingHttpHeaders } from 'node:http';
+import type { PeerCertificate } from 'node:tls';
+import { ANONYMOUS } from '../runtime/anonymous.js';
+import type { Caller } from '../store/entries.js';
+import type { Site } from './admission.js';
+import { networkOf } from './proxies.js';
+
+export interface Knock {
+  headers: IncomingHttpHeaders;
+  remoteAddress: string | undefined;
+  /** Only one that has been verified. */
+  certificate: PeerCertificate | undefined;
+  /** Calls back when the caller has gone, or has had its answer. */
+  onLeave: (callback: () => void) => void;
+}
+
+export interface Pass extends Pick<Knock, 'onLeave'> {
+  caller: Caller;
+  /** Whose limits it counts against. */
+  who: string;
+  /** Throws if the server has no room for this much more of the body. */
+  countBytes: (bytes: number) => void;
+}
+
+export async function passGate({ settings, logger }: Site, knock: Knock): Promise<Pass> {
+  const { authenticator, limiter, proxies } = settings;
+  const { headers, certificate, onLeave } = knock;
+  const countBytes = limiter.openRequest(onLeave);
+  const address = proxies.callerAddress(headers, knock.remoteAddress);
+  const name: unknown = (certificate as Partial<PeerCertificate> | undefined)?.subject?.CN;
+  const certificateName = typeof name === 'string' ? name : undefined;
+
+  let caller: Caller;
+  try {
+    caller = await authenticator.identify({ headers, address, certificateName }, logger);
+  } catch (error) {
+    await limiter.countRequest(networkOf(address));
+    throw error;
+  }
+  const who = caller.id === ANONYMOUS ? networkOf(address) : caller.id;
+  await limiter.countRequest(who);
+  return { caller, who, countBytes, onLeave };
+}

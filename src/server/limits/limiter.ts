@@ -1,0 +1,71 @@
+/** This folder keeps one caller from crowding out the rest, and all of them from exhausting the process. */
+import { RateLimiterMemory } from 'rate-limiter-flexible';
+import { ProtocolError } from '../../protocol/errors.js';
+import { HttpRefusal } from '../refusals.js';
+import type { Limits } from './options.js';
+
+type OnLeave = (callback: () => void) => void;
+
+export class Limiter {
+  private readonly rate: RateLimiterMemory | undefined;
+  private readonly streams = new Map<string, number>();
+  private requests = 0;
+  private bytes = 0;
+
+  constructor(private readonly limits: Limits) {
+    const points = limits.requestsPerSecond;
+    this.rate = points === Infinity ? undefined : new RateLimiterMemory({ points, duration: 1 });
+  }
+
+  async countRequest(who: string): Promise<void> {
+    await this.rate?.consume(who).catch(() => {
+      throw tooMany('requestsPerSecond', `${this.limits.requestsPerSecond} requests a second`);
+    });
+  }
+
+  openStream(who: string, onLeave: OnLeave): void {
+    const { openStreams } = this.limits;
+    if (openStreams === Infinity) return;
+    const open = this.streams.get(who) ?? 0;
+    if (open >= openStreams) throw tooMany('openStreams', `${openStreams} open streams and waiting messages`);
+    this.streams.set(who, open + 1);
+    onLeave(() => {
+      const left = (this.streams.get(who) ?? 1) - 1;
+      if (left > 0) this.streams.set(who, left);
+      else this.streams.delete(who);
+    });
+  }
+
+  /** Returns the function that counts its body's bytes, as they come: a length that is only claimed costs nothing. */
+  openRequest(onLeave: OnLeave): (bytes: number) => void {
+    const { openRequests, openMegabytes } = this.limits;
+    if (this.requests >= openRequests) throw overloaded('openRequests', `${openRequests} open requests`);
+    let [held, open] = [0, true];
+    this.requests++;
+    onLeave(() => {
+      open = false;
+      this.requests--;
+      this.bytes -= held;
+    });
+    return (bytes) => {
+      if (!open) return;
+      held += bytes;
+      this.bytes += bytes;
+      if (this.bytes > openMegabytes * 2 ** 20)
+        throw overloaded('openMegabytes', `${openMegabytes} MiB of open requests`);
+    };
+  }
+}
+
+export function tooMany(limit: keyof Limits, what: string): ProtocolError {
+  return new HttpRefusal(429, 'RATE_LIMITED', `The caller has reached its limit of ${what}. Try again later.`, {
+    metadata: { limit },
+    headers: { 'retry-after': '1' },
+  });
+}
+
+function overloaded(limit: keyof Limits, what: string): ProtocolError {
+  return new ProtocolError('UNAVAILABLE', `The server has reached its limit of ${what}. Try again.`, {
+    metadata: { limit },
+  });
+}

@@ -1,0 +1,37 @@
+import type { Duration } from '../../protocol/duration.js';
+import { SettingError } from '../setting-error.js';
+
+/** Each node counts for itself, except for `unfinishedTasks`. A local server has only those that it is given. */
+export interface LimitOptions {
+  /** For each caller, or for an anonymous one each address. Default 500. */
+  requestsPerSecond?: number;
+  /** For each caller, counting messages that wait for their task. Default 1,000. */
+  openStreams?: number;
+  /** For each caller and agent. Anonymous callers share it. Default 10,000. */
+  unfinishedTasks?: number;
+  /** Of all callers together. Default 20,000. */
+  openRequests?: number;
+  /** The bodies of those requests, in MiB. Default 256. */
+  openMegabytes?: number;
+  /** How long a request's body may take to arrive. Default 60 s, on a local server too. */
+  bodyTimeout?: Duration;
+}
+
+export const PUBLIC_LIMITS = {
+  requestsPerSecond: 500,
+  openStreams: 1000,
+  unfinishedTasks: 10_000,
+  openRequests: 20_000,
+  openMegabytes: 256,
+};
+
+export type Limits = typeof PUBLIC_LIMITS;
+
+export function limitsFrom(given: LimitOptions, local: boolean): Limits {
+  const limits = { ...PUBLIC_LIMITS };
+  for (const name of Object.keys(limits) as (keyof Limits)[]) {
+    limits[name] = given[name] ?? (local ? Infinity : limits[name]);
+    if (!(limits[name] >= 1)) throw new SettingError(['limits', name], `limits.${name} must be a number from 1 up.`);
+  }
+  return limits;
+}

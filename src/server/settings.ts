@@ -1,0 +1,122 @@
+/** A server's options, checked and filled in before it opens a port or a store. */
+import type { TlsOptions } from 'node:tls';
+import { checkAgent } from '../agent/define.js';
+import { httpUrl } from '../client/http.js';
+import { toMilliseconds } from '../protocol/duration.js';
+import { SetupError } from '../protocol/errors.js';
+import { DEFAULT_DB } from '../store/open.js';
+import { Authenticator } from './auth/authenticator.js';
+import { Limiter } from './limits/limiter.js';
+import { limitsFrom, type Limits } from './limits/options.js';
+import { hostInUrl, isWildcard } from './listener.js';
+import { isLoopback } from './local.js';
+import type { ServeOptions } from './options.js';
+import { Proxies } from './proxies.js';
+import { SettingError } from './setting-error.js';
+import { tlsFrom } from './tls.js';
+
+/** Below this, an ordinary pause would look like a death. */
+const SHORTEST_CLAIM_LIFE = 100;
+
+export interface Settings extends Omit<ServeOptions, 'tls' | 'limits'> {
+  local: boolean;
+  port: number;
+  host: string;
+  db: string;
+  concurrency: number;
+  claimLife: number;
+  shutdownGrace: number;
+  bodyTimeout: number;
+  tls: TlsOptions | undefined;
+  limits: Limits;
+  limiter: Limiter;
+  authenticator: Authenticator;
+  proxies: Proxies;
+}
+
+export function settingsFrom(options: ServeOptions): Settings {
+  const { agents, port = 4100, host = '127.0.0.1', db = DEFAULT_DB, concurrency = 1000, allowAnonymous } = options;
+  checkAgents(agents);
+  for (const each of [port, options.grpcPort ?? 0]) {
+    if (!Number.isInteger(each) || each < 0 || each > 65_535) {
+      throw new SetupError(`The port must be a whole number from 0 to 65535, not ${each}.`);
+    }
+  }
+  if (!Number.isInteger(concurrency) || concurrency < 1) {
+    throw new SetupError(`The concurrency must be a whole number from 1 up, not ${concurrency}.`);
+  }
+  const claimLife = toMilliseconds(options.claimLife ?? '15s', 'claimLife');
+  if (claimLife < SHORTEST_CLAIM_LIFE) {
+    throw new SettingError(
+      ['claimLife'],
+      `A claim's life must be at least ${SHORTEST_CLAIM_LIFE} ms, not ${claimLife} ms.`,
+    );
+  }
+  const local = options.publicUrl === undefined && isLoopback(hostInUrl(host));
+  const authenticator = new Authenticator(options.auth, { local, allowAnonymous: allowAnonymous === true });
+  const limits = limitsFrom(options.limits ?? {}, local);
+  checkOrigins(options.cors?.origins ?? []);
+  return {
+    ...options,
+    local,
+    port,
+    host,
+    db,
+    concurrency,
+    claimLife,
+    shutdownGrace: toMilliseconds(options.shutdownGrace ?? '5s', 'shutdownGrace'),
+    bodyTimeout: toMilliseconds(options.limits?.bodyTimeout ?? '60s', 'limits.bodyTimeout'),
+    publicUrl: publicUrlFrom(options, local),
+    tls: tlsFrom(options),
+    limits,
+    limiter: new Limiter(limits),
+    authenticator,
+    proxies: new Proxies(options.trustProxy ?? []),
+  };
+}
+
+function publicUrlFrom(
+  { publicUrl, publicGrpcAddress, grpcPort, signingKey }: ServeOptions,
+  local: boolean,
+): string | undefined {
+  if (publicGrpcAddress !== undefined && !/^(\[[\da-f:]+\]|[\w.-]+):\d+$/i.test(publicGrpcAddress)) {
+    throw new SettingError(
+      ['publicGrpcAddress'],
+      'The public gRPC address must be host:port, such as grpc.example.com:443.',
+    );
+  }
+  if (publicUrl === undefined) {
+    // A request cannot tell the gRPC address, and must not choose what we sign.
+    if (local || (grpcPort === undefined && signingKey === undefined)) return undefined;
+    throw new SetupError(
+      'A public server with gRPC or signed cards must know its address. Set publicUrl, or --public-url.',
+    );
+  }
+  const url = httpUrl(publicUrl);
+  if (!url || url.username || url.password || url.search || isWildcard(url.hostname)) {
+    throw new SettingError(
+      ['publicUrl'],
+      'The public URL must be the address that callers use, such as https://agents.example.com.',
+    );
+  }
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function checkOrigins(origins: string[]): void {
+  const index = origins.findIndex((origin) => origin !== '*' && httpUrl(origin)?.origin !== origin);
+  if (index < 0) return;
+  throw new SettingError(
+    ['cors', 'origins', index],
+    'An origin is a scheme and a host, with no path or slash: https://app.example.com.',
+  );
+}
+
+function checkAgents(agents: unknown): void {
+  if (!Array.isArray(agents) || agents.length === 0) throw new SetupError('Name an agent: serve({ agents: [agent] }).');
+  const names = new Set<string>();
+  for (const agent of agents as unknown[]) {
+    checkAgent(agent);
+    if (names.has(agent.name)) throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
+    names.add(agent.name);
+  }
+}

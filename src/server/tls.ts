@@ -1,0 +1,20 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import type { TlsOptions } from 'node:tls';
+import type { ServeOptions } from './options.js';
+import { readPem, SettingError } from './setting-error.js';
+
+/** For both ports. A client's certificate is asked for but not demanded: cards are public, and other callers have keys. */
+export function tlsFrom({ tls, auth }: Pick<ServeOptions, 'tls' | 'auth'>): TlsOptions | undefined {
+  if (!tls) {
+    if (auth?.mtls)
+      throw new SettingError(['auth', 'mtls'], 'Mutual TLS needs "tls", with the server\'s own cert and key.');
+    return undefined;
+  }
+  const cert = readPem(tls.cert, 'certificate', ['tls', 'cert']);
+  const key = readPem(tls.key, 'private key', ['tls', 'key']);
+  if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key))) {
+    throw new SettingError(['tls', 'key'], `${tls.key} is not the key of the certificate ${tls.cert}.`);
+  }
+  const ca = auth?.mtls && readPem(auth.mtls.ca, 'certificate', ['auth', 'mtls', 'ca']);
+  return ca ? { cert, key, ca, requestCert: true, rejectUnauthorized: false } : { cert, key };
+}
