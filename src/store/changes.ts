@@ -51,6 +51,7 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
       if (!isAsking(task.state)) return { refused: 'not-asking' };
       return withEntries({ ...task, dueAt: task.node === null ? now : null }, change.entries, now);
     case 'end':
+      if (change.question !== undefined && change.question !== task.statusSeq) return { refused: 'not-asking' };
       return withEntries(task, change.entries, now);
   }
 }

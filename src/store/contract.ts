@@ -3,6 +3,7 @@
  *
  * - A write resolves only when it is durable, and a read never sees one that is not.
  * - Writes share transactions. One that fails or is refused leaves its neighbours alone.
+ * - A write that fails by no fault of its own, as on a full disk, rejects with `StoreUnavailable`.
  * - Any string comes back as it went in, NUL and unpaired surrogates included.
  * - Several processes may use one store at once.
  * - Times are integer milliseconds on the caller's clock. Only a node's life is on the database's.
@@ -57,8 +58,8 @@ export type Change = { cursors?: CursorChange[] | undefined } &
     | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: 'parked' | 'handed-over' | 'lost' }
     /** By the caller, to a task that is asking. */
     | { kind: 'answer'; messageKey: string; entries: Entry[] }
-    /** From outside the run: a cancel or a deadline. */
-    | { kind: 'end'; entries: Entry[] }
+    /** From outside the run: a cancel or a deadline. With `question`, only if that entry is still the task's status. */
+    | { kind: 'end'; entries: Entry[]; question?: number }
     /** To the cursors alone, which outlive their task's end. */
     | { kind: 'cursors' }
   );
@@ -109,6 +110,23 @@ export interface Upcoming {
   deadline: number | null;
 }
 
+export interface PruneRequest {
+  /** Tasks that ended before this time. */
+  before: number;
+  /** The most tasks to look at. */
+  limit: number;
+  /** The `next` of the batch before. */
+  from?: number | undefined;
+  /** Even those with a cursor that was given up. */
+  givenUp?: boolean | undefined;
+}
+
+export interface Pruned {
+  deleted: number;
+  /** Undefined after the last batch. */
+  next: number | undefined;
+}
+
 export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'epoch'>;
 
 export interface Store {
@@ -137,6 +155,14 @@ export interface Store {
   upcoming(request: Omit<ClaimRequest, 'node' | 'limit'>): Promise<Upcoming>;
   /** Unfinished tasks whose deadline has come, claimed or not. */
   overdue(agents: readonly string[], limit: number, correlationId?: string): Promise<TaskRecord[]>;
+
+  /** Tasks whose open question was asked before this time, the oldest first. */
+  unanswered(before: number, limit: number): Promise<TaskRecord[]>;
+  /**
+   * Deletes one batch of finished tasks, each whole: its log, message keys and cursors. It keeps a task with a cursor that
+   * is not dormant, and every task of a run that has an unfinished one.
+   */
+  prune(request: PruneRequest): Promise<Pruned>;
 
   /** Registers a node, alive for `life` milliseconds. */
   join(node: string, life: number): Promise<void>;

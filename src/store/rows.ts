@@ -19,6 +19,7 @@ const STATES = new Map(Object.entries(STATE_CODES).map(([state, code]) => [code,
 
 /** A query uses a partial index only if it repeats the index's condition to the letter. */
 export const UNFINISHED = 'state IN (1, 2, 6, 8)';
+export const ASKING = 'state IN (6, 8)';
 
 export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline,
   state, status_at, status_seq, seq, bytes, node, epoch, due_at, losses`;

@@ -38,6 +38,90 @@ export function storeContract(emptyDb) {
     await store.join('n', 60_000);
   });
 
+  describe('retention', () => {
+    const hook = { put: { kind: 'webhook', id: 'w', lane: 'x', target: {}, due: true } };
+    const prune = async (fields?) => (await store.prune({ before: 2000, limit: 100, ...fields })).deleted;
+    const claimHook = async () => (await store.cursors.claim('n', [{ kind: 'webhook', lane: 'x', limit: 1 }]))[0];
+
+    test('deletes what ended before the time, and nothing unfinished', async () => {
+      const [old, queued, running, asking, late] = await Promise.all(
+        [null, null, 'n', 'n', null].map((node) => create({ node })),
+      );
+      await end(old);
+      await append(asking, question);
+      now = 2000;
+      await end(late);
+      expect(await prune()).toBe(1);
+      expect(await store.get(old.id)).toBeUndefined();
+      for (const { id } of [queued, running, asking, late]) expect(await store.read(id)).not.toEqual([]);
+    });
+
+    test('leaves nothing behind for the next task to inherit', async () => {
+      const messageKey = 'b'.repeat(32);
+      const task = await create({ node: 'n', messageKey, cursors: [hook] });
+      await append(task, question);
+      await store.write(task.id, answer());
+      const { seq } = (await end(task)).task;
+      await store.cursors.report(await claimHook(), { next: 'rest', seq });
+      expect(await prune()).toBe(1);
+      const next = await create();
+      expect(await store.read(task.id)).toEqual([]);
+      expect(await store.read(next.id)).toHaveLength(1);
+      expect(await store.cursors.of(next.id, 'webhook')).toEqual([]);
+      for (const key of [messageKey, answer().messageKey]) expect(await store.findMessage(key)).toBeUndefined();
+      expect(await create({ messageKey })).toMatchObject({ seq: 1 });
+    });
+
+    test('keeps a task whose cursor is due, claimed, failing or given up', async () => {
+      await end(await create({ cursors: [hook] }));
+      for (const dueAt of [1000, null]) {
+        expect(await prune({ givenUp: true })).toBe(0);
+        const claimed = await claimHook();
+        expect(await prune({ givenUp: true })).toBe(0);
+        await store.cursors.report(claimed, { next: 'retry', seq: 0, error: 'No.', dueAt });
+      }
+      expect(await prune()).toBe(0);
+      expect(await prune({ givenUp: true })).toBe(1);
+    });
+
+    test.each([0, 1])('keeps a whole run while its task %i is unfinished', async (index) => {
+      const root = await create();
+      const run = [root, await create({ correlationId: root.id }), await create({ correlationId: root.id })];
+      const [unfinished] = run.splice(index, 1);
+      for (const task of run) await end(task);
+      expect(await prune()).toBe(0);
+      await end(unfinished);
+      expect(await prune()).toBe(3);
+    });
+
+    test('goes in batches, past tasks that stay and those of a wrong clock', async () => {
+      now = 9e12;
+      await Promise.all([create(), create()]);
+      now = 1000;
+      await Promise.all([create(), create()]);
+      for (let count = 0; count < 5; count++) await end(await create());
+      now = 3000;
+      const batches = [];
+      do batches.push(await store.prune({ before: 2000, limit: 2, from: batches.at(-1)?.next }));
+      while (batches.at(-1).next !== undefined);
+      expect(batches.map(({ deleted }) => deleted).filter(Boolean)).toEqual([2, 2, 1]);
+    });
+
+    test('finds old questions, and an answer fences their expiry even if another follows', async () => {
+      const [first, second] = [await create({ node: 'n' }), await create({ node: 'n' }), await create()];
+      await append(first, question);
+      now = 1500;
+      await append(second, { ...question, state: 'TASK_STATE_AUTH_REQUIRED' });
+      expect(ids(await store.unanswered(1500, 9))).toEqual([first.id]);
+      const found = await store.unanswered(2000, 9);
+      expect(ids(found)).toEqual([first.id, second.id]);
+      await append((await store.write(first.id, answer())).task, question);
+      const expire = ({ id, statusSeq }) => store.write(id, { kind: 'end', entries: [ended()], question: statusSeq });
+      expect(await expire(found[0])).toEqual({ refused: 'not-asking' });
+      expect(await expire(found[1])).toMatchObject({ task: { state: 'TASK_STATE_COMPLETED' } });
+    });
+  });
+
   describe('the log', () => {
     test('numbers entries without gaps, and another connection reads them', async () => {
       const task = await create({ node: 'n' });

@@ -1,6 +1,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
-import { isBusy, LOCK_PATIENCE } from './database.js';
+import { StoreUnavailable } from '../unavailable.js';
+import { isBusy, isOutage, LOCK_PATIENCE } from './database.js';
 
 interface Job {
   run: () => unknown;
@@ -51,7 +52,7 @@ export class Committer {
           continue;
         }
         if (isBusy(error) || jobs.length === 1) {
-          jobs.forEach((job) => job.reject(error));
+          jobs.forEach((job) => job.reject(isOutage(error) ? new StoreUnavailable(error) : error));
           return;
         }
         // Halving finds the write at fault, and costs a good batch nothing, as a savepoint for each would.

@@ -13,6 +13,11 @@ export function isBusy(error: unknown): boolean {
   return codeOf(error).startsWith('SQLITE_BUSY');
 }
 
+/** Trouble with the disk or the file, which is not the fault of the write that met it. */
+export function isOutage(error: unknown): error is Error {
+  return /^SQLITE_(FULL|IOERR|BUSY|READONLY|CANTOPEN|NOMEM)/.test(codeOf(error));
+}
+
 /** Opens a store's file, made and migrated as needed, or says in one line why it cannot. */
 export async function openDatabase(path: string): Promise<Database> {
   const giveUpAt = Date.now() + LOCK_PATIENCE;

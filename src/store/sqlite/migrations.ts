@@ -24,7 +24,8 @@ export const MIGRATIONS: readonly string[] = [
     node TEXT,
     epoch INTEGER NOT NULL,
     due_at INTEGER,
-    losses INTEGER NOT NULL
+    losses INTEGER NOT NULL,
+    message_key BLOB NOT NULL
   ) STRICT;
   CREATE INDEX tasks_listed ON tasks (agent, owner, state, status_at);
   CREATE INDEX tasks_in_context ON tasks (context_id, agent, owner);
@@ -33,6 +34,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_due ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
   CREATE INDEX tasks_suspect ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;
   CREATE INDEX tasks_deadline ON tasks (agent, deadline) WHERE deadline IS NOT NULL AND state IN (1, 2, 6, 8);
+  CREATE INDEX tasks_asking ON tasks (status_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_run_unfinished ON tasks (correlation_id) WHERE correlation_id <> id AND state IN (1, 2, 6, 8);
 
   -- position is the task's key * 2^20 + seq, so a task's entries lie together and need no index.
   CREATE TABLE log (
@@ -42,7 +45,9 @@ export const MIGRATIONS: readonly string[] = [
     body TEXT NOT NULL
   ) STRICT;
 
-  CREATE TABLE messages (key BLOB PRIMARY KEY, task INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  -- A task's row names its opening message, so only answers pay for an index by task.
+  CREATE TABLE messages (key BLOB PRIMARY KEY, task INTEGER NOT NULL, answer INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE INDEX messages_answers ON messages (task) WHERE answer = 1;
 
   CREATE TABLE cursors (
     task INTEGER NOT NULL,

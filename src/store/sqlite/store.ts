@@ -5,6 +5,8 @@ import type {
   ClaimRequest,
   LogRange,
   NewTask,
+  Pruned,
+  PruneRequest,
   Refusal,
   Store,
   TaskHead,
@@ -21,6 +23,7 @@ import { SqliteCursors } from './cursors.js';
 import { LifeLocks } from './life-locks.js';
 import { earlierTasks, listTasks } from './listing.js';
 import { forgetNode, reapNodes, registerNode, renewNode } from './nodes.js';
+import { pruneTasks, unansweredTasks } from './retention.js';
 import { query, statementCache, type Sql } from './statements.js';
 import { changeTask, correlatedTasks, createTask, findMessage, findTask, readLog, taskHeads } from './tasks.js';
 
@@ -94,6 +97,14 @@ export class SqliteStore implements Store {
 
   overdue(agents: readonly string[], limit: number, correlationId?: string): Promise<TaskRecord[]> {
     return query(() => overdueTasks(this.sql, { agents, limit, correlationId }, this.now()));
+  }
+
+  unanswered(before: number, limit: number): Promise<TaskRecord[]> {
+    return query(() => unansweredTasks(this.sql, before, limit));
+  }
+
+  prune(request: PruneRequest): Promise<Pruned> {
+    return this.committer.commit(() => pruneTasks(this.sql, request, this.now()));
   }
 
   async join(node: string, life: number): Promise<void> {

@@ -10,14 +10,17 @@ import type { Sql } from './statements.js';
 const SPAN = 2 ** 20;
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
-const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}) VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
+  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
+const LOG_START = `(SELECT key * ${SPAN} FROM tasks WHERE id = :id)`;
 
 export function createTask(sql: Sql, task: NewTask, now: number): Written | { duplicateOf: string } {
   const duplicateOf = findMessage(sql, task.messageKey);
   if (duplicateOf !== undefined) return { duplicateOf };
   const applied = applyCreate(task, now);
-  const key = Number(sql(INSERT_TASK).run(fixedValues(applied.task), changingValues(applied.task)).lastInsertRowid);
-  rememberMessage(sql, task.messageKey, key);
+  const inserted = sql(INSERT_TASK).run(fixedValues(applied.task), changingValues(applied.task), task.messageKey);
+  const key = Number(inserted.lastInsertRowid);
+  rememberMessage(sql, task.messageKey, key, 'opening');
   appendEntries(sql, key, applied);
   const cursorsDue = task.cursors !== undefined && updateCursors(sql, key, applied, task.cursors, now);
   return { task: applied.task, entries: applied.entries, cursorsDue };
@@ -34,10 +37,19 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
     `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
      losses = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
-  if (change.kind === 'answer') rememberMessage(sql, change.messageKey, row.key);
+  if (change.kind === 'answer') rememberMessage(sql, change.messageKey, row.key, 'answer');
   appendEntries(sql, row.key, applied);
   const cursorsDue = updateCursors(sql, row.key, applied, change.cursors ?? [], now);
   return { task: applied.task, entries: applied.entries, cursorsDue };
+}
+
+/** SQLite gives a deleted highest key to the next task, so nothing that names the key may stay. */
+export function deleteTask(sql: Sql, key: number): void {
+  sql('DELETE FROM log WHERE position > ? AND position < ?').run(key * SPAN, (key + 1) * SPAN);
+  sql('DELETE FROM messages WHERE key = (SELECT message_key FROM tasks WHERE key = ?)').run(key);
+  sql('DELETE FROM messages INDEXED BY messages_answers WHERE task = ? AND answer = 1').run(key);
+  sql('DELETE FROM cursors WHERE task = ?').run(key);
+  sql('DELETE FROM tasks WHERE key = ?').run(key);
 }
 
 export function findTask(sql: Sql, id: string): TaskRow | undefined {
@@ -62,12 +74,12 @@ export function taskHeads(sql: Sql, ids: readonly string[]): TaskHead[] {
 }
 
 export function readLog(sql: Sql, id: string, { after = 0, through = SPAN - 1, types, limit }: LogRange): Logged[] {
-  const key = sql<{ key: number }>('SELECT key FROM tasks WHERE id = ?').get(id)?.key;
-  if (key === undefined) return [];
   const ofTypes = types ? `AND type IN (${types.map(() => '?').join()})` : '';
+  // One statement: between two, another process could delete the task and give its key to a stranger's.
   const rows = sql<{ position: number; at: number; body: string }>(
-    `SELECT position, at, body FROM log WHERE position > ? AND position <= ? ${ofTypes} ORDER BY position`,
-  ).iterate(key * SPAN + after, key * SPAN + Math.min(through, SPAN - 1), types ?? []);
+    `SELECT position, at, body FROM log
+     WHERE position > ${LOG_START} + :after AND position <= ${LOG_START} + :through ${ofTypes} ORDER BY position`,
+  ).iterate(types ?? [], { id, after, through: Math.min(through, SPAN - 1) });
 
   const log: Logged[] = [];
   let bytes = 0;
@@ -79,8 +91,12 @@ export function readLog(sql: Sql, id: string, { after = 0, through = SPAN - 1, t
   return log;
 }
 
-function rememberMessage(sql: Sql, messageKey: string, key: number): void {
-  sql('INSERT INTO messages (key, task) VALUES (unhex(?), ?)').run(messageKey, key);
+function rememberMessage(sql: Sql, messageKey: string, key: number, role: 'opening' | 'answer'): void {
+  sql('INSERT INTO messages (key, task, answer) VALUES (unhex(?), ?, ?)').run(
+    messageKey,
+    key,
+    Number(role === 'answer'),
+  );
 }
 
 function appendEntries(sql: Sql, key: number, { task, entries, bodies }: Applied): void {
