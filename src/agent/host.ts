@@ -1,4 +1,5 @@
 /** What an agent's code needs from whatever runs it. */
+import type { AddressGuard } from '../client/address-guard.js';
 import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import type { CursorChange, NewCursor } from '../store/cursors.js';
@@ -19,6 +20,8 @@ export type Listening = 'local' | 'remote';
 /** Once the run has stopped, none of the store's promises settles. */
 export interface Host {
   readonly clock: Clock;
+  /** For the addresses that callers name. */
+  readonly guard: AddressGuard;
   /** The process is shutting down, so no step should begin. */
   readonly stopping: boolean;
   /** Aborts when the process has stopped, which may be long after the run has. */

@@ -10,6 +10,7 @@ import { Emitter, type StreamTarget } from './emitter.js';
 import type { Host } from './host.js';
 import type { Journal } from './journal.js';
 import { isDeliberate } from './outcomes.js';
+import { readFile } from './read-file.js';
 import { storeError } from './stored-errors.js';
 import type { StepContext } from './task.js';
 
@@ -106,6 +107,7 @@ export class Steps {
       attempt: number,
       emit: (text) => attempt.write(() => emitter.emit(text)),
       progress: (content) => attempt.write(() => this.dialogue.progress(agentMessage(this.task, toParts(content)))),
+      read: (part) => readFile(part, this.host.guard, attempt.signal),
     };
   }
 }

@@ -4,7 +4,7 @@ import type { Reply } from '../client/types.js';
 import type { RetryOptions } from '../protocol/backoff.js';
 import type { Content, Contents } from '../protocol/content.js';
 import type { Duration } from '../protocol/duration.js';
-import type { Message, Metadata } from '../protocol/types.js';
+import type { Message, Metadata, Part } from '../protocol/types.js';
 import type { Caller } from '../store/entries.js';
 import type { Agent } from './define.js';
 
@@ -46,6 +46,8 @@ export interface StepContext {
   emit: (text: string) => Promise<void>;
   /** Reports a working status from inside the step. */
   progress: (content: Content) => Promise<void>;
+  /** A file part's bytes, from `raw` or `url`. A public server fetches from no private address. Up to 64 MiB. */
+  read: (part: Part) => Promise<Uint8Array>;
 }
 
 /** Options of `task.ask`. */

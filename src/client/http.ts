@@ -23,6 +23,8 @@ export interface HttpRequest {
   tls?: TlsOptions | undefined;
   /** Refuses a redirect to another origin. */
   sameOrigin?: boolean;
+  /** In place of the shared pools, for every redirect too. */
+  through?: Dispatcher;
 }
 
 export interface HttpResponse {
@@ -42,14 +44,18 @@ const LONGEST_RETRY_AFTER = 3_600_000;
 /** An `Agent` keeps one pool for each origin. It times nothing out: a stream may be silent for hours. */
 const agents = new Map<string, Agent>();
 
-export async function httpRequest(
-  url: URL,
-  { method, headers, query = {}, body, signal, tls, sameOrigin }: HttpRequest,
-): Promise<HttpResponse> {
-  const key = JSON.stringify(tls ?? {});
+function sharedAgent(tls: TlsOptions = {}): Agent {
+  const key = JSON.stringify(tls);
   const agent = agents.get(key) ?? new Agent({ headersTimeout: 0, bodyTimeout: 0, connect: { ...tls } });
   agents.set(key, agent);
+  return agent;
+}
 
+export async function httpRequest(
+  url: URL,
+  { method, headers, query = {}, body, signal, tls, sameOrigin, through }: HttpRequest,
+): Promise<HttpResponse> {
+  const agent = through ?? sharedAgent(tls);
   for (let redirects = 0, trusted = true; ; redirects++) {
     // A redirect often repeats the query that it was asked with.
     for (const [name, value] of Object.entries(query)) {

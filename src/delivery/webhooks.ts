@@ -1,4 +1,5 @@
-import { Agent, type Dispatcher } from 'undici';
+import type { Dispatcher } from 'undici';
+import type { AddressGuard } from '../client/address-guard.js';
 import { CallFailed } from '../client/failure.js';
 import { networkFailure, retryAfterOf } from '../client/http.js';
 import { TimeLimit } from '../client/time-limit.js';
@@ -28,11 +29,11 @@ interface Owed {
 /** Posts the task as it was when the webhook was registered, and then each later event, one at a time. */
 export class WebhookCourier implements Courier {
   readonly width = 64;
-  private readonly http = new Agent();
 
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
+    private readonly guard: AddressGuard,
   ) {}
 
   async deliver(errand: Errand): Promise<'rest'> {
@@ -50,7 +51,7 @@ export class WebhookCourier implements Courier {
   }
 
   close(): Promise<void> {
-    return this.http.destroy();
+    return this.guard.http.destroy();
   }
 
   private async *owed({ task, cursor: { seq, start, target } }: TaskCursor): AsyncGenerator<Owed> {
@@ -93,7 +94,7 @@ export class WebhookCourier implements Courier {
       ),
     );
     try {
-      const response = await this.http.request({ ...request, signal: limit.signal });
+      const response = await this.guard.http.request({ ...request, signal: limit.signal });
       // The status is the answer. The body is read only so that the connection can be used again.
       await response.body.dump({ limit: REPLY.bytes });
       checkStatus(origin, response);

@@ -15,6 +15,8 @@ export const LIMITS = {
   pushConfigsPerTask: 16,
   /** Characters in a webhook's URL, token or credentials. */
   headerLength: 8192,
+  /** A file that a step reads from a URL. */
+  fileBytes: 64 * MIB,
   /** Calls within calls. */
   callDepth: 16,
   /** What the client reads of another agent. An event's limit is the official SDK's, and cannot be set. */

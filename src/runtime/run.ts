@@ -4,6 +4,7 @@ import { Execution, STOP_REASONS } from '../agent/execution.js';
 import type { AppendOptions, Host, Listening } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
 import type { Turn } from '../agent/task.js';
+import type { AddressGuard } from '../client/address-guard.js';
 import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import { isAsking } from '../protocol/states.js';
@@ -29,6 +30,7 @@ export interface Site {
   feed: Feed;
   slots: Slots;
   clock: Clock;
+  guard: AddressGuard;
   logger: Logger;
   /** Replay after every operation, to test that an agent bears it. */
   replayAlways: boolean;
@@ -42,6 +44,7 @@ export interface Site {
 /** A claimed task in memory. It hosts the agent's code, holds a slot while that works, and parks it for a long wait. */
 export class Run implements Host, Holder {
   readonly clock: Clock;
+  readonly guard: AddressGuard;
   readonly closing: AbortSignal;
   stopping = false;
   /** The task may be what killed its last processes, until it makes progress. */
@@ -61,6 +64,7 @@ export class Run implements Host, Holder {
     private readonly site: Site,
   ) {
     this.clock = site.clock;
+    this.guard = site.guard;
     this.closing = site.closing;
     this.suspect = task.losses >= SUSPECT_LOSSES;
     this.claim = new Claim(task, this, site);

@@ -6,6 +6,7 @@ import type { Callee } from '../agent/callee.js';
 import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
+import { AddressGuard } from '../client/address-guard.js';
 import type { Peer } from '../client/transport.js';
 import { systemClock, type Clock } from '../protocol/clock.js';
 import { toMilliseconds } from '../protocol/duration.js';
@@ -24,7 +25,7 @@ import { listTasks } from './listing.js';
 import { localPeer } from './local-peer.js';
 import type { Logger } from './logger.js';
 import { Peers } from './peers.js';
-import { checkRoomFor, shownConfig, webhookCursor } from './push-configs.js';
+import { checkAddress, checkRoomFor, shownConfig, webhookCursor } from './push-configs.js';
 import { replyTo } from './reply.js';
 import { Scheduler, type Companion, type SchedulerOptions } from './scheduler.js';
 
@@ -47,6 +48,7 @@ export class Runtime {
   readonly store: Store;
   readonly clock: Clock;
   readonly logger: Logger;
+  readonly guard: AddressGuard;
   readonly peers = new Peers();
   private readonly scheduler: Scheduler;
 
@@ -54,8 +56,9 @@ export class Runtime {
     const { concurrency = 1000, claimLife = 15_000, clock = systemClock, replayAlways = false } = options;
     ({ store: this.store, logger: this.logger } = options);
     this.clock = clock;
+    this.guard = options.guard ?? new AddressGuard('any');
     this.scheduler = new Scheduler(
-      { ...options, concurrency, claimLife, clock, replayAlways },
+      { ...options, guard: this.guard, concurrency, claimLife, clock, replayAlways },
       this.peers.signal,
       (callee, caller) => this.reach(callee, caller),
     );
@@ -83,6 +86,8 @@ export class Runtime {
 
   async send(access: Access, request: SendMessageRequest): Promise<Sent> {
     this.refuseWhileStopping();
+    const webhook = request.configuration?.taskPushNotificationConfig;
+    if (webhook) checkAddress(this.guard, webhook, 'message', access.version);
     const { taskId } = request.message;
     if (taskId) return { follower: await this.answer(access, request, taskId) };
     const sent = await this.open(access, request);
@@ -121,6 +126,7 @@ export class Runtime {
 
   async addWebhook(access: Access, taskId: string, config: PushConfig): Promise<PushConfig> {
     await this.find(access, taskId);
+    checkAddress(this.guard, config, 'config', access.version);
     const put = webhookCursor(taskId, config, access.version);
     await checkRoomFor(this.store, taskId, put);
     await this.scheduler.feed.write(taskId, { kind: 'cursors', cursors: [{ put }] });

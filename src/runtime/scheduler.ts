@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { LOCAL_CALLEES, type Agent, type Orchestrator } from '../agent/define.js';
 import { failureEntry } from '../agent/outcomes.js';
+import type { AddressGuard } from '../client/address-guard.js';
 import type { Clock } from '../protocol/clock.js';
 import { SetupError } from '../protocol/errors.js';
 import type { NewTask, Store, TaskRecord, Written } from '../store/contract.js';
@@ -25,6 +26,7 @@ export interface SchedulerOptions {
   agents: Agent[];
   logger: Logger;
   clock: Clock;
+  guard: AddressGuard;
   concurrency: number;
   claimLife: number;
   replayAlways: boolean;
@@ -45,6 +47,7 @@ export class Scheduler implements Site {
   readonly store: Store;
   readonly logger: Logger;
   readonly clock: Clock;
+  readonly guard: AddressGuard;
   readonly replayAlways: boolean;
   readonly onlyRun: string | undefined;
   readonly feed: Feed;
@@ -67,6 +70,7 @@ export class Scheduler implements Site {
     readonly reach: Site['reach'],
   ) {
     ({ store: this.store, logger: this.logger, clock: this.clock, replayAlways: this.replayAlways } = options);
+    this.guard = options.guard;
     this.onlyRun = options.onlyRun;
     this.agents = new Map(options.agents.map((agent) => [agent.name, agent]));
     this.alarm = new Alarm(this.clock, () => this.startDueWork(), this.logger);

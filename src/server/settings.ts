@@ -1,6 +1,8 @@
 /** A server's options, checked and filled in before it opens a port or a store. */
 import type { TlsOptions } from 'node:tls';
 import { checkAgent } from '../agent/define.js';
+import { AddressGuard } from '../client/address-guard.js';
+import { allowedHost } from '../client/addresses.js';
 import { httpUrl } from '../client/http.js';
 import { toMilliseconds } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
@@ -32,6 +34,7 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits'> {
   limiter: Limiter;
   authenticator: Authenticator;
   proxies: Proxies;
+  guard: AddressGuard;
 }
 
 export function settingsFrom(options: ServeOptions): Settings {
@@ -71,6 +74,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     limits,
     limiter: new Limiter(limits),
     authenticator,
+    guard: guardFrom(options, local),
     proxies: new Proxies(options.trustProxy ?? []),
   };
 }
@@ -100,6 +104,18 @@ function publicUrlFrom(
     );
   }
   return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function guardFrom({ webhooks }: ServeOptions, local: boolean): AddressGuard {
+  const allowed = (webhooks?.allow ?? []).map((entry, index) => {
+    const host = allowedHost(entry);
+    if (host) return host;
+    throw new SettingError(
+      ['webhooks', 'allow', index],
+      `webhooks.allow takes a host or host:port, such as hooks.internal:8443 or [fd00::1], not ${JSON.stringify(entry)}.`,
+    );
+  });
+  return new AddressGuard(local ? 'any' : allowed);
 }
 
 function checkOrigins(origins: string[]): void {

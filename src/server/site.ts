@@ -40,7 +40,7 @@ export async function openSite(
   // Requests are answered for as long as tasks run, and the store outlasts both.
   const store = await openStore(db);
   shutdown.last(() => store.close());
-  const runtime = await startNode({ store, agents, logger, concurrency, claimLife });
+  const runtime = await startNode({ store, guard: settings.guard, agents, logger, concurrency, claimLife });
   shutdown.first(() => runtime.stop(shutdownGrace));
 
   const quota = limits.unfinishedTasks === Infinity ? undefined : new TaskQuota(store, limits.unfinishedTasks);
