@@ -3,8 +3,8 @@ import { Option, type Command } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import type { Store } from '../store/contract.js';
 import type { CursorKind, TaskCursor } from '../store/cursors.js';
-import { openExisting } from './existing-store.js';
-import { filled, setting } from './options.js';
+import { dbOption, openExisting } from './existing-store.js';
+import { filled } from './options.js';
 
 const MOST_LISTED = 1000;
 
@@ -35,7 +35,7 @@ export function addDeliveriesCommand(program: Command): void {
   program
     .command('deliveries')
     .description('list the webhooks and cancels that are failing or were given up')
-    .addOption(setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled))
+    .addOption(dbOption())
     .option('--retry [task-id]', "try them again now: all, or one task's", filled)
     .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
     .action(deliveries);

@@ -1,14 +1,32 @@
 import { existsSync, statSync } from 'node:fs';
+import type { Option } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import type { Store } from '../store/contract.js';
+import { filled, setting } from './options.js';
+
+export function dbOption(): Option {
+  return setting('--db <path>', 'the SQLite file (default: the db of baton.yaml, or .baton/baton.db)', filled);
+}
+
+/** The store that `baton serve` would use here. */
+export async function chosenDb(given: string | undefined): Promise<string> {
+  if (given !== undefined) return given;
+  const { readConfig } = await import('../server/config-file.js');
+  const { options } = await readConfig(process.env.BATON_CONFIG?.trim() || undefined);
+  return options.db ?? (await import('../store/open.js')).DEFAULT_DB;
+}
+
+export async function existingDb(given: string | undefined): Promise<string> {
+  const db = await chosenDb(given);
+  // A URL is no file, and may hold a password.
+  if (db.includes('://') || holdsData(db)) return db;
+  throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
+}
 
 /** Opens a store, but never makes one. */
 export async function openExisting(given: string | undefined): Promise<Store> {
-  const { DEFAULT_DB, openStore } = await import('../store/open.js');
-  const db = given ?? DEFAULT_DB;
-  // A URL is no file, and may hold a password.
-  if (db.includes('://') || holdsData(db)) return openStore(db);
-  throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
+  const { openStore } = await import('../store/open.js');
+  return openStore(await existingDb(given));
 }
 
 /** Opening an empty file would make a store of it. */

@@ -2,12 +2,13 @@
 /** This folder is the `baton` command. A command's code is loaded only when it runs, so that each starts quickly. */
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { SetupError } from '../protocol/errors.js';
+import { ProtocolError, SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
 import { addCallingCommands } from './calling/commands.js';
 import { addDeliveriesCommand } from './deliveries.js';
 import { addRunningCommands } from './running-commands.js';
 import { addServingCommands } from './serving-commands.js';
+import { addUpkeepCommands } from './upkeep.js';
 import { UsageError } from './usage-error.js';
 
 const EXIT = { failure: 1, usage: 2 };
@@ -28,6 +29,7 @@ const program = new Command('baton')
 addServingCommands(program);
 addRunningCommands(program);
 addDeliveriesCommand(program);
+addUpkeepCommands(program);
 addCallingCommands(program);
 
 try {
@@ -35,7 +37,7 @@ try {
 } catch (error) {
   // Commander has printed its own message by now.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.usage);
-  if (!(error instanceof SetupError || error instanceof UsageError)) throw error;
+  if (!(error instanceof SetupError || error instanceof ProtocolError || error instanceof UsageError)) throw error;
   console.error(`error: ${printable(error.message)}`);
   // An agent's file may have left timers or sockets open.
   process.exit(error instanceof UsageError ? EXIT.usage : EXIT.failure);

@@ -8,11 +8,11 @@ import { newId } from '../protocol/ids.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageResponse, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import { DEFAULT_DB, openStore } from '../store/open.js';
+import { openStore } from '../store/open.js';
 import { Loader } from '../workflow/load.js';
 import { Attendant } from './attendant.js';
 import { BATON, quote } from './calling/resume.js';
-import { openExisting } from './existing-store.js';
+import { chosenDb, openExisting } from './existing-store.js';
 import { hostLogger, stopSignal } from './hosting.js';
 import type { PartFlags } from './part-flags.js';
 import { readMessage } from './read-message.js';
@@ -34,7 +34,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
   const logger = await hostLogger();
   const content = await readMessage(words, flags);
   const agent = await new Loader().load(file);
-  const store = await (flags.resume === undefined ? openStore(flags.db ?? DEFAULT_DB) : openExisting(flags.db));
+  const store = await (flags.resume === undefined ? openStore(await chosenDb(flags.db)) : openExisting(flags.db));
 
   let signal: NodeJS.Signals | undefined;
   let outcome: SendMessageResponse;

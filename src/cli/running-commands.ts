@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
+import { dbOption } from './existing-store.js';
 import type { LogFlags } from './log.js';
-import { filled, setting } from './options.js';
+import { filled } from './options.js';
 import { addPartFlags } from './part-flags.js';
 import type { RunFlags } from './run.js';
 
@@ -8,13 +9,12 @@ const FILE = 'a workflow (.yaml), or a .ts, .js or .mjs file whose default expor
 
 /** The commands that check a file, run it once, and tell what happened. */
 export function addRunningCommands(program: Command): void {
-  const db = (): Option => setting('--db <path>', 'the SQLite file (default: .baton/baton.db)', filled);
   const output = (...formats: string[]): Option =>
     new Option('-o, --output <format>', 'the format').choices(['text', ...formats]).default('text');
 
   addPartFlags(program.command('run').description('run one agent or workflow, with no server').argument('<file>', FILE))
     .option('--resume <id>', 'carry on with this task; a message answers its question', filled)
-    .addOption(db())
+    .addOption(dbOption())
     .addOption(output('json'))
     .action(async (file: string, words: string[], flags: RunFlags) =>
       (await import('./run.js')).run(file, words, flags),
@@ -24,7 +24,7 @@ export function addRunningCommands(program: Command): void {
     .command('log')
     .description('tell the story of a task, or of a whole run')
     .argument('<id>', "a run's correlation id, which is by default its first task's id, or another task's id")
-    .addOption(db())
+    .addOption(dbOption())
     .addOption(output('jsonl', 'mermaid'))
     .action(async (id: string, flags: LogFlags) => (await import('./log.js')).log(id, flags));
 

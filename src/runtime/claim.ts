@@ -17,8 +17,10 @@ import { backoff } from '../protocol/backoff.js';
 import { LIMITS } from '../protocol/limits.js';
 import type { Change, Store, TaskHead, TaskRecord } from '../store/contract.js';
 import type { Entry, EntryType, Logged } from '../store/entries.js';
+import { StoreUnavailable } from '../store/unavailable.js';
 import type { Feed, Watcher } from './feed.js';
 import type { Logger } from './logger.js';
+import type { OutageLog } from './outages.js';
 
 const STORE_RETRY = { attempts: 8, delay: 100, maxDelay: 5000 };
 
@@ -71,7 +73,7 @@ export class Claim implements Watcher {
     /** As of this claim's last write. */
     public task: TaskRecord,
     private readonly holder: Holder,
-    private readonly site: { store: Store; feed: Feed; logger: Logger },
+    private readonly site: { store: Store; feed: Feed; logger: Logger; outages: OutageLog },
   ) {
     this.seq = task.seq;
     this.epoch = task.epoch;
@@ -215,12 +217,14 @@ export class Claim implements Watcher {
     this.holder.interrupt(false);
   }
 
+  /** An outage is sat out however long it lasts: it is not the task's fault, and a step's result may be waiting. */
   private async patiently<T>(action: () => Promise<T>, attempts = STORE_RETRY.attempts): Promise<T> {
     for (let failures = 1; ; failures++) {
       try {
         return await action();
       } catch (error) {
-        if (failures >= attempts || this.over) throw error;
+        this.site.outages.note(error);
+        if (this.over || (failures >= attempts && !(error instanceof StoreUnavailable))) throw error;
         await delay(backoff(STORE_RETRY, failures), undefined, { ref: false });
       }
     }

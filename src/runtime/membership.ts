@@ -10,6 +10,8 @@ export class Membership {
   node = newId();
   private timer: NodeJS.Timeout | undefined;
   private beating: Promise<void> | undefined;
+  /** What kept this node from the store kept its neighbours from it too, so they get a life's time to show up again. */
+  private reapFrom = 0;
 
   constructor(
     private readonly store: Store,
@@ -23,7 +25,10 @@ export class Membership {
     await this.reap();
     const beat = (): void => {
       this.beating ??= this.beat()
-        .then(onBeat, (error: unknown) => this.logger.error({ err: error }, 'The heartbeat did not reach the store.'))
+        .then(onBeat, (error: unknown) => {
+          this.reapFrom = Date.now() + this.life;
+          this.logger.error({ err: error }, 'The heartbeat did not reach the store.');
+        })
         .finally(() => (this.beating = undefined));
     };
     this.timer = setInterval(beat, Math.min(this.life / 3, LONGEST_BEAT)).unref();
@@ -44,7 +49,7 @@ export class Membership {
       this.node = node;
       await this.store.leave(before);
     }
-    return (await this.reap()) > 0 || !alive;
+    return (Date.now() >= this.reapFrom && (await this.reap()) > 0) || !alive;
   }
 
   private async reap(): Promise<number> {

@@ -17,6 +17,7 @@ import { readConversation } from './conversation.js';
 import { ExecutorExecution } from './executor/execution.js';
 import type { Feed } from './feed.js';
 import type { Logger } from './logger.js';
+import type { OutageLog } from './outages.js';
 import type { Slots } from './slots.js';
 
 export const FATAL_LOSSES = 5;
@@ -32,6 +33,7 @@ export interface Site {
   clock: Clock;
   guard: AddressGuard;
   logger: Logger;
+  outages: OutageLog;
   /** Replay after every operation, to test that an agent bears it. */
   replayAlways: boolean;
   closing: AbortSignal;

@@ -10,6 +10,8 @@ import { Alarm } from './alarm.js';
 import { Feed } from './feed.js';
 import type { Logger } from './logger.js';
 import { Membership } from './membership.js';
+import { OutageLog } from './outages.js';
+import { Sweeper, type Lifetimes } from './retention.js';
 import { deadlinePassed, FATAL_LOSSES, Run, type Site } from './run.js';
 import { Slots } from './slots.js';
 
@@ -21,7 +23,7 @@ const PROBATION = 1000;
 /** How long a stop waits for the store to take its last writes. */
 const HANDOVER_WAIT = 5000;
 
-export interface SchedulerOptions {
+export interface SchedulerOptions extends Lifetimes {
   store: Store;
   agents: Agent[];
   logger: Logger;
@@ -52,10 +54,12 @@ export class Scheduler implements Site {
   readonly onlyRun: string | undefined;
   readonly feed: Feed;
   readonly slots: Slots;
+  readonly outages: OutageLog;
   companion: Companion | undefined;
   stopping = false;
   private readonly agents: Map<string, Agent>;
   private readonly membership: Membership;
+  private readonly sweeper: Sweeper;
   private readonly runs = new Set<Run>();
   private suspect: Run | undefined;
   /** Due work is waiting for a slot, so a new task must queue behind it. */
@@ -81,6 +85,8 @@ export class Scheduler implements Site {
     );
     this.slots = new Slots(options.concurrency);
     this.membership = new Membership(this.store, options.claimLife, this.logger);
+    this.outages = new OutageLog(this.logger);
+    this.sweeper = new Sweeper(this, options);
   }
 
   /** Nothing will happen until a message comes or the clock moves. */
@@ -112,6 +118,7 @@ export class Scheduler implements Site {
       for (const callee of agent[LOCAL_CALLEES] ?? []) this.adopt(callee);
     }
     this.store.onForeignWrite((taskIds) => this.notice(taskIds));
+    this.sweeper.start();
     this.alarm.now();
   }
 
@@ -129,6 +136,9 @@ export class Scheduler implements Site {
       if (result.cursorsDue) this.companion?.look();
       if (task.deadline !== null) this.alarm.at(task.deadline);
       return value;
+    } catch (error) {
+      this.outages.note(error);
+      throw error;
     } finally {
       this.creating--;
       if (reserved) this.slots.give(reserved);
@@ -141,6 +151,7 @@ export class Scheduler implements Site {
   async stop(grace: number): Promise<void> {
     this.stopping = true;
     this.alarm.stop();
+    const swept = this.sweeper.stop();
     const graceEnds = Date.now() + grace;
     for (const run of this.runs) run.windDown();
     await this.quiet(grace);
@@ -149,6 +160,7 @@ export class Scheduler implements Site {
     for (const run of this.runs) run.forget();
     this.feed.close();
     await this.companion?.stop(graceEnds - Date.now());
+    await swept;
     await this.membership.leave().catch((error: unknown) => this.storeFailed(error));
   }
 

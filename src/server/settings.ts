@@ -4,12 +4,12 @@ import { checkAgent } from '../agent/define.js';
 import { AddressGuard } from '../client/address-guard.js';
 import { allowedHost } from '../client/addresses.js';
 import { httpUrl } from '../client/http.js';
-import { toMilliseconds } from '../protocol/duration.js';
+import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { DEFAULT_DB } from '../store/open.js';
 import { Authenticator } from './auth/authenticator.js';
 import { Limiter } from './limits/limiter.js';
-import { limitsFrom, type Limits } from './limits/options.js';
+import { bodyTimeoutFrom, limitsFrom, type Limits } from './limits/options.js';
 import { hostInUrl, isWildcard } from './listener.js';
 import { isLoopback } from './local.js';
 import type { ServeOptions } from './options.js';
@@ -28,6 +28,8 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits'> {
   concurrency: number;
   claimLife: number;
   shutdownGrace: number;
+  retention: number | undefined;
+  questionTimeout: number | undefined;
   bodyTimeout: number;
   tls: TlsOptions | undefined;
   limits: Limits;
@@ -58,7 +60,8 @@ export function settingsFrom(options: ServeOptions): Settings {
   const local = options.publicUrl === undefined && isLoopback(hostInUrl(host));
   const authenticator = new Authenticator(options.auth, { local, allowAnonymous: allowAnonymous === true });
   const limits = limitsFrom(options.limits ?? {}, local);
-  checkOrigins(options.cors?.origins ?? []);
+  checkOrigins(options.cors?.origins ?? [], local);
+  checkGrpcAddress(options);
   return {
     ...options,
     local,
@@ -68,7 +71,9 @@ export function settingsFrom(options: ServeOptions): Settings {
     concurrency,
     claimLife,
     shutdownGrace: toMilliseconds(options.shutdownGrace ?? '5s', 'shutdownGrace'),
-    bodyTimeout: toMilliseconds(options.limits?.bodyTimeout ?? '60s', 'limits.bodyTimeout'),
+    retention: lifetime(options, 'retention'),
+    questionTimeout: lifetime(options, 'questionTimeout'),
+    bodyTimeout: bodyTimeoutFrom(options.limits ?? {}),
     publicUrl: publicUrlFrom(options, local),
     tls: tlsFrom(options),
     limits,
@@ -79,20 +84,19 @@ export function settingsFrom(options: ServeOptions): Settings {
   };
 }
 
-function publicUrlFrom(
-  { publicUrl, publicGrpcAddress, grpcPort, signingKey }: ServeOptions,
-  local: boolean,
-): string | undefined {
-  if (publicGrpcAddress !== undefined && !/^(\[[\da-f:]+\]|[\w.-]+):\d+$/i.test(publicGrpcAddress)) {
-    throw new SettingError(
-      ['publicGrpcAddress'],
-      'The public gRPC address must be host:port, such as grpc.example.com:443.',
-    );
-  }
+/** A bare `30` is milliseconds, and whoever meant days would lose every task. */
+function lifetime(options: ServeOptions, key: 'retention' | 'questionTimeout'): number | undefined {
+  const value = optionalDuration(options[key], key);
+  if (value === undefined || value >= 1000) return value;
+  throw new SettingError([key], `${key} must be at least 1s, not ${value} ms. Give it a unit, such as 30d.`);
+}
+
+function publicUrlFrom({ publicUrl, grpcPort, signingKey }: ServeOptions, local: boolean): string | undefined {
   if (publicUrl === undefined) {
     // A request cannot tell the gRPC address, and must not choose what we sign.
     if (local || (grpcPort === undefined && signingKey === undefined)) return undefined;
-    throw new SetupError(
+    throw new SettingError(
+      [grpcPort === undefined ? 'signingKey' : 'grpcPort'],
       'A public server with gRPC or signed cards must know its address. Set publicUrl, or --public-url.',
     );
   }
@@ -118,7 +122,27 @@ function guardFrom({ webhooks }: ServeOptions, local: boolean): AddressGuard {
   return new AddressGuard(local ? 'any' : allowed);
 }
 
-function checkOrigins(origins: string[]): void {
+function checkGrpcAddress({ publicGrpcAddress: address, publicUrl, grpcPort }: ServeOptions): void {
+  if (address === undefined) return;
+  const url = /^(\[[\da-f:]+\]|[\w.-]+):[1-9]\d*$/i.test(address) ? httpUrl(`http://${address}`) : undefined;
+  if (!url || isWildcard(url.hostname)) {
+    throw new SettingError(
+      ['publicGrpcAddress'],
+      'The public gRPC address must be the host:port that callers use, such as grpc.example.com:443.',
+    );
+  }
+  if (publicUrl === undefined || grpcPort === undefined) {
+    throw new SettingError(['publicGrpcAddress'], 'publicGrpcAddress needs publicUrl and grpcPort. Set them too.');
+  }
+}
+
+function checkOrigins(origins: string[], local: boolean): void {
+  if (local && origins.includes('*')) {
+    throw new SettingError(
+      ['cors', 'origins', origins.indexOf('*')],
+      'With "*", any web page could use this local server. Name each origin.',
+    );
+  }
   const index = origins.findIndex((origin) => origin !== '*' && httpUrl(origin)?.origin !== origin);
   if (index < 0) return;
   throw new SettingError(

@@ -32,6 +32,7 @@ export async function openSite(
   shutdown: Shutdown,
 ): Promise<{ site: Site; handler: RequestListener; server: Server }> {
   const { agents, db, concurrency, claimLife, shutdownGrace, limits } = settings;
+  const { retention, questionTimeout } = settings;
   const logger = settings.logger ?? (await defaultLogger());
   const address = publicAddress(settings, listening);
   const cards = await Cards.open(settings, address);
@@ -40,7 +41,16 @@ export async function openSite(
   // Requests are answered for as long as tasks run, and the store outlasts both.
   const store = await openStore(db);
   shutdown.last(() => store.close());
-  const runtime = await startNode({ store, guard: settings.guard, agents, logger, concurrency, claimLife });
+  const runtime = await startNode({
+    store,
+    guard: settings.guard,
+    agents,
+    logger,
+    concurrency,
+    claimLife,
+    retention,
+    questionTimeout,
+  });
   shutdown.first(() => runtime.stop(shutdownGrace));
 
   const quota = limits.unfinishedTasks === Infinity ? undefined : new TaskQuota(store, limits.unfinishedTasks);

@@ -1,0 +1,39 @@
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import Sqlite, { type Database } from 'better-sqlite3';
+import { SetupError } from '../../protocol/errors.js';
+import { newId } from '../../protocol/ids.js';
+import { checkFormat } from './migrations.js';
+
+/** Copies a store as of one moment, without holding up its writers or migrating it. The copy appears only when whole. */
+export function backUp(store: string, file: string): void {
+  // SQLite would apply a journal that was left there to the copy.
+  const taken = [file, `${file}-wal`].find((path) => existsSync(path));
+  if (taken) throw new SetupError(`${taken} exists already. Choose another name for the backup.`);
+  const partial = resolve(`${file}.${newId()}.partial`);
+  try {
+    mkdirSync(dirname(partial), { recursive: true });
+    writeFileSync(partial, '', { flag: 'wx', mode: 0o600 });
+    withDatabase(store, (db) => {
+      checkFormat(db);
+      // The backup API starts again after each write by another process, so on a busy store it may never end.
+      db.prepare('VACUUM INTO ?').run(partial);
+    });
+    // No process serves the copy, so its first server need not wait for their claims to lapse.
+    withDatabase(partial, (db) => db.exec('DELETE FROM nodes'));
+    renameSync(partial, file);
+  } catch (error) {
+    if (existsSync(partial)) rmSync(partial);
+    if (error instanceof SetupError) throw error;
+    throw new SetupError(`Cannot back up ${store} to ${file}: ${(error as Error).message}.`);
+  }
+}
+
+function withDatabase(path: string, use: (db: Database) => void): void {
+  const db = new Sqlite(path, { fileMustExist: true });
+  try {
+    use(db);
+  } finally {
+    db.close();
+  }
+}
