@@ -2,10 +2,14 @@ import type { Auth } from '../client/credentials.js';
 import { agentAddress } from '../client/discovery.js';
 import { shownUrl } from '../client/failure.js';
 import type { NewCursor } from '../store/cursors.js';
+import type { TraceHeaders } from '../store/entries.js';
 import { checkAgent, type Agent } from './define.js';
 
 /** Whom a task calls: an agent at an address, or one that runs in this process. */
 export type Callee = { url: string; auth?: Auth | undefined } | { agent: Agent };
+
+/** With the span of the call that is being made. */
+export type TracedCallee = Callee & { trace?: TraceHeaders | undefined };
 
 /** The target of a cancel's cursor. A local task has no `url`. */
 export interface OpenCall {

@@ -7,6 +7,7 @@
  *
  * The message is logged before it goes, so every resend is the same. After the ack it is never sent again.
  */
+import type { Span } from '@opentelemetry/api';
 import { statusKey } from '../client/catch-up.js';
 import { CallFailed, isPassing } from '../client/failure.js';
 import { Following, type FollowingOptions } from '../client/following.js';
@@ -25,6 +26,7 @@ import { cancelCursor, type Callee } from './callee.js';
 import type { Host } from './host.js';
 import type { Journal } from './journal.js';
 import { Line } from './line.js';
+import { endSpan, headersOf } from './spans.js';
 import { storeError } from './stored-errors.js';
 
 /** The run stays in memory, listening, until the agent has been silent this long. */
@@ -64,6 +66,7 @@ export class Exchange {
   private statuses = 0;
   private newsAt = 0;
   private line: Line | undefined;
+  private span: Span | undefined;
 
   constructor(
     private readonly plan: ExchangePlan,
@@ -83,6 +86,7 @@ export class Exchange {
 
   /** Once the task has `ended` no replay will follow, so a remote task that the log lacks is cancelled from here. */
   stop(ended: boolean): void {
+    this.closeSpan();
     this.line?.close(ended && !this.ack ? 'unwanted' : 'cut');
     if (ended && this.ack?.taskId && !this.ackCommitted) this.host.owe(this.cancel(this.ack.taskId, true));
   }
@@ -134,7 +138,8 @@ export class Exchange {
   }
 
   private async converse(line: Line): Promise<void> {
-    const peer = await this.host.reach(this.plan.callee);
+    this.span ??= this.host.spans.call(this.submit.recipient);
+    const peer = await this.host.reach({ ...this.plan.callee, trace: headersOf(this.span) });
     if (!line.isOpen()) return;
     const { message } = this.submit;
     if (this.ack) return this.follow(peer, line, this.ack.taskId ?? { message }, this.ack.answered);
@@ -260,6 +265,7 @@ export class Exchange {
     const value: Exchanged = { task: task && { ...task, history }, message, until: this.submit.until };
     const cursors: CursorChange[] =
       state && isAsking(state) ? [] : [{ drop: { kind: 'cancel', id: this.plan.cursorId } }];
+    this.closeSpan(state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_REJECTED' ? state : undefined);
     this.finish({ value: throughJson<unknown>(value) as Json }, cursors);
   }
 
@@ -271,7 +277,13 @@ export class Exchange {
 
   private fail(error: unknown): void {
     const { taskId } = this;
+    this.closeSpan(error instanceof CallFailed ? error.reason : 'Error');
     this.finish({ error: storeError(error) }, taskId === undefined ? [] : [{ put: this.cancel(taskId, true) }]);
+  }
+
+  private closeSpan(failure?: string): void {
+    if (this.span) endSpan(this.span, failure);
+    this.span = undefined;
   }
 
   private finish(outcome: Pick<ResultEntry, 'value' | 'error'>, cursors: CursorChange[]): void {

@@ -4,7 +4,8 @@ import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import type { CursorChange, NewCursor } from '../store/cursors.js';
 import type { Entry } from '../store/entries.js';
-import type { Callee } from './callee.js';
+import type { TracedCallee } from './callee.js';
+import type { RunSpans } from './spans.js';
 import type { Turn } from './task.js';
 
 export interface AppendOptions {
@@ -20,6 +21,7 @@ export type Listening = 'local' | 'remote';
 /** Once the run has stopped, none of the store's promises settles. */
 export interface Host {
   readonly clock: Clock;
+  readonly spans: RunSpans;
   /** For the addresses that callers name. */
   readonly guard: AddressGuard;
   /** The process is shutting down, so no step should begin. */
@@ -36,7 +38,7 @@ export interface Host {
   /** Resolves when a resting run may work again. */
   wake(): Promise<void>;
   conversation(limit: number): Promise<Turn[]>;
-  reach(callee: Callee): Promise<Peer>;
+  reach(callee: TracedCallee): Promise<Peer>;
   /** Stores a cursor from outside the run, which may be over. */
   owe(cursor: NewCursor): void;
   /** Tells the operator of an error that the caller must not see. */

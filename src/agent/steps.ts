@@ -11,6 +11,7 @@ import type { Host } from './host.js';
 import type { Journal } from './journal.js';
 import { isDeliberate } from './outcomes.js';
 import { readFile } from './read-file.js';
+import { endSpan, inSpan } from './spans.js';
 import { storeError } from './stored-errors.js';
 import type { StepContext } from './task.js';
 
@@ -75,13 +76,19 @@ export class Steps {
     const emitter = new Emitter(this.host, step, this.streaming);
     const context = this.context(op, number, attempt, emitter);
 
+    const span = this.host.spans.step(step.name, number);
+    const body = (): unknown => inSpan(span, () => step.body(context));
+
+    let failure: string | undefined;
     let entries: Entry[];
     this.running.add(attempt);
     try {
-      const outcome = outcomeOf(step, await attempt.run(this.identity, step.timeout, () => step.body(context)));
+      const outcome = outcomeOf(step, await attempt.run(this.identity, step.timeout, body));
+      failure = outcome.error?.name;
       entries = [...emitter.finish(this.emitted.has(op)), { type: 'result', op, ...outcome, startedAt }];
     } catch (thrown) {
       const error = storeError(thrown);
+      failure = error.name;
       if (retry && number < retry.attempts && !isDeliberate(thrown)) {
         const until = this.host.clock.now() + backoff(retry, number);
         entries = [{ type: 'attempt', op, attempt: number, error, startedAt, until }];
@@ -91,6 +98,7 @@ export class Steps {
     }
     this.running.delete(attempt);
     emitter.release();
+    endSpan(span, (this.stopped as boolean) ? undefined : failure);
 
     // What a step makes of being stopped says nothing about its work.
     if (this.stopped as boolean) return;

@@ -65,6 +65,11 @@ export class SdkTransport implements Transport {
     return new SdkTransport(await factory.create(target.url, card), route);
   }
 
+  /** Shares this one's connections and credentials. */
+  withHeaders(headers: Record<string, string>): SdkTransport {
+    return new SdkTransport(this.inner, { ...this.route, headers: { ...this.route.headers, ...headers } });
+  }
+
   async send(request: SendMessageRequest, signal?: AbortSignal): Promise<SendMessageResponse> {
     const params = this.params(sdk.SendMessageRequest, request);
     const reply = await this.authorized(signal, (options) => this.inner.sendMessage(params, options));

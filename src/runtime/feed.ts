@@ -1,5 +1,6 @@
 import type { Change, Refusal, Store, TaskHead, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
+import type { Observer } from './observer.js';
 
 export interface Watcher {
   /** `entries` is a courtesy that saves a read. It may be empty, and calls may come out of order. */
@@ -11,6 +12,7 @@ export interface Watcher {
 export class Feed {
   private readonly watchers = new Map<string, Set<Watcher>>();
   closed = false;
+  observer: Observer | undefined;
 
   constructor(
     private readonly store: Store,
@@ -32,8 +34,15 @@ export class Feed {
 
   /** Every change to a task goes through here, so that none goes untold. */
   async write(taskId: string, change: Change): Promise<Written | { refused: Refusal }> {
-    const result = await this.store.write(taskId, change);
+    let result;
+    try {
+      result = await this.store.write(taskId, change);
+    } catch (error) {
+      this.observer?.writeFailed();
+      throw error;
+    }
     if ('refused' in result) return result;
+    this.observer?.written(result);
     this.tell(result.task, result.entries);
     if (result.task.dueAt !== null) this.onDue(result.task.dueAt);
     if (result.cursorsDue) this.onCursorsDue();

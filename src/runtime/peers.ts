@@ -2,11 +2,11 @@ import { setMaxListeners } from 'node:events';
 import QuickLRU from 'quick-lru';
 import type { Auth } from '../client/credentials.js';
 import { findCard, openTransport } from '../client/discovery.js';
-import type { Peer } from '../client/transport.js';
+import type { SdkTransport } from '../client/sdk-transport.js';
 
 /** The remote agents that this process has called lately, so that a call need not begin with a card. */
 export class Peers {
-  private readonly known = new QuickLRU<string, Promise<Peer>>({ maxSize: 1000, maxAge: 60_000 });
+  private readonly known = new QuickLRU<string, Promise<SdkTransport>>({ maxSize: 1000, maxAge: 60_000 });
   private readonly closer = new AbortController();
   /** Aborts when the process stops. */
   readonly signal: AbortSignal = this.closer.signal;
@@ -16,7 +16,7 @@ export class Peers {
   }
 
   /** Callers share the request for a card, so none of them can abort it. It has a time limit of its own. */
-  reach(url: string, auth: Auth | undefined): Promise<Peer> {
+  reach(url: string, auth: Auth | undefined): Promise<SdkTransport> {
     const key = JSON.stringify([url, auth]);
     let peer = this.known.get(key);
     if (!peer) {
@@ -30,7 +30,7 @@ export class Peers {
     this.closer.abort();
   }
 
-  private async open(url: string, auth: Auth | undefined): Promise<Peer> {
+  private async open(url: string, auth: Auth | undefined): Promise<SdkTransport> {
     const options = { auth, signal: this.signal };
     return (await openTransport(await findCard(url, options), options)).transport;
   }

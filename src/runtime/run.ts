@@ -3,6 +3,7 @@ import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { Execution, STOP_REASONS } from '../agent/execution.js';
 import type { AppendOptions, Host, Listening } from '../agent/host.js';
 import { failureEntry, TaskFailed } from '../agent/outcomes.js';
+import { RunSpans } from '../agent/spans.js';
 import type { Turn } from '../agent/task.js';
 import type { AddressGuard } from '../client/address-guard.js';
 import type { Peer } from '../client/transport.js';
@@ -48,6 +49,7 @@ export class Run implements Host, Holder {
   readonly clock: Clock;
   readonly guard: AddressGuard;
   readonly closing: AbortSignal;
+  readonly spans = new RunSpans();
   stopping = false;
   /** The task may be what killed its last processes, until it makes progress. */
   suspect: boolean;
@@ -85,12 +87,16 @@ export class Run implements Host, Holder {
       const { task } = this.claim;
       const failure = hopeless(task, this.clock.now());
       if (failure) {
-        this.site.logger.warn({ taskId: task.id, agent: task.agent }, failure.message);
+        this.site.logger.warn(
+          { taskId: task.id, correlationId: task.correlationId, agent: task.agent },
+          failure.message,
+        );
         void this.claim.append([failureEntry(task, failure)]);
         return;
       }
       if (task.losses > 0) void this.claim.append([{ type: 'recovered' }]);
       this.caller = (log[0]?.entry as AcceptedEntry).caller;
+      this.spans.begin(task, (log[0]?.entry as AcceptedEntry).trace);
       this.execution.start(log);
     });
   }
@@ -162,9 +168,12 @@ export class Run implements Host, Holder {
   }
 
   owe(cursor: NewCursor): void {
-    const taskId = this.claim.task.id;
+    const { id: taskId, correlationId } = this.claim.task;
     this.site.feed.write(taskId, { kind: 'cursors', cursors: [{ put: cursor }] }).catch((error: unknown) => {
-      this.site.logger.error({ err: error, taskId }, 'The store failed, so a task that this one called goes on.');
+      this.site.logger.error(
+        { err: error, taskId, correlationId },
+        'The store failed, so a task that this one called goes on.',
+      );
     });
   }
 
@@ -183,6 +192,7 @@ export class Run implements Host, Holder {
   }
 
   ended(): void {
+    this.spans.end(this.claim.task);
     this.giveSlot();
     this.site.runEnded(this);
   }

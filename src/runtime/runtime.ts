@@ -2,7 +2,7 @@
  * This folder runs agents on a store: it accepts messages, claims tasks, hosts their code, parks it, and lets callers
  * follow. `Runtime` is its front, and knows nothing of HTTP.
  */
-import type { Callee } from '../agent/callee.js';
+import type { TracedCallee } from '../agent/callee.js';
 import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
@@ -15,7 +15,7 @@ import { newId } from '../protocol/ids.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { ListTasksRequest, ListTasksResponse, PushConfig, SendMessageRequest, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import type { AcceptedEntry, Caller, Entry, StoredRequest } from '../store/entries.js';
+import type { AcceptedEntry, Caller, Entry, StoredRequest, TraceHeaders } from '../store/entries.js';
 import { readTask, submittedTask } from '../store/events.js';
 import { ANONYMOUS, newContextId } from './anonymous.js';
 import { firstWord } from './executor/first-word.js';
@@ -24,6 +24,7 @@ import { messageKey, metadataValue } from './intake.js';
 import { listTasks } from './listing.js';
 import { localPeer } from './local-peer.js';
 import type { Logger } from './logger.js';
+import type { Observer } from './observer.js';
 import { Peers } from './peers.js';
 import { checkAddress, checkRoomFor, shownConfig, webhookCursor } from './push-configs.js';
 import { replyTo } from './reply.js';
@@ -37,11 +38,14 @@ export interface Access {
   extensions?: string[];
   /** Of A2A. A webhook is sent the version that it was registered in. Default 1.0. */
   version?: string;
+  /** The span that a new task descends from. */
+  trace?: TraceHeaders | undefined;
   /** Throws if the caller may open no more tasks. Otherwise it resolves to what to call once the task is stored. */
   reserve?: (() => Promise<() => void>) | undefined;
 }
 
-export type RuntimeOptions = Pick<SchedulerOptions, 'store' | 'agents' | 'logger'> & Partial<SchedulerOptions>;
+export type RuntimeOptions = Pick<SchedulerOptions, 'store' | 'agents' | 'logger'> &
+  Partial<SchedulerOptions> & { observer?: Observer };
 
 /** Its methods take requests that have passed the protocol's schemas, and refuse with a `ProtocolError`. */
 export class Runtime {
@@ -62,6 +66,7 @@ export class Runtime {
       this.peers.signal,
       (callee, caller) => this.reach(callee, caller),
     );
+    this.scheduler.feed.observer = options.observer;
   }
 
   /** Joins the store as a node, and starts what is due. */
@@ -73,6 +78,10 @@ export class Runtime {
 
   get node(): string {
     return this.scheduler.node;
+  }
+
+  get stopping(): boolean {
+    return this.scheduler.stopping;
   }
 
   get onlyRun(): string | undefined {
@@ -161,9 +170,13 @@ export class Runtime {
   }
 
   /** A local agent's task belongs to whoever owns the task that called it. */
-  private async reach(callee: Callee, caller: Caller): Promise<Peer> {
-    if ('url' in callee) return this.peers.reach(callee.url, callee.auth);
-    const access = { agent: this.scheduler.adopt(callee.agent), caller };
+  private async reach(callee: TracedCallee, caller: Caller): Promise<Peer> {
+    const { trace } = callee;
+    if ('url' in callee) {
+      const peer = await this.peers.reach(callee.url, callee.auth);
+      return trace ? peer.withHeaders(trace) : peer;
+    }
+    const access = { agent: this.scheduler.adopt(callee.agent), caller, trace };
     return localPeer({
       name: access.agent.name,
       send: (request) => this.send(access, request),
@@ -206,6 +219,7 @@ export class Runtime {
     const id = (correlationId === undefined ? this.onlyRun : undefined) ?? newId();
     const webhook = request.configuration?.taskPushNotificationConfig;
     entry.message = { ...request.message, taskId: id, contextId };
+    if (access.trace) entry.trace = access.trace;
     const limits = deadline === undefined ? [] : [Date.parse(deadline)];
     if (skill?.timeout !== undefined) {
       limits.push(this.scheduler.clock.now() + toMilliseconds(skill.timeout, 'timeout'));
@@ -223,11 +237,17 @@ export class Runtime {
           entry,
           cursors: webhook && [{ put: webhookCursor(id, webhook, access.version) }],
         },
-        ({ task }) => {
+        (written) => {
+          const { task } = written;
+          this.scheduler.feed.observer?.written(written);
           const opening = { task: submittedTask(task, task.createdAt, entry.message), seq: task.seq, current: true };
           return new Follower(this.store, this.scheduler.feed, opening);
         },
       )
+      .catch((error: unknown) => {
+        this.scheduler.feed.observer?.writeFailed();
+        throw error;
+      })
       .finally(stored);
     return { follower: result instanceof Follower ? result : await this.resent(access, request, result.duplicateOf) };
   }

@@ -7,6 +7,8 @@ import type { ServedAgent } from './card.js';
 import type { Cards } from './cards.js';
 import type { Pass } from './gate.js';
 import type { TaskQuota } from './limits/task-quota.js';
+import type { Monitor } from './observe/monitor.js';
+import { RequestWatch, watchOf } from './observe/request-watch.js';
 import { HttpRefusal } from './refusals.js';
 import type { Settings } from './settings.js';
 
@@ -19,6 +21,7 @@ export interface Site {
   cards: Cards;
   quota: TaskQuota | undefined;
   logger: Logger;
+  monitor: Monitor;
 }
 
 /** A request, as its binding found it. */
@@ -37,12 +40,15 @@ export interface Arrival {
 export interface Call extends Access, Pick<Pass, 'who' | 'onLeave'>, Pick<Arrival, 'http'> {
   site: Site;
   served: ServedAgent;
+  watch: RequestWatch | undefined;
   runtime: Runtime;
   version: Version;
   extensions: string[];
 }
 
 export function admit(site: Site, { pass: { caller, who, onLeave }, agent, version, headers, http }: Arrival): Call {
+  const watch = http ? watchOf(http) : new RequestWatch(site.monitor, 'grpc', headers);
+  if (!http) onLeave(() => watch?.end());
   const served = findAgent(site, agent);
   const { runtime, quota } = site;
   return {
@@ -55,6 +61,8 @@ export function admit(site: Site, { pass: { caller, who, onLeave }, agent, versi
     version: versionOf(version),
     extensions: activeExtensions(served, headers),
     http,
+    watch,
+    trace: watch?.trace,
     onLeave,
     reserve: quota && (() => quota.reserve(served.agent.name, caller.id)),
   };

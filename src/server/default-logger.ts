@@ -1,6 +1,7 @@
 import { pino, type DestinationStream } from 'pino';
 import { printable } from '../protocol/printable.js';
 import type { Logger } from '../runtime/logger.js';
+import { loggedError } from './observe/logged-error.js';
 
 /** Writes to stderr: JSON lines, or plain text at a terminal. */
 export async function defaultLogger(): Promise<Logger> {
@@ -12,5 +13,5 @@ export async function defaultLogger(): Promise<Logger> {
 }
 
 function loggerOn(destination: DestinationStream): Logger {
-  return pino({}, destination);
+  return pino({ serializers: { err: loggedError } }, destination);
 }

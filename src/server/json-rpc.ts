@@ -4,6 +4,7 @@ import { isObject } from '../protocol/json.js';
 import { wrongVersion, type Site, type Version } from './admission.js';
 import { admitRequest, jsonBody } from './http-request.js';
 import { LEGACY_METHODS } from './legacy/methods.js';
+import { watchOf } from './observe/request-watch.js';
 import { OPERATIONS, type Method } from './operations.js';
 import { errorDetails, HttpRefusal, httpStatusOf, refusalHeaders, toRefusal } from './refusals.js';
 import { sendEvents } from './sse.js';
@@ -27,7 +28,9 @@ export async function handleJsonRpc(site: Site, request: FastifyRequest, reply: 
     if (envelope.jsonrpc !== '2.0') throw invalid('jsonrpc: must be "2.0"');
     if (typeof envelope.method !== 'string') throw invalid('method: must be a string');
 
-    const outcome = await chooseMethod(envelope.method, version)(envelope.params ?? {}, call);
+    const method = chooseMethod(envelope.method, version);
+    call.watch?.performs(envelope.method);
+    const outcome = await method(envelope.params ?? {}, call);
     if ('result' in outcome) return void reply.send({ jsonrpc: '2.0', id, result: outcome.result });
     await sendEvents(reply, outcome.events, {
       event: (result) => ({ jsonrpc: '2.0', id, result }),
@@ -45,6 +48,7 @@ export function refuseJsonRpc(
   id: Id = null,
   version: Version = '1.0',
 ): void {
+  watchOf(reply.request.raw)?.refused(refusal);
   if (refusal instanceof HttpRefusal || refusal.reason === 'UNAVAILABLE') reply.code(httpStatusOf(refusal));
   void reply.headers(refusalHeaders(refusal)).send(errorResponse(refusal, id, version));
 }

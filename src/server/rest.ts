@@ -4,6 +4,7 @@ import { isObject } from '../protocol/json.js';
 import { wrongVersion, type Site, type Version } from './admission.js';
 import { admitRequest, jsonBody } from './http-request.js';
 import { LEGACY_ROUTES } from './legacy/routes.js';
+import { watchOf } from './observe/request-watch.js';
 import type { Method } from './operations.js';
 import { errorDetails, httpStatusOf, refusalHeaders, STATUSES, toRefusal } from './refusals.js';
 import { REST_ROUTES } from './rest-routes.js';
@@ -26,13 +27,17 @@ export function addRestRoutes(app: FastifyInstance, base: string, site: Site): v
         method,
         url,
         config: { binding: version },
-        handler: (request, reply) => void handle(site, version, operation, request, reply),
+        handler(request, reply) {
+          watchOf(request.raw)?.performs(route);
+          void handle(site, version, operation, request, reply);
+        },
       });
     }
   }
 }
 
 export function refuseRest(reply: FastifyReply, refusal: ProtocolError, version: Version): void {
+  watchOf(reply.request.raw)?.refused(refusal);
   reply.code(httpStatusOf(refusal)).headers(refusalHeaders(refusal)).type(MEDIA_TYPES[version]);
   void reply.send(JSON.stringify(errorBody(refusal, version)));
 }

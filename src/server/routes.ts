@@ -9,11 +9,12 @@ import { JWKS_PATH } from './cards.js';
 import { knock, passOf } from './http-request.js';
 import { handleJsonRpc, refuseJsonRpc } from './json-rpc.js';
 import { refuseForeign } from './local.js';
+import { watchHttp } from './observe/request-watch.js';
 import { HttpRefusal, toRefusal } from './refusals.js';
 import { addRestRoutes, refuseRest } from './rest.js';
 
 const EXPOSED_HEADERS = ['a2a-extensions', 'x-a2a-extensions', 'retry-after', 'www-authenticate', 'etag'];
-/** How long a sender that was refused in the middle of its body has to notice. */
+/** How long a sender that was answered in the middle of its body has to notice. */
 const DRAIN_WAIT = 2000;
 
 /** Everything that the server answers over HTTP. */
@@ -21,7 +22,6 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
   const { settings, cards } = site;
   function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
     const refusal = error instanceof ProtocolError ? error : (malformed(error) ?? toRefusal(error, site.logger));
-    dropIfUnfinished(request.raw);
     // What has reached no route is answered in the form that its path suggests.
     const binding = bindingOf(request) ?? (/\/(message|tasks)\b/.test(request.url) ? '1.0' : 'json-rpc');
     if (binding === 'json-rpc') refuseJsonRpc(reply, refusal);
@@ -41,13 +41,15 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
     });
 
   app.addHook('onRequest', async (request, reply) => {
+    const binding = bindingOf(request);
+    if (binding) watchHttp(site.monitor, binding === 'json-rpc' ? binding : 'rest', reply.raw);
     const refusal = (settings.local ? refuseForeign(request.raw, origins) : undefined) ?? refuseSpent(request);
     if (refusal) throw refusal;
     if (request.is404) {
       const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
       throw new HttpRefusal(404, 'METHOD_NOT_FOUND', message);
     }
-    if (bindingOf(request)) await knock(site, request, reply);
+    if (binding) await knock(site, request, reply);
   });
   // Each binding reads the bytes itself, to refuse in its own form.
   app.removeAllContentTypeParsers();
@@ -69,7 +71,10 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
   }
   if (cards.jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
   await app.ready();
-  return (request, response) => app.routing(request, response);
+  return (request, response) => {
+    response.once('finish', () => dropIfUnfinished(request));
+    app.routing(request, response);
+  };
 }
 
 /** Set on the routes of operations: JSON-RPC, or a version of REST. */

@@ -7,6 +7,8 @@ import type { Site } from './admission.js';
 import { Cards } from './cards.js';
 import { defaultLogger } from './default-logger.js';
 import { TaskQuota } from './limits/task-quota.js';
+import { withHealth } from './observe/health.js';
+import { Monitor } from './observe/monitor.js';
 import { underPrefix } from './prefix.js';
 import { createRoutes } from './routes.js';
 import type { Settings } from './settings.js';
@@ -18,6 +20,8 @@ export interface Server {
   url: string;
   /** `host:port`, if there is a gRPC port. */
   grpcAddress: string | undefined;
+  /** Where Prometheus can scrape it, if `metrics` is set. */
+  metricsUrl: string | undefined;
   /** With the addresses that their cards give. */
   agents: { name: string; url: string; cardUrl: string }[];
   /** Lets running steps finish, up to `shutdownGrace`, and leaves every task ready for the next process. */
@@ -38,10 +42,13 @@ export async function openSite(
   const cards = await Cards.open(settings, address);
   if (cards.followRequests) logger.warn({}, 'Cards name the address in each request. Behind a proxy, set publicUrl.');
 
+  const monitor = await Monitor.open(settings.metrics, logger, shutdown);
+
   // Requests are answered for as long as tasks run, and the store outlasts both.
   const store = await openStore(db);
   shutdown.last(() => store.close());
   const runtime = await startNode({
+    observer: monitor,
     store,
     guard: settings.guard,
     agents,
@@ -54,14 +61,19 @@ export async function openSite(
   shutdown.first(() => runtime.stop(shutdownGrace));
 
   const quota = limits.unfinishedTasks === Infinity ? undefined : new TaskQuota(store, limits.unfinishedTasks);
-  const site = { settings, runtime, logger, cards, quota };
+  const site = { settings, runtime, logger, cards, monitor, quota };
   const server = {
     ...listening,
+    metricsUrl: monitor.metrics?.url,
     agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
     close: () => shutdown.run(),
   };
   const prefix = new URL(address.url).pathname.replace(/\/$/, '');
-  return { site, server, handler: underPrefix(prefix, [...cards.agents.keys()], await createRoutes(site)) };
+  return {
+    site,
+    server,
+    handler: underPrefix(prefix, [...cards.agents.keys()], withHealth(site, await createRoutes(site))),
+  };
 }
 
 function publicAddress({ publicUrl, publicGrpcAddress }: Settings, { url, grpcAddress }: Address): Address {

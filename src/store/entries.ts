@@ -22,10 +22,15 @@ export interface StoredRequest {
   extensions?: string[];
 }
 
+/** W3C Trace Context. */
+export type TraceHeaders = Record<'traceparent', string> & Partial<Record<'tracestate', string>>;
+
 /** The first entry of every log: the request that opened the task. */
 export interface AcceptedEntry extends StoredRequest {
   type: 'accepted';
   caller: Caller;
+  /** The parent of the task's spans, in any process. */
+  trace?: TraceHeaders | undefined;
 }
 
 interface Update {

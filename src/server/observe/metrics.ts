@@ -1,0 +1,79 @@
+/** Every label's values come from Baton or from the served agents' names, and none from a caller. */
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { stateName } from '../../protocol/states.js';
+import type { Written } from '../../store/contract.js';
+import { hostInUrl, listen } from '../listener.js';
+import { isLoopback, refuseForeign } from '../local.js';
+import type { Shutdown } from '../shutdown.js';
+
+const SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 3600];
+
+interface Description {
+  name: string;
+  help: string;
+  labelNames: string[];
+  registers: Registry[];
+}
+
+export class Metrics {
+  private readonly registry = new Registry();
+  readonly requests = this.histogram('request', 'Requests, to the end of the answer.', 'binding operation outcome');
+  readonly openRequests = new Gauge(this.describe('open_requests', 'Requests and streams under way.'));
+  readonly writeFailures = this.counter('store_write_failures', 'Writes to a task that the store failed.');
+  private readonly accepted = this.counter('tasks_accepted', 'Tasks that were stored.', 'agent');
+  private readonly recovered = this.counter('tasks_recovered', 'Tasks resumed after a lost claim.', 'agent');
+  private readonly tasks = this.histogram('task', 'Tasks, from acceptance to their end.', 'agent state');
+  private readonly steps = this.histogram('step', 'Attempts at steps.', 'agent outcome');
+  private readonly calls = this.counter('call_events', 'What happened in calls to other agents.', 'agent event');
+
+  private constructor(readonly url: string) {
+    collectDefaultMetrics({ register: this.registry });
+  }
+
+  static async open(options: { port: number; host?: string }, shutdown: Shutdown): Promise<Metrics> {
+    // To Node an empty host means every address.
+    const host = options.host || '127.0.0.1';
+    const listener = await listen(host, options.port);
+    shutdown.last(() => listener.close());
+    const metrics = new Metrics(`${listener.url}/metrics`);
+    const local = isLoopback(hostInUrl(host));
+    listener.answerWith((request, response) => {
+      const refusal = local ? refuseForeign(request) : undefined;
+      if (refusal) response.writeHead(refusal.status).end(`${refusal.message}\n`);
+      else metrics.answer(request, response).catch(() => response.writeHead(500).end());
+    });
+    return metrics;
+  }
+
+  written({ task: { agent, createdAt }, entries }: Written): void {
+    for (const { at, entry } of entries) {
+      if (entry.type === 'accepted') this.accepted.inc({ agent });
+      else if (entry.type === 'recovered') this.recovered.inc({ agent });
+      else if (entry.type === 'call') this.calls.inc({ agent, event: entry.event });
+      else if (entry.type === 'ended') {
+        this.tasks.observe({ agent, state: stateName(entry.state) }, (at - createdAt) / 1000);
+      } else if ((entry.type === 'result' || entry.type === 'attempt') && entry.startedAt !== undefined) {
+        this.steps.observe({ agent, outcome: entry.error ? 'error' : 'ok' }, (at - entry.startedAt) / 1000);
+      }
+    }
+  }
+
+  private async answer({ url = '' }: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (url.split('?', 1)[0] !== '/metrics') return void response.writeHead(404).end('GET /metrics\n');
+    const text = await this.registry.metrics();
+    response.writeHead(200, { 'content-type': this.registry.contentType }).end(text);
+  }
+
+  private counter(name: string, help: string, labels?: string): Counter {
+    return new Counter(this.describe(`${name}_total`, help, labels));
+  }
+
+  private histogram(name: string, help: string, labels: string): Histogram {
+    return new Histogram({ ...this.describe(`${name}_duration_seconds`, help, labels), buckets: SECONDS });
+  }
+
+  private describe(name: string, help: string, labels?: string): Description {
+    return { name: `baton_${name}`, help, labelNames: labels?.split(' ') ?? [], registers: [this.registry] };
+  }
+}

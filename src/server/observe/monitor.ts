@@ -1,0 +1,31 @@
+/** This folder shows a server to its operator: health, metrics, the spans of requests, and errors fit for a log. */
+import type { Observer } from '../../runtime/observer.js';
+import type { Logger } from '../../runtime/logger.js';
+import type { Written } from '../../store/contract.js';
+import type { ServeOptions } from '../options.js';
+import type { Shutdown } from '../shutdown.js';
+import type { Metrics } from './metrics.js';
+
+export class Monitor implements Observer {
+  /** By `performance.now()`. A later write that adds to a log clears it. */
+  writeFailedAt = -Infinity;
+
+  private constructor(readonly metrics: Metrics | undefined) {}
+
+  static async open(options: ServeOptions['metrics'], logger: Logger, shutdown: Shutdown): Promise<Monitor> {
+    if (!options) return new Monitor(undefined);
+    const metrics = await (await import('./metrics.js')).Metrics.open(options, shutdown);
+    logger.info({ url: metrics.url }, 'Serving metrics.');
+    return new Monitor(metrics);
+  }
+
+  written(written: Written): void {
+    if (written.entries.length > 0) this.writeFailedAt = -Infinity;
+    this.metrics?.written(written);
+  }
+
+  writeFailed(): void {
+    this.writeFailedAt = performance.now();
+    this.metrics?.writeFailures.inc();
+  }
+}

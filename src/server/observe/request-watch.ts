@@ -1,0 +1,64 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from 'node:http';
+import { SpanKind, trace, type Span } from '@opentelemetry/api';
+import { endSpan, headersOf, spanFrom, startSpan } from '../../agent/spans.js';
+import type { ProtocolError } from '../../protocol/errors.js';
+import type { TraceHeaders } from '../../store/entries.js';
+import type { Monitor } from './monitor.js';
+
+type Binding = 'json-rpc' | 'rest' | 'grpc';
+
+const watches = new WeakMap<IncomingMessage, RequestWatch>();
+
+/** The span and the measure of one request. */
+export class RequestWatch {
+  private readonly span: Span;
+  private readonly startedAt = performance.now();
+  private operation = 'unknown';
+  private outcome = 'unknown';
+
+  constructor(
+    private readonly monitor: Monitor,
+    private readonly binding: Binding,
+    headers: IncomingHttpHeaders,
+  ) {
+    // An application that mounts Baton may have begun a span of its own.
+    const parent = spanFrom(headers) ?? trace.getActiveSpan();
+    this.span = startSpan('request', SpanKind.SERVER, parent, { 'baton.binding': binding });
+    monitor.metrics?.openRequests.inc();
+  }
+
+  get trace(): TraceHeaders | undefined {
+    return headersOf(this.span);
+  }
+
+  /** It becomes a label, so it must be a name from one of our tables. */
+  performs(operation: string): void {
+    this.operation = operation;
+    this.outcome = 'OK';
+    this.span.updateName(operation);
+  }
+
+  refused({ reason }: ProtocolError): void {
+    this.outcome = reason;
+  }
+
+  end(): void {
+    const { binding, operation, outcome, monitor } = this;
+    monitor.metrics?.openRequests.dec();
+    monitor.metrics?.requests.observe({ binding, operation, outcome }, (performance.now() - this.startedAt) / 1000);
+    const ourFault = outcome === 'UNAVAILABLE' || outcome === 'INTERNAL';
+    endSpan(this.span.setAttribute('baton.outcome', outcome), ourFault ? outcome : undefined);
+  }
+}
+
+/** From before the gate, so that what it refuses is counted. */
+export function watchHttp(monitor: Monitor, binding: Binding, response: ServerResponse): void {
+  if (response.destroyed) return;
+  const watch = new RequestWatch(monitor, binding, response.req.headers);
+  watches.set(response.req, watch);
+  response.once('close', () => watch.end());
+}
+
+export function watchOf(request: IncomingMessage): RequestWatch | undefined {
+  return watches.get(request);
+}
