@@ -14,11 +14,10 @@ export async function serveFiles(files: string[], { config: configFile, ...flags
   const agents: Agent[] = [];
   const loader = new Loader();
   for (const file of files) agents.push(await loader.load(file));
-  const server = await serve({ ...config.options, ...flags, agents, logger }).catch((error: unknown) =>
-    config.blame(error, flags),
-  );
+  const options = { ...config.options, ...flags, agents, logger };
+  const server = await serve(options).catch((error: unknown) => config.blame(error, flags));
   const stop = stopSignal();
-  console.log(welcome(server, agents));
+  console.log(welcome(server, options));
 
   logger.info({ signal: await stop }, 'Stopping. Signal again to stop at once.');
   await server.close();
@@ -26,7 +25,7 @@ export async function serveFiles(files: string[], { config: configFile, ...flags
   process.exit(0);
 }
 
-function welcome(server: Server, agents: Agent[]): string {
+function welcome(server: Server, { agents, auth, allowAnonymous }: ServeOptions): string {
   const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}`] : [];
   const sections = server.agents.map(({ name, url, cardUrl }, index) =>
     [
@@ -35,7 +34,7 @@ function welcome(server: Server, agents: Agent[]): string {
       `REST      ${url}`,
       ...grpc,
       `Card      ${cardUrl}`,
-      'Try it:',
+      auth && !allowAnonymous ? 'Try it, adding your credentials:' : 'Try it:',
       sampleRequest(agents[index] as Agent, url),
     ].join('\n  '),
   );

@@ -2,8 +2,11 @@ import type { IncomingMessage } from 'node:http';
 import QuickLRU from 'quick-lru';
 import type { Agent } from '../agent/define.js';
 import type { AgentCard } from '../protocol/card.js';
+import { SetupError } from '../protocol/errors.js';
 import { servedAgent, type Publisher, type ServedAgent } from './card.js';
+import { SettingError } from './setting-error.js';
 import type { Settings } from './settings.js';
+import type { Signer } from './signer.js';
 
 export const JWKS_PATH = '/.well-known/jwks.json';
 
@@ -22,10 +25,7 @@ export class Cards {
 
   static async open(settings: Settings, address: Pick<Publisher, 'url' | 'grpcAddress'>): Promise<Cards> {
     const { agents, signingKey, authenticator } = settings;
-    const signer =
-      signingKey === undefined
-        ? undefined
-        : await (await import('./signer.js')).openSigner(signingKey, address.url + JWKS_PATH);
+    const signer = signingKey === undefined ? undefined : await signerFor(signingKey, address.url);
     const sign = signer?.sign ?? ((card: AgentCard) => Promise.resolve(card));
     const publisher = { ...address, authenticator, sign };
     const served = await Promise.all(agents.map((agent: Agent, index) => servedAgent(agent, index === 0, publisher)));
@@ -44,4 +44,11 @@ export class Cards {
     this.byUrl.set(key, cards);
     return cards;
   }
+}
+
+async function signerFor(keyFile: string, url: string): Promise<Signer> {
+  const { openSigner } = await import('./signer.js');
+  return openSigner(keyFile, url + JWKS_PATH).catch((error: unknown) => {
+    throw error instanceof SetupError ? new SettingError(['signingKey'], error.message) : error;
+  });
 }

@@ -32,7 +32,7 @@ export class Proxies {
     const trusted = this.trusts(socket.remoteAddress ?? '', 0);
     // The last is the nearest proxy's. The others may be the caller's own.
     const forwarded = (name: string): string | undefined =>
-      trusted ? headers[`x-forwarded-${name}`]?.toString().split(',').at(-1)?.trim() : undefined;
+      (trusted && headers[`x-forwarded-${name}`]?.toString().split(',').at(-1)?.trim()) || undefined;
     const scheme = forwarded('proto') ?? ((socket as Partial<TLSSocket>).encrypted ? 'https' : 'http');
     const url = httpUrl(`${scheme}://${forwarded('host') ?? headers.host ?? ''}/`);
     if (!url || isWildcard(url.hostname)) {

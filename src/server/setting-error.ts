@@ -14,6 +14,8 @@ export class SettingError extends SetupError {
 
 /** The text of a PEM file, checked now so that it does not fail at the first connection. */
 export function readPem(file: string, kind: 'certificate' | 'private key', path: string[]): string {
+  // Any other message would print the key.
+  if (file.includes('-----BEGIN')) throw new SettingError(path, `Give the path of the ${kind}'s file, not its text.`);
   let pem: string;
   try {
     pem = readFileSync(file, 'utf8');

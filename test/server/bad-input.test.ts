@@ -109,7 +109,7 @@ describe('over HTTP', () => {
 test.each([
   [{ agents: [] }, /Name an agent/],
   [{ agents: [agentOf(() => 1), agentOf(() => 2)] }, /Two agents have the name "subject"/],
-  [{ host: '0.0.0.0' }, /127\.0\.0\.1/],
+  [{ host: '0.0.0.0' }, /would be public.*--allow-anonymous/],
   [{ port: 70_000 }, /port/],
   [{ concurrency: 0 }, /concurrency/],
 ])('serve() refuses wrong options: %#', async (options, message) => {

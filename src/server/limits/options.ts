@@ -1,4 +1,4 @@
-import type { Duration } from '../../protocol/duration.js';
+import { toMilliseconds, type Duration } from '../../protocol/duration.js';
 import { SettingError } from '../setting-error.js';
 
 /** Each node counts for itself, except for `unfinishedTasks`. A local server has only those that it is given. */
@@ -25,6 +25,9 @@ export const PUBLIC_LIMITS = {
   openMegabytes: 256,
 };
 
+/** A timer of many weeks would fire at once. */
+const LONGEST_BODY_TIMEOUT = 24 * 3_600_000;
+
 export type Limits = typeof PUBLIC_LIMITS;
 
 export function limitsFrom(given: LimitOptions, local: boolean): Limits {
@@ -34,4 +37,10 @@ export function limitsFrom(given: LimitOptions, local: boolean): Limits {
     if (!(limits[name] >= 1)) throw new SettingError(['limits', name], `limits.${name} must be a number from 1 up.`);
   }
   return limits;
+}
+
+export function bodyTimeoutFrom({ bodyTimeout = '60s' }: LimitOptions): number {
+  const timeout = toMilliseconds(bodyTimeout, 'limits.bodyTimeout');
+  if (timeout > 0 && timeout <= LONGEST_BODY_TIMEOUT) return timeout;
+  throw new SettingError(['limits', 'bodyTimeout'], 'limits.bodyTimeout must be from 1ms to 24h.');
 }
