@@ -3,6 +3,11 @@ import { digest, newId } from '../protocol/ids.js';
 
 export const ANONYMOUS = 'anonymous';
 
+/** The id of a caller who has signed in begins with how, as in `key:billing`. */
+export function hasSignedIn(owner: string): boolean {
+  return owner.includes(':');
+}
+
 /** A shorter message id, such as `1`, could be anyone's. */
 export const UNGUESSABLE_LENGTH = 22;
 

@@ -29,7 +29,8 @@ export async function passGate({ settings, logger }: Site, knock: Knock): Promis
   const countBytes = limiter.openRequest(onLeave);
   const address = proxies.callerAddress(headers, knock.remoteAddress);
   const name: unknown = (certificate as Partial<PeerCertificate> | undefined)?.subject?.CN;
-  const certificateName = typeof name === 'string' ? name : undefined;
+  // An application that mounts us may trust authorities of its own.
+  const certificateName = settings.auth?.mtls && typeof name === 'string' ? name : undefined;
 
   let caller: Caller;
   try {

@@ -7,12 +7,14 @@ import {
   UnauthenticatedUser,
   type AgentExecutionEvent,
   type ExecutionEventBus,
+  type User,
 } from '@a2a-js/sdk/server';
 import { throughJson } from '../../protocol/content.js';
-import type { TaskIds } from '../../protocol/messages.js';
 import { fromSdk, toSdk } from '../../protocol/sdk-shapes.js';
 import type { StreamResponse, Task } from '../../protocol/types.js';
+import type { TaskRecord } from '../../store/contract.js';
 import type { StoredRequest } from '../../store/entries.js';
+import { hasSignedIn } from '../anonymous.js';
 
 const KINDS = ['message', 'task', 'statusUpdate', 'artifactUpdate'];
 
@@ -21,14 +23,14 @@ export function newBus(): ExecutionEventBus {
 }
 
 export function requestContext(
-  { id, contextId }: TaskIds,
+  { id, contextId, owner }: TaskRecord,
   { message, metadata, acceptedOutputModes, extensions }: StoredRequest,
   task: Task | undefined,
   references: Task[] | undefined,
 ): RequestContext {
   const configuration = acceptedOutputModes && { acceptedOutputModes };
   const request = toSdk(sdk.SendMessageRequest, { message, metadata, configuration });
-  const user = new UnauthenticatedUser();
+  const user: User = hasSignedIn(owner) ? { isAuthenticated: true, userName: owner } : new UnauthenticatedUser();
   const call = new ServerCallContext({ user, requestedExtensions: extensions, requestedVersion: '1.0' });
   const inMemory = (each: Task): sdk.Task => toSdk(sdk.Task, throughJson(each));
   return new RequestContext(request, id, contextId, call, task && inMemory(task), references?.map(inMemory));

@@ -1,12 +1,13 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { SettingError } from '../setting-error.js';
-import { WrongCredentials, type AuthOptions, type Method } from './types.js';
+import { CALLER_ID_RULE, isCallerId, WrongCredentials, type AuthOptions, type Method } from './types.js';
 
 const SHORTEST_KEY = 16;
 
 export function apiKeyMethod(configured: NonNullable<AuthOptions['apiKeys']>): Method {
   const variables = new Map<string, string>();
   const keys = configured.map(({ caller, keyEnv, scopes = [] }, index) => {
+    if (!isCallerId(caller)) throw new SettingError(['auth', 'apiKeys', index, 'caller'], CALLER_ID_RULE);
     const key = process.env[keyEnv]?.trim() ?? '';
     const problem = problemWith(key, variables.get(key));
     if (problem) throw new SettingError(['auth', 'apiKeys', index, 'keyEnv'], `The variable ${keyEnv} ${problem}`);

@@ -1,18 +1,24 @@
 /** This folder says who a request is from, and whether it may do what it asks. */
 import type { AgentCard, SecurityRequirement } from '../../protocol/card.js';
 import { ProtocolError } from '../../protocol/errors.js';
-import { LIMITS } from '../../protocol/limits.js';
 import { ANONYMOUS } from '../../runtime/anonymous.js';
 import type { Logger } from '../../runtime/logger.js';
 import type { Caller } from '../../store/entries.js';
 import { HttpRefusal } from '../refusals.js';
 import { SettingError } from '../setting-error.js';
 import { apiKeyMethod } from './api-keys.js';
+import { hookMethod } from './hook.js';
 import { oidcMethod } from './oidc.js';
-import { WrongCredentials, type AuthOptions, type Method, type Presented } from './types.js';
+import {
+  CALLER_ID_RULE,
+  isCallerId,
+  WrongCredentials,
+  type AuthOptions,
+  type Method,
+  type Presented,
+} from './types.js';
 
 const LOCAL: Caller = { id: 'local' };
-const LONGEST_ID = 2 * LIMITS.idLength;
 const REPORT_EVERY = 10_000;
 
 export class Authenticator {
@@ -37,27 +43,30 @@ export class Authenticator {
 
   /** Wrong credentials are refused even where none would do: their sender would lose sight of its tasks. */
   async identify(request: Presented, logger: Logger): Promise<Caller> {
+    const badToken = /^bearer /i.test(request.headers.authorization ?? '');
     for (const method of this.methods) {
       let caller;
       try {
         caller = await method.identify(request);
       } catch (error) {
         throw error instanceof WrongCredentials
-          ? this.unauthenticated(error.message, true)
+          ? this.unauthenticated(error.message, badToken)
           : this.undecided(error, logger);
       }
       if (!caller) continue;
-      if (typeof caller.id !== 'string' || caller.id === '' || caller.id.length > LONGEST_ID) {
-        throw this.undecided(new TypeError(`A caller's id must be a string of 1 to ${LONGEST_ID} characters.`), logger);
-      }
+      if (!isCallerId(caller.id)) throw this.undecided(new TypeError(CALLER_ID_RULE), logger);
       const owner = { id: `${method.name}:${caller.id}`, scopes: [...(caller.scopes ?? [])] };
       this.require(owner, method.scopes);
       return owner;
     }
-    const shown =
-      this.methods.length > 0 && (request.headers.authorization ?? request.headers['x-api-key']) !== undefined;
+    const shown = this.methods.some(({ header = 'authorization' }) =>
+      [header, 'authorization', 'x-api-key'].some((name) => request.headers[name] !== undefined),
+    );
     if (this.stranger && !shown) return this.stranger;
-    throw this.unauthenticated(shown ? 'The credentials are not valid here.' : 'This agent needs credentials.', shown);
+    throw this.unauthenticated(
+      shown ? 'The credentials are not valid here.' : 'This agent needs credentials.',
+      badToken,
+    );
   }
 
   /** Refuses a caller who is anonymous, or lacks one of the scopes. */
@@ -91,11 +100,13 @@ export class Authenticator {
     }));
   }
 
-  private unauthenticated(message: string, wrong: boolean): ProtocolError {
+  private unauthenticated(message: string, badToken: boolean): ProtocolError {
     if (this.methods.length === 0)
       return new HttpRefusal(403, 'PERMISSION_DENIED', 'This is not for anonymous callers.');
     const challenges = new Set(this.methods.map(({ challenge }) => challenge));
-    const worded = [...challenges].map((each) => (each === 'Bearer' && wrong ? 'Bearer error="invalid_token"' : each));
+    const worded = [...challenges].map((each) =>
+      each === 'Bearer' && badToken ? 'Bearer error="invalid_token"' : each,
+    );
     return new HttpRefusal(401, 'UNAUTHENTICATED', `${message} The agent's card says how to sign in.`, {
       headers: { 'www-authenticate': worded.join(', ') },
     });
@@ -111,9 +122,8 @@ export class Authenticator {
 }
 
 function methodsOf({ authenticate, scheme, apiKeys, oidc, mtls }: AuthOptions): Method[] {
-  const bearer = { httpAuthSecurityScheme: { scheme: 'Bearer' } };
   const methods: (Method | undefined)[] = [
-    authenticate && { name: 'custom', scheme: scheme ?? bearer, challenge: 'Bearer', identify: authenticate },
+    authenticate && hookMethod(authenticate, scheme),
     apiKeys?.length ? apiKeyMethod(apiKeys) : undefined,
     oidc && oidcMethod(oidc),
     mtls && {

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import { LIMITS } from '../../protocol/limits.js';
 import type { Metadata } from '../../protocol/types.js';
 import type { Caller } from '../../store/entries.js';
 
@@ -33,10 +34,19 @@ export interface Method {
   scheme: Metadata;
   /** For `WWW-Authenticate`. */
   challenge: string;
+  /** The header that carries its credentials, in lower case. */
+  header?: string;
   /** What all its callers need. */
   scopes?: string[] | undefined;
   /** Undefined if the request has no credentials of this kind. It throws if they are wrong. */
   identify(request: Presented): Caller | undefined | Promise<Caller | undefined>;
+}
+
+const LONGEST_ID = 2 * LIMITS.idLength;
+export const CALLER_ID_RULE = `A caller's id must be a string of 1 to ${LONGEST_ID} characters.`;
+
+export function isCallerId(id: unknown): boolean {
+  return typeof id === 'string' && id !== '' && id.length <= LONGEST_ID;
 }
 
 /** Credentials were shown, and are wrong. */
