@@ -19,6 +19,8 @@ export interface Running {
   url: string;
   /** Empty unless gRPC was asked for. */
   grpcAddress: string;
+  /** Empty unless the options ask for metrics. */
+  metricsUrl: string;
   /** After garbage collection. */
   memory(): Promise<NodeJS.MemoryUsage>;
 }
@@ -34,16 +36,20 @@ export function scratchFolder(): string {
 export async function withServer<T>(
   contender: Contender,
   use: (server: Running) => Promise<T>,
-  { grpc = false } = {},
+  { grpc = false, options = {} } = {},
 ): Promise<T> {
   const folder = scratchFolder();
   const script = join(import.meta.dirname, 'servers', contender.script);
-  const child = fork(script, [contender.onDisk ? join(folder, 'tasks.db') : '', grpc ? 'grpc' : ''], {
-    execArgv: ['--expose-gc'],
-    env: { ...process.env, NODE_ENV: 'production' },
-    // Standard output is for the report alone.
-    stdio: ['ignore', process.stderr, process.stderr, 'ipc'],
-  });
+  const child = fork(
+    script,
+    [contender.onDisk ? join(folder, 'tasks.db') : '', grpc ? 'grpc' : '', JSON.stringify(options)],
+    {
+      execArgv: ['--expose-gc'],
+      env: { ...process.env, NODE_ENV: 'production' },
+      // Standard output is for the report alone.
+      stdio: ['ignore', process.stderr, process.stderr, 'ipc'],
+    },
+  );
   const exited = once(child, 'exit');
   const discard = (): void => {
     child.kill('SIGKILL');
@@ -51,12 +57,12 @@ export async function withServer<T>(
   };
   process.once('exit', discard);
   try {
-    const { url, grpcAddress = '' } = await nextMessage<{ url: string; grpcAddress?: string }>(child, exited);
+    const addresses = await nextMessage<{ url: string; grpcAddress?: string; metricsUrl?: string }>(child, exited);
     const memory = (): Promise<NodeJS.MemoryUsage> => {
       child.send('memory');
       return nextMessage(child, exited);
     };
-    return await use({ url, grpcAddress, memory });
+    return await use({ grpcAddress: '', metricsUrl: '', ...addresses, memory });
   } catch (cause) {
     throw new Error(`${contender.name}: ${(cause as Error).message}`, { cause });
   } finally {

@@ -1,4 +1,5 @@
--- For wrk: sends "echo ID" with a fresh ID each time, and checks every answer. Argument: a prefix for the IDs.
+-- For wrk: sends "echo ID" with a fresh ID each time, and checks every answer.
+-- Arguments: a prefix for the IDs, and a bearer token or an empty string.
 -- It speaks REST to a URL that ends in message:send, and otherwise JSON-RPC.
 
 local HEADERS = { ["Content-Type"] = "application/json", ["A2A-Version"] = "1.0" }
@@ -15,6 +16,7 @@ right, wrong = 0, 0
 
 function init(args)
   prefix = args[1]
+  if args[2] ~= "" then HEADERS["Authorization"] = "Bearer " .. args[2] end
 end
 
 function request()

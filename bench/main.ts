@@ -4,6 +4,7 @@ import { report } from './report.js';
 import type { Effort, Row, Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
+import { publicMode } from './scenarios/public.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
 import { streaming } from './scenarios/streaming.js';
@@ -20,6 +21,7 @@ const SCENARIOS: Record<string, Scenario> = {
   startup,
   workflows,
   bindings,
+  public: publicMode,
 };
 
 const FULL: Effort = { rounds: 5, seconds: 5 };

@@ -20,13 +20,13 @@ export function wrkVersion(): string | undefined {
 }
 
 /** Sends `echo` tasks. One wrong answer or broken connection voids the measurement. */
-export async function echoesPerSecond(url: string, seconds: number): Promise<number> {
+export async function echoesPerSecond(url: string, seconds: number, token = ''): Promise<number> {
   if (!wrkVersion()) {
     throw new Error('The load comes from wrk, which is missing. Run "sudo apt install wrk" or "brew install wrk".');
   }
   const script = join(import.meta.dirname, 'echo.lua');
   const options = ['-t1', `-c${CONNECTIONS}`, `-d${seconds}s`, '--timeout', '30s', '--script', script];
-  const { stdout, stderr } = await promisify(execFile)('wrk', [...options, url, '--', randomUUID()]);
+  const { stdout, stderr } = await promisify(execFile)('wrk', [...options, url, '--', randomUUID(), token]);
   const tally = JSON.parse(stdout.trim().split('\n').at(-1) ?? '') as Tally;
 
   if (tally.wrong > 0) throw new Error(`Answers were wrong: ${tally.wrong}. The first: ${stderr}`);

@@ -1,4 +1,4 @@
-/** The agent on the built package, with default settings. Arguments: the SQLite file, and `grpc` to serve that too. */
+/** The agent on the built package. Arguments: the SQLite file, `grpc` to serve that too, and more options as JSON. */
 import { defineAgent, serve } from 'baton-a2a';
 import { announce } from './announce.js';
 import { chunks, echo, IDENTITY, megabytes, readOrder, SLEEP_MILLISECONDS } from './work.js';
@@ -14,6 +14,12 @@ const agent = defineAgent({
   },
 });
 
-const [db, grpc] = process.argv.slice(2);
-const { url, grpcAddress } = await serve({ agents: [agent], port: 0, grpcPort: grpc ? 0 : undefined, db });
-announce({ url, grpcAddress });
+const [db, grpc, options] = process.argv.slice(2);
+const { url, grpcAddress, metricsUrl } = await serve({
+  agents: [agent],
+  port: 0,
+  grpcPort: grpc ? 0 : undefined,
+  db,
+  ...JSON.parse(options),
+});
+announce({ url, grpcAddress, metricsUrl });

@@ -14,7 +14,7 @@ import {
   type Span,
 } from '@opentelemetry/api';
 import type { TaskRecord } from '../store/contract.js';
-import type { TraceHeaders } from '../store/entries.js';
+import type { Logged, TraceHeaders } from '../store/entries.js';
 
 /** W3C Trace Context, 3.2. Only a later version may have more fields. */
 const TRACEPARENT = /^(?!ff|00.{54})[\da-f]{2}-([\da-f]{32})-([\da-f]{16})-([\da-f]{2})(?:-|$)/;
@@ -77,9 +77,16 @@ export class RunSpans {
     return startSpan(`call ${recipient}`, SpanKind.CLIENT, this.run, {});
   }
 
-  end({ state }: TaskRecord): void {
-    if (!this.run) return;
-    endSpan(this.run.setAttribute('baton.task.state', state), state === 'TASK_STATE_FAILED' ? state : undefined);
+  /** Takes what has been committed to the task, by the run or from outside it. */
+  committed(_: unknown, entries: Logged[]): void {
+    const last = entries.at(-1)?.entry;
+    if (last?.type !== 'ended') return;
+    this.run?.setAttribute('baton.task.state', last.state);
+    this.end(last.state === 'TASK_STATE_FAILED' ? last.state : undefined);
+  }
+
+  end(failure?: string): void {
+    if (this.run) endSpan(this.run, failure);
     this.run = undefined;
   }
 }

@@ -71,6 +71,8 @@ export class Run implements Host, Holder {
     this.guard = site.guard;
     this.closing = site.closing;
     this.suspect = task.losses >= SUSPECT_LOSSES;
+    // Ahead of the claim, which ends the run at the last entry.
+    site.feed.watch(task.id, this.spans);
     this.claim = new Claim(task, this, site);
     const hosted = (agent as ExecutorAgent)[EXECUTOR];
     this.execution = hosted
@@ -192,7 +194,8 @@ export class Run implements Host, Holder {
   }
 
   ended(): void {
-    this.spans.end(this.claim.task);
+    this.site.feed.unwatch(this.claim.task.id, this.spans);
+    this.spans.end();
     this.giveSlot();
     this.site.runEnded(this);
   }
