@@ -61,8 +61,8 @@ test('retention deletes finished tasks, and fails abandoned questions first', as
   expect(await server.kill('SIGTERM')).toMatchObject({ code: 0 });
 });
 
-test('a retention with no unit stops the start', async ({ workspace }) => {
-  await expect(serve(workspace, 'retention: 30')).rejects.toThrow(/baton\.yaml:1.*retention/);
+test('a retention under a second stops the start', async ({ workspace }) => {
+  await expect(serve(workspace, 'retention: 30ms')).rejects.toThrow(/baton\.yaml:1.*retention/);
 });
 
 test("prune and backup work on a served store, baton.yaml's by default, and the copy resumes", async ({
@@ -87,7 +87,7 @@ test("prune and backup work on a served store, baton.yaml's by default, and the 
 });
 
 test.skipIf(!existsSync('/usr/bin/prlimit'))('a full disk refuses new work, and loses none', async ({ workspace }) => {
-  const server = await serve(workspace, 'claimLife: 600');
+  const server = await serve(workspace, 'claimLife: 600ms');
   const limitFiles = (size) => execFileSync('prlimit', ['--pid', String(server.pid), `--fsize=${size}:`]);
   const running = await taskAtGate(workspace, server);
   limitFiles(0);
