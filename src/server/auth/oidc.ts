@@ -74,7 +74,10 @@ export function oidcMethod({ issuer, audience, scopes }: NonNullable<AuthOptions
 async function discoverKeys(url: string, issuer: string): Promise<JWTVerifyGetKey> {
   const response = await fetch(url, { signal: AbortSignal.timeout(PROVIDER_TIMEOUT), redirect: 'error' });
   if (!response.ok) throw new Error(`${url} answered HTTP ${response.status}.`);
-  const { issuer: named, jwks_uri: keys = '' } = (await response.json()) as { issuer?: string; jwks_uri?: string };
+  const { issuer: named = 'nothing', jwks_uri: keys = '' } = (await response.json()) as {
+    issuer?: string;
+    jwks_uri?: string;
+  };
   if (named !== issuer) throw new Error(`The provider calls itself ${named}. Set auth.oidc.issuer to exactly that.`);
   if (!isSafe(keys)) throw new Error("The provider's jwks_uri is not an https URL.");
   return createRemoteJWKSet(new URL(keys), KEYS);
