@@ -24,7 +24,9 @@ export class Proxies {
 
   callerAddress(headers: IncomingHttpHeaders, remoteAddress = ''): string {
     if (headers['x-forwarded-for'] === undefined) return remoteAddress;
-    return proxyaddr({ headers, socket: { remoteAddress } } as IncomingMessage, this.trusts);
+    // The library reads only these, and a gRPC call has no IncomingMessage.
+    const request: unknown = { headers, socket: { remoteAddress } };
+    return proxyaddr(request as IncomingMessage, this.trusts);
   }
 
   /** The URL that the caller used, for a server that has not been told its own. */

@@ -21,7 +21,7 @@ const NGINX = { name: 'nginx', found: spawnSync('nginx', ['-v']).status === 0, h
 const OPENSSL = { name: 'openssl', found: spawnSync('openssl', ['version']).status === 0, howToGet: 'install openssl' };
 const [, BLOCK] = /```nginx\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/production.md'), 'utf8'));
 
-async function behindNginx(run, { idle = '10m', ...options } = {}) {
+async function behindNginx(run, { edit = (block) => block, ...options } = {}) {
   // nginx cannot choose its own ports, so these are held until it starts.
   const held = [0, 1, 2].map(() => createServer().listen(0, '127.0.0.1'));
   await Promise.all(held.map((server) => once(server, 'listening')));
@@ -38,11 +38,10 @@ async function behindNginx(run, { idle = '10m', ...options } = {}) {
   const block = BLOCK.replace('443 ssl http2;', `${secure} ssl http2; listen ${plain}; listen ${grpc} http2;`)
     .replaceAll('/etc/ssl', cwd)
     .replace('http://127.0.0.1:4100;', `${baton.url};`)
-    .replace('127.0.0.1:4101;', `${baton.grpcAddress};`)
-    .replace('10m', idle);
+    .replace('127.0.0.1:4101;', `${baton.grpcAddress};`);
   const folders = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((name) => `${name}_temp_path ${name};`);
   const main = 'daemon off; master_process off; pid pid; error_log stderr crit; events {}';
-  writeFileSync(file, `${main} http { access_log off; ${folders.join(' ')} ${block} }`);
+  writeFileSync(file, `${main} http { access_log off; ${folders.join(' ')} ${edit(block)} }`);
 
   await Promise.all(held.map((server) => once(server.close(), 'close')));
   const nginx = spawn('nginx', ['-p', cwd, '-c', file, '-e', 'stderr'], { stdio: ['ignore', 'ignore', 'inherit'] });
@@ -63,7 +62,8 @@ requires(NGINX, OPENSSL)('behind nginx', () => {
     expect((await post(url, {})).status).toBe(401);
   });
 
-  test("on every binding, events come while the task works, and Baton learns the caller's address", async () => {
+  // It is with its default of HTTP/1.0 that nginx would hold events back.
+  test.each(['1.1', '1.0'])('by HTTP/%s events come while the task works, on every binding', async (version) => {
     let seen;
     const addresses = new Set();
     const authenticate = ({ address }) => (addresses.add(address), { id: 'anyone' });
@@ -72,8 +72,9 @@ requires(NGINX, OPENSSL)('behind nginx', () => {
       await task.step('wait', () => seen.opened);
       return 'Done.';
     };
+    const edit = (block) => block.replace('proxy_http_version 1.1', `proxy_http_version ${version}`);
     // The test is on loopback too, so it passes for a trusted proxy in front of nginx.
-    const proxy = await behindNginx(run, { auth: { authenticate } });
+    const proxy = await behindNginx(run, { auth: { authenticate }, edit });
     for (const way of WAYS) {
       seen = gate();
       const caller = await callerOf(proxy, way, { 'x-forwarded-for': '192.0.2.1' });
@@ -86,7 +87,9 @@ requires(NGINX, OPENSSL)('behind nginx', () => {
 
   test('a quiet stream outlasts the idle timeout that ends a waiting message', async () => {
     const { open, opened } = gate();
-    const { url } = await behindNginx((task) => task.step('wait', () => opened), { idle: '3s' });
+    const { url } = await behindNginx((task) => task.step('wait', () => opened), {
+      edit: (block) => block.replace('10m', '3s'),
+    });
     // Only the keep-alive's clock is hurried: 15 s of it pass in each tenth of a second.
     vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
     onTestFinished(() => void vi.useRealTimers());
