@@ -16,7 +16,11 @@ export default {
       from: {},
       to: { path: '^src/', pathNot: [inFolders(FOLDERS), '^src/index\\.ts$'] },
     },
-    { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only', 'dynamic-import'] } } },
+    {
+      name: 'no-cycles',
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only', 'dynamic-import'] } },
+    },
     { name: 'no-unresolved-imports', from: {}, to: { couldNotResolve: true } },
     {
       name: 'source-needs-only-what-ships',

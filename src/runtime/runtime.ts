@@ -231,7 +231,8 @@ export class Runtime {
           agent: agent.name,
           owner: caller.id,
           contextId,
-          correlationId: correlationId ?? id,
+          // The agents that it calls learn this, and an anonymous task's id is the key to it.
+          correlationId: correlationId ?? (caller.id === ANONYMOUS ? newId() : id),
           deadline: limits.length > 0 ? Math.min(...limits) : null,
           messageKey: key,
           entry,

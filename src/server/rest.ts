@@ -53,6 +53,8 @@ async function handle(
     const call = admitRequest(site, request, reply);
     if (call.version !== version) throw wrongVersion('This path', version);
     const outcome = await method(paramsOf(request), call);
+    // A shared cache knows nothing of API keys.
+    reply.header('cache-control', 'no-store');
     if ('result' in outcome) return void reply.type(MEDIA_TYPES[version]).send(JSON.stringify(outcome.result));
     await sendEvents(reply, outcome.events, {
       event: (event) => event,

@@ -10,7 +10,9 @@ export function apiKeyMethod(configured: NonNullable<AuthOptions['apiKeys']>): M
     if (!isCallerId(caller)) throw new SettingError(['auth', 'apiKeys', index, 'caller'], CALLER_ID_RULE);
     const key = process.env[keyEnv]?.trim() ?? '';
     const problem = problemWith(key, variables.get(key));
-    if (problem) throw new SettingError(['auth', 'apiKeys', index, 'keyEnv'], `The variable ${keyEnv} ${problem}`);
+    // The key itself may have been pasted there.
+    const name = /^[A-Z][A-Z\d_]*$/.test(keyEnv) ? keyEnv : 'that keyEnv names';
+    if (problem) throw new SettingError(['auth', 'apiKeys', index, 'keyEnv'], `The variable ${name} ${problem}`);
     variables.set(key, keyEnv);
     return { hash: hashOf(key), caller: { id: caller, scopes } };
   });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { MethodDefinition, sendUnaryData, ServerWritableStream, UntypedHandleCall } from '@grpc/grpc-js';
 import { ProtocolError } from '../../protocol/errors.js';
-import { admit, extensionHeaders, versionOf, wrongVersion, type Site, type Version } from '../admission.js';
+import { admit, extensionHeaders, versionOf, wrongVersion, type Call, type Site, type Version } from '../admission.js';
 import { toRefusal } from '../refusals.js';
 import { perform, type OperationName } from './codecs.js';
 import { passOf } from './gate.js';
@@ -26,11 +26,16 @@ export function grpcHandler(site: Promise<Site>, method: GrpcMethod): UntypedHan
       done(null, message);
       return undefined;
     };
+    let call: Call | undefined;
     try {
-      await answer(ready, method, grpc, send);
+      const request = decode(method, grpc.request);
+      call = admitCall(ready, method, grpc, request.tenant);
+      await answer(method, request, call, send);
       if (!done) grpc.end();
     } catch (error) {
-      const status = grpcStatus(toRefusal(error, ready.logger));
+      const refusal = toRefusal(error, ready.logger);
+      call?.watch?.refused(refusal);
+      const status = grpcStatus(refusal);
       if (done) done(status);
       else grpc.emit('error', status);
     }
@@ -38,17 +43,21 @@ export function grpcHandler(site: Promise<Site>, method: GrpcMethod): UntypedHan
   return (grpc: GrpcCall, done?: sendUnaryData<unknown>) => void handle(grpc, done);
 }
 
-async function answer(site: Site, method: GrpcMethod, grpc: GrpcCall, send: Send): Promise<void> {
-  const request = decode(method, grpc.request);
+function admitCall(site: Site, method: GrpcMethod, grpc: GrpcCall, tenant: string | undefined): Call {
   const headers = grpc.metadata.getMap() as IncomingHttpHeaders;
   // Each version has a service of its own, so the path says which is meant.
   const version = headers['a2a-version'] || method.version;
   if (versionOf(version) !== method.version) throw wrongVersion('This service', method.version);
-  const call = admit(site, { pass: passOf(grpc.metadata), agent: request.tenant || undefined, version, headers });
+  const call = admit(site, { pass: passOf(grpc.metadata), agent: tenant || undefined, version, headers });
   if (call.extensions.length > 0) grpc.sendMetadata(metadataOf(extensionHeaders(call)));
+  return call;
+}
 
+async function answer(method: GrpcMethod, request: unknown, call: Call, send: Send): Promise<void> {
+  const name = method.path.split('/').at(-1) as OperationName;
+  call.watch?.performs(name);
   if (method.version === '0.3') return performLegacy(method.key, request, call, send);
-  const outcome = await perform(method.path.split('/').at(-1) as OperationName, request, call);
+  const outcome = await perform(name, request, call);
   if ('result' in outcome) return send(outcome.result);
   for await (const batch of outcome.events) for (const event of batch) await send(event);
 }
