@@ -42,7 +42,10 @@ async function optionsOf(file: YamlFile): Promise<Config['options']> {
   const authenticate = await importDefault(module, (value) => {
     if (typeof value !== 'function') throw new SetupError('Its default export must be a function.');
     return value as AuthOptions['authenticate'];
-  }).catch((error: unknown) => void file.report(['auth', 'authenticate'], (error as Error).message));
+  }).catch((error: unknown) => {
+    file.report(['auth', 'authenticate'], (error as Error).message);
+    return undefined;
+  });
   file.stopIfMistaken();
   return { ...options, auth: { ...methods, authenticate } };
 }

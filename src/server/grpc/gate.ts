@@ -50,7 +50,8 @@ export function gateInterceptor(whenReady: Promise<Site>): ServerInterceptor {
             try {
               pass.countBytes(message.length);
             } catch (error) {
-              return refuse(error);
+              refuse(error);
+              return;
             }
             proceed(message);
           },

@@ -24,7 +24,7 @@ export function protoTask(task: Task): object {
 
 export function protoWebhook(config: PushConfig): object {
   return {
-    name: `tasks/${config.taskId}/pushNotificationConfigs/${config.id}`,
+    name: ['tasks', config.taskId, 'pushNotificationConfigs', config.id].join('/'),
     pushNotificationConfig: legacyWebhook(config),
   };
 }
