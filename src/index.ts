@@ -34,6 +34,7 @@ export type {
   TaskEvents,
   TrustedKeys,
 } from './client/types.js';
+export type { KafkaInbox, KafkaOptions } from './delivery/kafka/options.js';
 export type { RetryOptions } from './protocol/backoff.js';
 export type {
   AgentCapabilities,

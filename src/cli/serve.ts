@@ -5,16 +5,21 @@ import { Loader } from '../workflow/load.js';
 import { hostLogger, stopSignal } from './hosting.js';
 import { sampleRequest } from './sample-request.js';
 
-export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger'> & { config?: string };
+export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger' | 'kafka'> & { config?: string; kafka?: string };
 
 /** `baton serve` */
-export async function serveFiles(files: string[], { config: configFile, ...flags }: ServeFlags): Promise<never> {
+export async function serveFiles(
+  files: string[],
+  { config: configFile, kafka: brokers, ...flags }: ServeFlags,
+): Promise<never> {
   const config = await readConfig(configFile);
   const logger = await hostLogger();
   const agents: Agent[] = [];
   const loader = new Loader();
   for (const file of files) agents.push(await loader.load(file));
   const options = { ...config.options, ...flags, agents, logger };
+  // The flag names the brokers, and the file may have the rest.
+  if (brokers) options.kafka = { ...options.kafka, brokers: brokers.split(/[\s,]+/).filter(Boolean) };
   const server = await serve(options).catch((error: unknown) => config.blame(error, flags));
   const stop = stopSignal();
   console.log(welcome(server, options));

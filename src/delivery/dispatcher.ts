@@ -17,8 +17,7 @@ import type { Courier, Errand } from './courier.js';
 const IN_HAND = 2048;
 /** A lane holds at most this part of the room that is left, so that many stalled receivers still leave some. */
 const LANE_PART = 1 / 16;
-const RETRY = { delay: 500, maxDelay: 5 * 60_000 };
-const PATIENCE = 24 * 3_600_000;
+const RETRY = { delay: 500, maxDelay: 5 * 60_000, patience: 24 * 3_600_000 };
 /** A failure keeps its place in the lane this long, so that a dead receiver's backlog cannot keep the process busy. */
 const FAILURE_PACE = 250;
 /** Before looking again at cursors that another process was claiming. */
@@ -114,7 +113,8 @@ export class Dispatcher implements Companion {
     const now = clock.now();
     const { failures, failingSince } = seq > cursor.seq ? { failures: 0, failingSince: null } : cursor;
     const about = { taskId: task.id, correlationId: task.correlationId, kind: cursor.kind, receiver: cursor.lane };
-    const lastChance = (failingSince ?? now) + PATIENCE;
+    const retry = { ...RETRY, ...this.courierOf(cursor).retry };
+    const lastChance = (failingSince ?? now) + retry.patience;
     if (now >= lastChance) {
       logger.error({ ...about, error: error.message }, 'A delivery was given up. See "baton deliveries".');
       return { next: 'retry', seq, error: error.message, dueAt: null };
@@ -123,7 +123,7 @@ export class Dispatcher implements Companion {
       this.warnedOf.set(laneKey(cursor), true);
       logger.warn({ ...about, error: error.message }, 'A delivery failed, and will be tried again.');
     }
-    const wait = Math.max(backoff(RETRY, failures + 1), (error instanceof CallFailed && error.retryAfter) || 0);
+    const wait = Math.max(backoff(retry, failures + 1), (error instanceof CallFailed && error.retryAfter) || 0);
     return { next: 'retry', seq, error: error.message, dueAt: Math.min(now + wait, lastChance) };
   }
 

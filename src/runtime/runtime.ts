@@ -76,6 +76,10 @@ export class Runtime {
     companion.look();
   }
 
+  get full(): boolean {
+    return this.scheduler.full;
+  }
+
   get node(): string {
     return this.scheduler.node;
   }

@@ -5,6 +5,7 @@ import type { AddressGuard } from '../client/address-guard.js';
 import type { Clock } from '../protocol/clock.js';
 import { SetupError } from '../protocol/errors.js';
 import type { NewTask, Store, TaskRecord, Written } from '../store/contract.js';
+import type { CursorChange } from '../store/cursors.js';
 import type { Logged } from '../store/entries.js';
 import { Alarm } from './alarm.js';
 import { Feed } from './feed.js';
@@ -15,6 +16,7 @@ import { Sweeper, type Lifetimes } from './retention.js';
 import { deadlinePassed, FATAL_LOSSES, Run, type Site } from './run.js';
 import { Slots } from './slots.js';
 
+const PUBLISH: CursorChange = { put: { kind: 'kafka', id: 'events', lane: 'kafka', target: {}, due: true } };
 const BATCH = 100;
 /** Before looking again at due work that another process was claiming. */
 const CONTENDED_WAIT = 50;
@@ -34,6 +36,8 @@ export interface SchedulerOptions extends Lifetimes {
   replayAlways: boolean;
   /** A correlation id. This process then runs, fails and delivers nothing of any other run. */
   onlyRun?: string | undefined;
+  /** Gives each new task a cursor for Kafka. */
+  publishes?: boolean;
 }
 
 /** Works beside the scheduler on the same store, as the same node. */
@@ -60,6 +64,7 @@ export class Scheduler implements Site {
   private readonly agents: Map<string, Agent>;
   private readonly membership: Membership;
   private readonly sweeper: Sweeper;
+  private readonly publishes: boolean;
   private readonly runs = new Set<Run>();
   private suspect: Run | undefined;
   /** Due work is waiting for a slot, so a new task must queue behind it. */
@@ -76,6 +81,7 @@ export class Scheduler implements Site {
     ({ store: this.store, logger: this.logger, clock: this.clock, replayAlways: this.replayAlways } = options);
     this.guard = options.guard;
     this.onlyRun = options.onlyRun;
+    this.publishes = options.publishes ?? false;
     this.agents = new Map(options.agents.map((agent) => [agent.name, agent]));
     this.alarm = new Alarm(this.clock, () => this.startDueWork(), this.logger);
     this.feed = new Feed(
@@ -93,6 +99,11 @@ export class Scheduler implements Site {
   get idle(): boolean {
     const busy = this.alarm.working !== undefined || this.creating > 0 || this.companion?.idle === false;
     return !busy && [...this.runs].every((run) => run.idle);
+  }
+
+  /** A new task would have to queue. */
+  get full(): boolean {
+    return this.backlog || this.slots.free === 0;
   }
 
   get node(): string {
@@ -127,7 +138,11 @@ export class Scheduler implements Site {
     let reserved = this.backlog ? 0 : this.slots.take(1);
     this.creating++;
     try {
-      const result = await this.store.create({ ...task, node: reserved ? this.membership.node : null });
+      const result = await this.store.create({
+        ...task,
+        cursors: this.publishes ? [...(task.cursors ?? []), PUBLISH] : task.cursors,
+        node: reserved ? this.membership.node : null,
+      });
       if ('duplicateOf' in result) return result;
       const value = stored(result);
       if (reserved) this.run(result.task, result.entries);

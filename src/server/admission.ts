@@ -32,8 +32,10 @@ export interface Arrival {
   /** As the request gives it. */
   version: unknown;
   headers: IncomingHttpHeaders;
-  /** Unless it came by gRPC. */
+  /** If it came over HTTP. */
   http?: IncomingMessage;
+  /** Otherwise. Default gRPC. */
+  binding?: 'grpc' | 'kafka';
 }
 
 /** A request that has been let in. */
@@ -46,8 +48,11 @@ export interface Call extends Access, Pick<Pass, 'who' | 'onLeave'>, Pick<Arriva
   extensions: string[];
 }
 
-export function admit(site: Site, { pass: { caller, who, onLeave }, agent, version, headers, http }: Arrival): Call {
-  const watch = http ? watchOf(http) : new RequestWatch(site.monitor, 'grpc', headers);
+export function admit(
+  site: Site,
+  { pass: { caller, who, onLeave }, agent, version, headers, http, binding = 'grpc' }: Arrival,
+): Call {
+  const watch = http ? watchOf(http) : new RequestWatch(site.monitor, binding, headers);
   if (!http) onLeave(() => watch?.end());
   const served = findAgent(site, agent);
   const { runtime, quota } = site;

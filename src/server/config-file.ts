@@ -91,6 +91,33 @@ function schemaFor(file: YamlFile): z.ZodType<Omit<Config['options'], 'auth'> & 
       openMegabytes: count,
       bodyTimeout: duration.optional(),
     }).optional(),
+    kafka: mapping({
+      brokers: words.default([]),
+      tls: z
+        .union(
+          [z.boolean(), mapping({ ca: path.optional(), cert: path.optional(), key: path.optional() })],
+          'must be true, or have ca, cert or key',
+        )
+        .optional(),
+      sasl: mapping({
+        mechanism: z.enum(['PLAIN', 'SCRAM-SHA-256', 'SCRAM-SHA-512']),
+        username: text,
+        passwordEnv: variable,
+      }).optional(),
+      eventsTopic: text.optional(),
+      inboxes: z
+        .array(
+          mapping({
+            topic: text,
+            agent: text,
+            caller: text,
+            scopes,
+            deadLetterTopic: text.optional(),
+            group: text.optional(),
+          }),
+        )
+        .optional(),
+    }).optional(),
     retention: duration.optional(),
     questionTimeout: duration.optional(),
     metrics: mapping({ port, host: text.optional() }).optional(),

@@ -1,4 +1,5 @@
 import type { Agent } from '../agent/define.js';
+import type { KafkaOptions } from '../delivery/kafka/options.js';
 import type { Duration } from '../protocol/duration.js';
 import type { Logger } from '../runtime/logger.js';
 import type { AuthOptions } from './auth/types.js';
@@ -31,8 +32,10 @@ export interface ServeOptions {
   /** Private hosts that callers may name in a webhook or a file's URL, as `host` or `host:port`. */
   webhooks?: { allow: string[] };
   limits?: LimitOptions;
-  /** The SQLite file. Default `.baton/baton.db`. */
+  /** A SQLite file, or a `postgres://` URL. Default `.baton/baton.db`. */
   db?: string;
+  /** Publishes every event, and serves inboxes. It needs the package `@platformatic/kafka`. */
+  kafka?: KafkaOptions;
   /** How long a finished task is kept. Default: for ever. */
   retention?: Duration;
   /** How long a question may wait for its answer before its task fails. Default: `retention`. */

@@ -8,6 +8,7 @@ import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
 import { SetupError } from '../protocol/errors.js';
 import { DEFAULT_DB } from '../store/open.js';
 import { Authenticator } from './auth/authenticator.js';
+import { kafkaSettings, type KafkaSettings } from './kafka/settings.js';
 import { Limiter } from './limits/limiter.js';
 import { bodyTimeoutFrom, limitsFrom, type Limits } from './limits/options.js';
 import { hostInUrl, isWildcard } from './listener.js';
@@ -20,7 +21,7 @@ import { tlsFrom } from './tls.js';
 /** Below this, an ordinary pause would look like a death. */
 const SHORTEST_CLAIM_LIFE = 100;
 
-export interface Settings extends Omit<ServeOptions, 'tls' | 'limits'> {
+export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'> {
   local: boolean;
   port: number;
   host: string;
@@ -32,6 +33,7 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits'> {
   questionTimeout: number | undefined;
   bodyTimeout: number;
   tls: TlsOptions | undefined;
+  kafka: KafkaSettings | undefined;
   limits: Limits;
   limiter: Limiter;
   authenticator: Authenticator;
@@ -76,6 +78,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     bodyTimeout: bodyTimeoutFrom(options.limits ?? {}),
     publicUrl: publicUrlFrom(options, local),
     tls: tlsFrom(options),
+    kafka: options.kafka && kafkaSettings(options.kafka, agents),
     limits,
     limiter: new Limiter(limits),
     authenticator,

@@ -6,6 +6,7 @@ import { openStore } from '../store/open.js';
 import type { Site } from './admission.js';
 import { Cards } from './cards.js';
 import { defaultLogger } from './default-logger.js';
+import { openKafka } from './kafka/open.js';
 import { TaskQuota } from './limits/task-quota.js';
 import { withHealth } from './observe/health.js';
 import { Monitor } from './observe/monitor.js';
@@ -47,21 +48,26 @@ export async function openSite(
   // Requests are answered for as long as tasks run, and the store outlasts both.
   const store = await openStore(db);
   shutdown.last(() => store.close());
-  const runtime = await startNode({
-    observer: monitor,
-    store,
-    guard: settings.guard,
-    agents,
-    logger,
-    concurrency,
-    claimLife,
-    retention,
-    questionTimeout,
-  });
+  const kafka = settings.kafka && (await openKafka(settings.kafka, store, shutdown));
+  const runtime = await startNode(
+    {
+      observer: monitor,
+      store,
+      guard: settings.guard,
+      agents,
+      logger,
+      concurrency,
+      claimLife,
+      retention,
+      questionTimeout,
+    },
+    kafka?.courier,
+  );
   shutdown.first(() => runtime.stop(shutdownGrace));
 
   const quota = limits.unfinishedTasks === Infinity ? undefined : new TaskQuota(store, limits.unfinishedTasks);
   const site = { settings, runtime, logger, cards, monitor, quota };
+  kafka?.serveInboxes(site);
   const server = {
     ...listening,
     metricsUrl: monitor.metrics?.url,

@@ -1,5 +1,5 @@
 /**
- * A cursor is something that a task owes the outside world: its events to a webhook, or a cancel to an agent that it
+ * A cursor is something that a task owes the outside world: its events to a webhook or to Kafka, or a cancel to an agent that it
  * called. The write that makes the debt also marks the cursor due, so none is forgotten.
  *
  *   dormant ──an event, or for a cancel the task's end──▶ due ──▶ claimed ──▶ dormant, due again, given up or gone
@@ -10,7 +10,7 @@ import { isTerminal } from '../protocol/states.js';
 import type { TaskRecord } from './contract.js';
 import { isEvent, type Logged } from './entries.js';
 
-export type CursorKind = 'webhook' | 'cancel';
+export type CursorKind = 'webhook' | 'kafka' | 'cancel';
 
 export interface CursorKey {
   kind: CursorKind;
@@ -83,8 +83,8 @@ const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: fal
 
 /** The kinds of dormant cursor that a write makes due. */
 export function kindsWoken(entries: Logged[]): CursorKind[] {
-  if (entries.at(-1)?.entry.type === 'ended') return ['webhook', 'cancel'];
-  return entries.some(({ entry }) => isEvent(entry)) ? ['webhook'] : [];
+  if (entries.at(-1)?.entry.type === 'ended') return ['webhook', 'kafka', 'cancel'];
+  return entries.some(({ entry }) => isEvent(entry)) ? ['webhook', 'kafka'] : [];
 }
 
 /** Throws if a task with this many webhooks may have no more. A driver asks inside the write, which then fails whole. */

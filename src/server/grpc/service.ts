@@ -53,7 +53,7 @@ function admitCall(site: Site, method: GrpcMethod, grpc: GrpcCall, tenant: strin
   return call;
 }
 
-async function answer(method: GrpcMethod, request: unknown, call: Call, send: Send): Promise<void> {
+async function answer(method: GrpcMethod, request: object, call: Call, send: Send): Promise<void> {
   const name = method.path.split('/').at(-1) as OperationName;
   call.watch?.performs(name);
   if (method.version === '0.3') return performLegacy(method.key, request, call, send);

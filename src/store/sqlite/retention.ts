@@ -1,11 +1,9 @@
 /** Finding what has grown old. Keys rise with time, so a prune walks them from the lowest and needs no index by age. */
 import type { Pruned, PruneRequest, TaskRecord } from '../contract.js';
+import { pruneBatch, type Candidate } from '../pruning.js';
 import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
 import type { Sql } from './statements.js';
 import { deleteTask } from './tasks.js';
-
-/** A batch ends with the task that passes either, so that long logs do not hold up other writes. */
-const BATCH_LOG = { entries: 10_000, bytes: 8 * 2 ** 20 };
 
 const OWES = `SELECT 1 FROM cursors WHERE task = this.key
   AND (due_at IS NOT NULL OR node IS NOT NULL OR (given_up = 1 AND NOT :givenUp))`;
@@ -16,22 +14,12 @@ const NEXT_TASKS = `SELECT key, created_at, seq, bytes,
   NOT (${UNFINISHED} OR status_at >= :before OR EXISTS (${OWES}) OR EXISTS (${RUN_GOES_ON})) AS spent
   FROM tasks AS this WHERE key > :from ORDER BY key LIMIT :limit`;
 
-type Candidate = Pick<TaskRow, 'key' | 'created_at' | 'seq' | 'bytes'> & { spent: number };
-
-export function pruneTasks(sql: Sql, { before, limit, from = 0, givenUp = false }: PruneRequest, now: number): Pruned {
+export function pruneTasks(sql: Sql, request: PruneRequest, now: number): Pruned {
+  const { before, limit, from = 0, givenUp = false } = request;
   const tasks = sql<Candidate>(NEXT_TASKS).all({ before, from, limit, givenUp: Number(givenUp) });
-  let [deleted, entries, bytes] = [0, 0, 0];
-  for (const task of tasks.filter(({ spent }) => spent)) {
-    deleteTask(sql, task.key);
-    deleted++;
-    entries += task.seq;
-    bytes += task.bytes;
-    if (entries > BATCH_LOG.entries || bytes > BATCH_LOG.bytes) return { deleted, next: task.key };
-  }
-  const last = tasks[limit - 1];
-  // A time in the future came from a wrong clock, and says nothing of the tasks after it.
-  const done = !last || (last.created_at >= before && last.created_at <= now);
-  return { deleted, next: done ? undefined : last.key };
+  const { doomed, next } = pruneBatch(tasks, request, now);
+  for (const { key } of doomed) deleteTask(sql, key);
+  return { deleted: doomed.length, next };
 }
 
 export function unansweredTasks(sql: Sql, before: number, limit: number): TaskRecord[] {

@@ -1,0 +1,32 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
+
+/** For a program that cannot be told to choose its own. */
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+export async function knock(port) {
+  const socket = connect(port, '127.0.0.1');
+  await once(socket, 'connect').finally(() => socket.destroy());
+}
+
+/** Tries `probe` until it succeeds, or throws what `child` printed if that ends first. */
+export async function whenUp(child, probe) {
+  let output = '';
+  for (const stream of [child.stdout, child.stderr])
+    stream.on('data', (text) => (output = (output + text).slice(-4000)));
+  while (child.exitCode === null && child.signalCode === null) {
+    try {
+      return await probe();
+    } catch {
+      await delay(50);
+    }
+  }
+  throw new Error(`${child.spawnfile} did not start:\n${output}`);
+}

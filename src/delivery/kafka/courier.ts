@@ -1,0 +1,36 @@
+import type { Store } from '../../store/contract.js';
+import { LOG_PAGE, toEvent } from '../../store/events.js';
+import type { Courier, Errand } from '../courier.js';
+import type { Publisher } from './publisher.js';
+import { eventRecord } from './records.js';
+
+/** Publishes each task's events from its cursor, which it has from its first entry to its last. */
+export class KafkaCourier implements Courier {
+  readonly width = 1024;
+  /** The operator's own brokers are never given up. */
+  readonly retry = { maxDelay: 10_000, patience: Infinity };
+
+  constructor(
+    private readonly store: Store,
+    private readonly publisher: Publisher,
+    private readonly topic: string,
+  ) {}
+
+  async deliver(errand: Errand): Promise<'rest' | 'drop'> {
+    const { task } = errand.claimed;
+    const page = await this.store.read(task.id, { after: errand.seq, limit: LOG_PAGE });
+    const owed = page.flatMap((logged) => {
+      const { seq, at, entry } = logged;
+      // A stream has no answers, but without them a task could not be rebuilt from the topic.
+      const event = entry.type === 'answer' ? { message: entry.message } : toEvent(task, logged);
+      return event ? { seq, record: eventRecord(this.topic, task, seq, at, event) } : [];
+    });
+    await this.publisher.publish(
+      owed.map(({ record }) => record),
+      (count) => (errand.seq = owed[count - 1]?.seq ?? errand.seq),
+    );
+    const last = page.at(-1);
+    errand.seq = last?.seq ?? errand.seq;
+    return last?.entry.type === 'ended' ? 'drop' : 'rest';
+  }
+}

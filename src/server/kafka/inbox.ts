@@ -1,0 +1,100 @@
+/**
+ * Consumes an agent's inbox. A batch's offsets are committed once the store has every one of its records, so a crash
+ * repeats records and loses none, and a repeated message is the same task.
+ */
+import type { Consumer, Message } from '@platformatic/kafka';
+import { pause } from '../../client/time-limit.js';
+import { kafkaReason, type Kafka } from '../../delivery/kafka/connection.js';
+import type { KafkaInbox } from '../../delivery/kafka/options.js';
+import { backoff } from '../../protocol/backoff.js';
+import type { Site } from '../admission.js';
+import { takeRecord } from './requests.js';
+
+const BATCH = 100;
+const RETRY = { delay: 100, maxDelay: 5000 };
+/** How often a node that is full looks for room. */
+const FULL_WAIT = 50;
+const GROUP = { sessionTimeout: 10_000, heartbeatInterval: 1000, rebalanceTimeout: 15_000 };
+const FETCH = { maxWaitTime: 500, maxBytes: 1024 * 1024, highWaterMark: BATCH };
+
+export class Inbox {
+  private readonly stopper = new AbortController();
+  private readonly running: Promise<void>;
+  private hangUp: (() => void) | undefined;
+
+  constructor(
+    private readonly site: Site,
+    private readonly kafka: Kafka,
+    private readonly inbox: Required<KafkaInbox>,
+    private readonly eventsTopic: string,
+  ) {
+    this.running = this.persist('Reading an inbox failed, and will be tried again.', () => this.consume()).catch(
+      () => undefined,
+    );
+  }
+
+  async stop(): Promise<void> {
+    this.stopper.abort();
+    this.hangUp?.();
+    await this.running;
+  }
+
+  private async consume(): Promise<void> {
+    const consumer = this.kafka.consumer(this.inbox.group);
+    try {
+      const start = {
+        topics: [this.inbox.topic],
+        mode: 'committed',
+        fallbackMode: 'earliest',
+        autocommit: false,
+      } as const;
+      const stream = await consumer.consume({ ...start, topics: [...start.topics], ...GROUP, ...FETCH });
+      this.hangUp = () => stream.destroy();
+      consumer.on('error', (error: Error) => stream.destroy(error));
+      this.stopper.signal.throwIfAborted();
+      for await (const first of stream) {
+        const batch = [first];
+        while (batch.length < BATCH && stream.readableLength > 0) batch.push(stream.read() as Message);
+        await this.take(batch, consumer);
+      }
+      throw new Error('The stream ended.');
+    } finally {
+      await new Promise((resolve) => consumer.close(true, resolve));
+    }
+  }
+
+  private async take(batch: Message[], consumer: Consumer): Promise<void> {
+    const { site, kafka, inbox, eventsTopic } = this;
+    while (site.runtime.full) await pause(FULL_WAIT, this.stopper.signal);
+    await Promise.all(
+      batch.map((record) =>
+        this.persist('A record of an inbox cannot be taken yet.', () =>
+          takeRecord(record, { site, kafka, inbox, eventsTopic }),
+        ),
+      ),
+    );
+    const last = new Map(batch.map((record) => [record.partition, record]));
+    const offsets = Array.from(last.values(), ({ topic, partition, offset }) => ({
+      topic,
+      partition,
+      offset: offset + 1n,
+      leaderEpoch: -1,
+    }));
+    // Mostly the partitions have gone to another node, which will read these again.
+    await consumer.commit({ offsets }).catch(() => undefined);
+  }
+
+  private async persist(warning: string, action: () => Promise<void>): Promise<void> {
+    const { signal } = this.stopper;
+    for (let failures = 1; ; failures++) {
+      try {
+        await action();
+        return;
+      } catch (error) {
+        signal.throwIfAborted();
+        if (failures === 1) this.site.logger.warn({ topic: this.inbox.topic, error: kafkaReason(error) }, warning);
+        await pause(backoff(RETRY, failures), signal);
+      }
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import type { Message } from '@platformatic/kafka';
+import type { Kafka } from '../../delivery/kafka/connection.js';
+import type { KafkaInbox } from '../../delivery/kafka/options.js';
+import { asBytes, eventRecord, type KafkaRecord } from '../../delivery/kafka/records.js';
+import { ProtocolError } from '../../protocol/errors.js';
+import { check } from '../../protocol/fields.js';
+import { parseJson } from '../../protocol/json.js';
+import { sendMessageRequest } from '../../protocol/schemas.js';
+import { metadataValue } from '../../runtime/intake.js';
+import { admit, type Site } from '../admission.js';
+import { OPERATIONS } from '../operations.js';
+
+/** A dead letter must fit where its record did, with its reason added. */
+const LARGEST_COPY = 512 * 1024;
+
+interface Intake {
+  site: Site;
+  kafka: Kafka;
+  inbox: Required<KafkaInbox>;
+  eventsTopic: string;
+}
+
+/** Makes a record a task, an answer, a reply or a dead letter. It throws only what is worth trying again. */
+export async function takeRecord(record: Message, intake: Intake): Promise<void> {
+  let outgoing: KafkaRecord | undefined;
+  try {
+    outgoing = await send(record, intake);
+  } catch (error) {
+    if (!(error instanceof ProtocolError) || error.reason === 'UNAVAILABLE' || error.reason === 'RATE_LIMITED')
+      throw error;
+    outgoing = deadLetter(record, intake.inbox.deadLetterTopic, error);
+  }
+  if (outgoing) await intake.kafka.publisher.publish([outgoing]);
+}
+
+/** Resolves to the record of a reply, which has no task and so no cursor. */
+async function send(record: Partial<Message>, { site, inbox, eventsTopic }: Intake): Promise<KafkaRecord | undefined> {
+  const request = check(sendMessageRequest, parseJson(record.value ?? Buffer.alloc(0)), 'record');
+  const headers = Object.fromEntries(
+    Array.from(record.headers ?? [], ([name, value]) => [String(name).toLowerCase(), String(value)]),
+  );
+  const { messageId } = request.message;
+  // The sender cannot know the task's id, which is the default elsewhere.
+  const correlationId = metadataValue(request, 'correlationId') ?? headers.ce_correlationid ?? messageId;
+
+  const caller = { id: `kafka:${inbox.caller}`, scopes: inbox.scopes };
+  const leaving: (() => void)[] = [];
+  const pass = {
+    caller,
+    who: caller.id,
+    onLeave: (callback: () => void) => leaving.push(callback),
+    countBytes: () => undefined,
+  };
+  const call = admit(site, { pass, agent: inbox.agent, version: '1.0', headers, binding: 'kafka' });
+  call.watch?.performs('SendMessage');
+  const configuration = { ...request.configuration, returnImmediately: true };
+  const { result } = await OPERATIONS.SendMessage(
+    { ...request, metadata: { ...request.metadata, correlationId }, configuration },
+    call,
+  )
+    .catch((error: unknown) => {
+      if (error instanceof ProtocolError) call.watch?.refused(error);
+      throw error;
+    })
+    .finally(() => leaving.forEach((callback) => callback()));
+  if (!('message' in result)) return undefined;
+  return eventRecord(
+    eventsTopic,
+    { id: messageId, agent: inbox.agent, owner: caller.id, correlationId },
+    0,
+    Date.now(),
+    result,
+  );
+}
+
+function deadLetter(
+  { topic: source, partition, offset, ...record }: Message,
+  topic: string,
+  error: ProtocolError,
+): KafkaRecord {
+  const { key, value = Buffer.alloc(0), headers } = record as Partial<Message>;
+  const original = Array.from(headers ?? [], ([name, content]) => [String(name), content] as const);
+  const size = original.reduce(
+    (sum, [name, content]) => sum + name.length + ((content as Buffer | undefined) ?? '').length,
+    value.length + (key?.length ?? 0),
+  );
+  const reason = asBytes({
+    baton_error: error.reason,
+    baton_reason: error.message.slice(0, 2000),
+    baton_source: `${source}/${partition}/${offset}`,
+  });
+  return size > LARGEST_COPY
+    ? { topic, value: Buffer.alloc(0), headers: reason }
+    : { topic, key, value, headers: { ...Object.fromEntries(original), ...reason } };
+}

@@ -1,0 +1,74 @@
+/** Connections to PostgreSQL. Every statement stands alone and is unnamed, as a pooler in transaction mode requires. */
+import pg from 'pg';
+import { SetupError } from '../../protocol/errors.js';
+import { StoreUnavailable } from '../unavailable.js';
+import { migrate } from './migrations.js';
+
+const CONNECTIONS = 10;
+const TIMEOUTS = { connectionTimeoutMillis: 10_000, query_timeout: 30_000 };
+
+/** Runs one statement, in a transaction of its own. */
+export type Sql = <Row = never>(text: string, values?: unknown[]) => Promise<Row[]>;
+
+export interface Database {
+  sql: Sql;
+  /** For a connection of one's own. */
+  config: pg.ClientConfig;
+  close(): Promise<void>;
+}
+
+/** Connects and migrates, or says in one line why it cannot. */
+export async function openDatabase(url: string): Promise<Database> {
+  const types = new pg.TypeOverrides();
+  // Keys and times are far below 2^53.
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const config = { connectionString: url, fallback_application_name: 'baton', keepAlive: true, types, ...TIMEOUTS };
+  const pool = new pg.Pool({ ...config, max: CONNECTIONS, allowExitOnIdle: true });
+  // The pool drops a connection that fails, and a statement that was on it fails too.
+  const ignore = (): void => undefined;
+  pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+  try {
+    const client = await pool.connect();
+    await migrate(client).finally(() => client.release(true));
+  } catch (error) {
+    await pool.end();
+    throw explain(error as NodeJS.ErrnoException, url);
+  }
+  let closing: Promise<void> | undefined;
+  return {
+    sql: async <Row>(text: string, values?: unknown[]) =>
+      (await pool.query(text, values).catch(classify)).rows as Row[],
+    config,
+    close: () => (closing ??= pool.end()),
+  };
+}
+
+/** Whether the server refused the statement for what it holds, so that it surely had no effect. */
+export function isRefused(error: unknown): boolean {
+  return error instanceof pg.DatabaseError && /^(22|23|54|P0)/.test(error.code ?? '');
+}
+
+function classify(error: unknown): never {
+  throw isRefused(error) ? error : new StoreUnavailable(error as Error);
+}
+
+const ADVICE: Partial<Record<string, string>> = {
+  '28P01': 'Check the user and the password.',
+  '28000': 'Check the user, and that the server admits it from this machine.',
+  '3D000': 'Create the database, or correct its name.',
+  '42501': 'Give the user the CREATE privilege on the database, or a schema "baton" of its own.',
+};
+
+function explain(error: NodeJS.ErrnoException, url: string): Error {
+  if (error instanceof SetupError) return error;
+  // An unescaped password may end up in any part of a URL that parses.
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || (parsed.pathname + parsed.search + parsed.hash).includes('@')) {
+    return new SetupError(
+      'The PostgreSQL URL is not valid. Write postgres://USER:PASSWORD@HOST/DATABASE, with %-escapes in the password.',
+    );
+  }
+  const { code = '', message } = error;
+  const advice = ADVICE[code] ?? 'Check the URL, and that the server is running.';
+  return new SetupError(`Cannot use PostgreSQL at ${parsed.host}${parsed.pathname}: ${message || code}. ${advice}`);
+}

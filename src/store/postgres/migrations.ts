@@ -1,0 +1,113 @@
+import type { ClientBase } from 'pg';
+import { SetupError } from '../../protocol/errors.js';
+
+/** "BATN" */
+const LOCK = 0x4241544e;
+
+/** The format's version is how many of these have run. Add to the list, and never edit one that was released. */
+export const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE baton.format (version integer NOT NULL);
+  INSERT INTO baton.format VALUES (0);
+
+  CREATE SEQUENCE baton.task_keys;
+  CREATE TABLE baton.tasks (
+    key bigint PRIMARY KEY,
+    id text COLLATE "C" NOT NULL UNIQUE,
+    agent text COLLATE "C" NOT NULL,
+    owner text COLLATE "C" NOT NULL,
+    context_id text COLLATE "C" NOT NULL,
+    correlation_id text COLLATE "C" NOT NULL,
+    created_at bigint NOT NULL,
+    deadline bigint,
+    state smallint NOT NULL,
+    status_at bigint NOT NULL,
+    status_seq integer NOT NULL,
+    seq integer NOT NULL,
+    bytes bigint NOT NULL,
+    node text COLLATE "C",
+    epoch integer NOT NULL,
+    due_at bigint,
+    losses integer NOT NULL,
+    -- Rises with every change, which is written only if this is as it was read.
+    version integer NOT NULL DEFAULT 0,
+    -- Names the statement that made the present claim.
+    claim text
+  );
+  CREATE INDEX tasks_listed ON baton.tasks (agent, owner, state, status_at);
+  CREATE INDEX tasks_in_context ON baton.tasks (context_id, agent, owner);
+  CREATE INDEX tasks_correlated ON baton.tasks (correlation_id) WHERE correlation_id <> id;
+  CREATE INDEX tasks_claimed ON baton.tasks (node) WHERE node IS NOT NULL;
+  CREATE INDEX tasks_due ON baton.tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
+  CREATE INDEX tasks_suspect ON baton.tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;
+  CREATE INDEX tasks_deadline ON baton.tasks (agent, deadline) WHERE deadline IS NOT NULL AND state IN (1, 2, 6, 8);
+  CREATE INDEX tasks_asking ON baton.tasks (status_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_run_unfinished ON baton.tasks (correlation_id) WHERE correlation_id <> id AND state IN (1, 2, 6, 8);
+
+  -- The body is text, since jsonb refuses \\u0000.
+  CREATE TABLE baton.log (
+    task bigint NOT NULL,
+    at bigint NOT NULL,
+    seq integer NOT NULL,
+    type text NOT NULL,
+    body text NOT NULL,
+    PRIMARY KEY (task, seq)
+  );
+
+  CREATE TABLE baton.messages (key uuid PRIMARY KEY, task bigint NOT NULL);
+  CREATE INDEX messages_of_task ON baton.messages (task);
+
+  CREATE TABLE baton.cursors (
+    task bigint NOT NULL,
+    kind text COLLATE "C" NOT NULL,
+    id text COLLATE "C" NOT NULL,
+    lane text COLLATE "C" NOT NULL,
+    target text NOT NULL,
+    start integer NOT NULL,
+    seq integer NOT NULL,
+    due_at bigint,
+    node text COLLATE "C",
+    claim text,
+    failures integer NOT NULL,
+    failing_since bigint,
+    last_error text,
+    given_up smallint NOT NULL,
+    PRIMARY KEY (task, kind, id)
+  ) WITH (autovacuum_vacuum_scale_factor = 0.02);
+  CREATE INDEX cursors_due ON baton.cursors (kind, lane, due_at) WHERE due_at IS NOT NULL;
+  CREATE INDEX cursors_claimed ON baton.cursors (node) WHERE node IS NOT NULL;
+  CREATE INDEX cursors_failing ON baton.cursors (failing_since) WHERE failing_since IS NOT NULL;
+
+  CREATE TABLE baton.nodes (id text COLLATE "C" PRIMARY KEY, expires_at timestamptz NOT NULL);
+  `,
+];
+
+/** All or nothing, under a lock, so nodes that start together migrate once. After a failure, close the connection. */
+export async function migrate(client: ClientBase, migrations = MIGRATIONS): Promise<void> {
+  // A node that freezes here must not keep the others out.
+  await client.query(
+    `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(${LOCK})`,
+  );
+  const { rows } = await client.query(
+    `SELECT current_setting('server_encoding') AS encoding,
+       EXISTS (SELECT FROM pg_namespace WHERE nspname = 'baton') AS schema,
+       ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'baton') AS tables`,
+  );
+  const { encoding, schema, tables } = rows[0] as { encoding: string; schema: boolean; tables: string[] };
+  if (encoding !== 'UTF8') throw new SetupError(`The database's encoding is ${encoding}. Create one with UTF8.`);
+  if (tables.length > 0 && !tables.includes('format')) {
+    throw new SetupError('The database has another program\'s schema "baton". Choose another database.');
+  }
+  const stored =
+    tables.length > 0 ? await client.query<{ version: number }>('SELECT version FROM baton.format') : undefined;
+  const version = stored?.rows[0]?.version ?? 0;
+  if (version > migrations.length) {
+    throw new SetupError(
+      `The database was written by a newer Baton (format ${version}; this one reads up to ${migrations.length}). Upgrade Baton.`,
+    );
+  }
+  if (!schema) await client.query('CREATE SCHEMA baton');
+  for (const migration of migrations.slice(version)) await client.query(migration);
+  if (version < migrations.length) await client.query('UPDATE baton.format SET version = $1', [migrations.length]);
+  await client.query('COMMIT');
+}

@@ -1,0 +1,52 @@
+/** The reads that every request makes. Those of one turn of the event loop share a statement. */
+import DataLoader from 'dataloader';
+import type { LogRange, TaskHead, TaskRecord } from '../contract.js';
+import type { Entry, Logged } from '../entries.js';
+import { TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import type { Sql } from './database.js';
+
+const END = 2 ** 31 - 1;
+
+export function batched<Key, Value>(load: (keys: readonly Key[]) => Promise<Value[]>): (key: Key) => Promise<Value> {
+  const loader = new DataLoader(load, { cache: false, maxBatchSize: 250, batchScheduleFn: setImmediate });
+  return (key) => loader.load(key);
+}
+
+export async function findTasks(sql: Sql, ids: readonly string[]): Promise<(TaskRecord | undefined)[]> {
+  const rows = await sql<TaskRow>(`SELECT ${TASK_COLUMNS} FROM baton.tasks WHERE id = ANY($1)`, [ids.map(toColumn)]);
+  const byId = new Map(rows.map((row) => [row.id, toRecord(row)]));
+  return ids.map((id) => byId.get(id));
+}
+
+export async function findMessages(sql: Sql, keys: readonly string[]): Promise<(string | undefined)[]> {
+  const rows = await sql<{ id: string | null }>(
+    `SELECT (SELECT id FROM baton.messages m JOIN baton.tasks t ON t.key = task WHERE m.key = wanted.key)
+     FROM unnest($1::uuid[]) WITH ORDINALITY AS wanted(key, place) ORDER BY place`,
+    [keys],
+  );
+  return rows.map(({ id }) => id ?? undefined);
+}
+
+export function taskHeads(sql: Sql, ids: readonly string[]): Promise<TaskHead[]> {
+  return sql<TaskHead>('SELECT id, seq, epoch FROM baton.tasks WHERE id = ANY($1)', [ids.map(toColumn)]);
+}
+
+export async function readLogs(sql: Sql, ranges: readonly (LogRange & { id: string })[]): Promise<Logged[][]> {
+  const wanted = ranges.map(({ id, after = 0, through = END, types, limit }, place) => {
+    return { place, id: toColumn(id), after, through: Math.min(through, END), types, ...limit };
+  });
+  const rows = await sql<{ place: number; seq: number; at: number; body: string }>(
+    `SELECT place, seq, at, body FROM json_to_recordset($1)
+       AS wanted(place integer, id text, after integer, through integer, types text[], entries bigint, bytes bigint),
+     LATERAL (
+       SELECT seq, at, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS before FROM baton.log
+       WHERE task = (SELECT key FROM baton.tasks WHERE id = wanted.id) AND seq > after AND seq <= through
+         AND (types IS NULL OR type = ANY(types))
+       ORDER BY seq LIMIT entries
+     ) entry WHERE bytes IS NULL OR before < bytes`,
+    [JSON.stringify(wanted)],
+  );
+  const logs = ranges.map((): Logged[] => []);
+  for (const { place, seq, at, body } of rows) logs[place]?.push({ seq, at, entry: JSON.parse(body) as Entry });
+  return logs.map((log) => log.sort((a, b) => a.seq - b.seq));
+}

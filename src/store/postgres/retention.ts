@@ -1,0 +1,40 @@
+/** Finding what has grown old. Keys rise with time, so a prune walks them from the lowest and needs no index by age. */
+import type { Pruned, PruneRequest, TaskRecord } from '../contract.js';
+import { pruneBatch, type Candidate } from '../pruning.js';
+import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
+import type { Sql } from './database.js';
+
+const NEXT_TASKS = `
+  SELECT key, version, created_at, seq, bytes, NOT (${UNFINISHED} OR status_at >= $1 OR coalesce(
+    (SELECT true FROM baton.cursors WHERE task = this.key
+       AND (due_at IS NOT NULL OR node IS NOT NULL OR (given_up = 1 AND NOT $4)) LIMIT 1),
+    (SELECT true FROM baton.tasks WHERE id = this.correlation_id AND ${UNFINISHED}),
+    (SELECT true FROM baton.tasks WHERE correlation_id = this.correlation_id AND correlation_id <> id AND ${UNFINISHED} LIMIT 1),
+    false)) AS spent
+  FROM baton.tasks this WHERE key > $2 ORDER BY key LIMIT $3`;
+
+/** A task that has changed since it was read may have gained a webhook. */
+const DELETE_TASKS = `
+  WITH gone AS (
+    DELETE FROM baton.tasks WHERE key = ANY(ARRAY(
+      SELECT held.key FROM unnest($1::bigint[], $2::integer[]) AS seen(key, version),
+      LATERAL (SELECT key FROM baton.tasks WHERE key = seen.key AND version = seen.version FOR UPDATE SKIP LOCKED) held
+    )) RETURNING key
+  ), ${['log', 'messages', 'cursors'].map((table) => `${table} AS (DELETE FROM baton.${table} WHERE task = ANY(ARRAY(TABLE gone)))`).join()}
+  SELECT key FROM gone`;
+
+export async function pruneTasks(sql: Sql, request: PruneRequest, now: number): Promise<Pruned> {
+  const { before, limit, from = 0, givenUp = false } = request;
+  const candidates = await sql<Candidate & { version: number }>(NEXT_TASKS, [before, from, limit, givenUp]);
+  const { doomed, next } = pruneBatch(candidates, request, now);
+  const gone =
+    doomed.length === 0
+      ? []
+      : await sql(DELETE_TASKS, [doomed.map(({ key }) => key), doomed.map(({ version }) => version)]);
+  return { deleted: gone.length, next };
+}
+
+export async function unansweredTasks(sql: Sql, before: number, limit: number): Promise<TaskRecord[]> {
+  const select = `SELECT ${TASK_COLUMNS} FROM baton.tasks WHERE ${ASKING} AND status_at < $1 ORDER BY status_at LIMIT $2`;
+  return (await sql<TaskRow>(select, [before, limit])).map(toRecord);
+}
