@@ -5,7 +5,11 @@ import type { Store } from '../store/contract.js';
 import { filled, setting } from './options.js';
 
 export function dbOption(): Option {
-  return setting('--db <path>', 'the SQLite file (default: the db of baton.yaml, or .baton/baton.db)', filled);
+  return setting(
+    '--db <path>',
+    'a SQLite file or a postgres:// URL (default: the db of baton.yaml, or .baton/baton.db)',
+    filled,
+  );
 }
 
 /** The store that `baton serve` would use here. */
@@ -16,10 +20,14 @@ export async function chosenDb(given: string | undefined): Promise<string> {
   return options.db ?? (await import('../store/open.js')).DEFAULT_DB;
 }
 
+/** A URL or a connection string, even a mistyped one. It may hold a password, so no message repeats it. */
+export function isAddress(db: string): boolean {
+  return /:\/\/|^postgres(ql)?:|\bpassword=/i.test(db);
+}
+
 export async function existingDb(given: string | undefined): Promise<string> {
   const db = await chosenDb(given);
-  // A URL is no file, and may hold a password.
-  if (db.includes('://') || holdsData(db)) return db;
+  if (isAddress(db) || holdsData(db)) return db;
   throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
 }
 
@@ -30,6 +38,6 @@ export async function openExisting(given: string | undefined): Promise<Store> {
 }
 
 /** Opening an empty file would make a store of it. */
-function holdsData(path: string): boolean {
+export function holdsData(path: string): boolean {
   return existsSync(path) && statSync(path).isFile() && statSync(path).size > 0;
 }

@@ -8,7 +8,7 @@ import { newId } from '../protocol/ids.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageResponse, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import { openStore } from '../store/open.js';
+import { isPostgres, openStore } from '../store/open.js';
 import { Loader } from '../workflow/load.js';
 import { Attendant } from './attendant.js';
 import { BATON, quote } from './calling/resume.js';
@@ -78,7 +78,10 @@ async function resumable(store: Store, id: string, agent: Agent, answering: bool
 }
 
 function noteWhatNext(file: string, { db }: RunFlags, { id, status: { state } }: Task): void {
-  const store = db === undefined ? '' : ` --db ${quote(db)}`;
+  // The variable still names the store for the next command.
+  const named = db !== undefined && isPostgres(db) && db === process.env.BATON_DB?.trim() ? undefined : db;
+  const shown = named && withoutPassword(named);
+  const store = shown === undefined ? '' : ` --db ${quote(shown)}`;
   const resume = `  ${BATON} run ${quote(file)}${store} --resume ${id}`;
   if (isTerminal(state)) {
     note(`The task ended as ${stateName(state)}. Read its story with:`);
@@ -90,4 +93,16 @@ function noteWhatNext(file: string, { db }: RunFlags, { id, status: { state } }:
     note('The task is not finished. Carry on with:');
     note(resume);
   }
+  if (shown !== named) note("The store's password is left out. Put it in PGPASSWORD.");
+}
+
+function withoutPassword(db: string): string {
+  if (!isPostgres(db)) return db;
+  if (!URL.canParse(db)) return 'YOUR URL';
+  const url = new URL(db);
+  const secrets = [...url.searchParams.keys()].filter((name) => /password/i.test(name));
+  if (url.password === '' && secrets.length === 0) return db;
+  url.password = '';
+  for (const name of secrets) url.searchParams.delete(name);
+  return url.href;
 }

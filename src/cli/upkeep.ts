@@ -1,9 +1,10 @@
-/** `baton prune` and `baton backup`. Both are safe beside a server. */
+/** `baton prune` and `baton backup`, which are safe beside a server, and `baton migrate`. */
 import type { Command } from 'commander';
 import { SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
-import { dbOption, existingDb, openExisting } from './existing-store.js';
+import { dbOption, existingDb, holdsData, isAddress, openExisting } from './existing-store.js';
 import { duration, filled } from './options.js';
+import { UsageError } from './usage-error.js';
 
 export function addUpkeepCommands(program: Command): void {
   program
@@ -16,10 +17,17 @@ export function addUpkeepCommands(program: Command): void {
 
   program
     .command('backup')
-    .description('copy a SQLite store, even while it is served')
+    .description('copy a SQLite store, even while it is served (for PostgreSQL, use pg_dump)')
     .argument('<file>', 'the copy, which must not exist yet', filled)
     .addOption(dbOption())
     .action(backUpStore);
+
+  program
+    .command('migrate')
+    .description('move a SQLite store to PostgreSQL, unfinished tasks included')
+    .requiredOption('--from <file>', 'the SQLite file, which no server may be using; it is left as it is', filled)
+    .requiredOption('--to <url>', 'the postgres:// URL of a database that holds no tasks', filled)
+    .action(migrateStore);
 }
 
 async function pruneStore({
@@ -39,8 +47,23 @@ async function pruneStore({
 
 async function backUpStore(file: string, flags: { db?: string }): Promise<void> {
   const db = await existingDb(flags.db);
-  if (db.includes('://')) throw new SetupError("Only a SQLite file can be backed up. Use your database's own tools.");
+  if (isAddress(db))
+    throw new SetupError('Only a SQLite file can be backed up. For PostgreSQL, use "pg_dump --schema=baton".');
   const { backUp } = await import('../store/sqlite/backup.js');
   backUp(db, file);
   console.log(printable(`Backed up ${db} to ${file}.`));
+}
+
+async function migrateStore(flags: { from: string; to: string }): Promise<void> {
+  const [from, to] = [flags.from.trim(), flags.to.trim()];
+  const { isPostgres } = await import('../store/open.js');
+  if (isAddress(from)) throw new UsageError('--from must be the path of a SQLite file.');
+  if (!isPostgres(to)) throw new UsageError('--to must be a URL such as postgres://USER@HOST/DATABASE.');
+  if (!holdsData(from)) throw new SetupError(`There is no store at ${from}. Name the SQLite file with --from.`);
+  const { moveStore } = await import('../store/move.js');
+  const { tasks, unfinished } = await moveStore(from, to);
+  console.log(`Moved ${tasks} ${tasks === 1 ? 'task' : 'tasks'} (${unfinished} unfinished) to PostgreSQL.`);
+  console.log(
+    printable(`Serve with that URL as --db. Do not serve ${from} again, or unfinished tasks will run twice.`),
+  );
 }

@@ -1,0 +1,51 @@
+/** Copying a SQLite store into PostgreSQL, a batch at a time, in one transaction. */
+import pg from 'pg';
+import { SetupError } from '../protocol/errors.js';
+import { openDatabase } from './postgres/database.js';
+import { UNFINISHED } from './rows.js';
+import { exportBatches, openForExport, type Batch } from './sqlite/export.js';
+
+export interface Moved {
+  tasks: number;
+  unfinished: number;
+}
+
+export async function moveStore(file: string, url: string): Promise<Moved> {
+  try {
+    const source = openForExport(file);
+    return await fill(url, exportBatches(source)).finally(() => source.close());
+  } catch (error) {
+    if (error instanceof SetupError) throw error;
+    throw new SetupError(`Cannot move ${file} to PostgreSQL: ${(error as Error).message}. The file is as it was.`);
+  }
+}
+
+async function fill(url: string, batches: Iterable<Batch>): Promise<Moved> {
+  const database = await openDatabase(url);
+  await database.close();
+  // Counting a large store may take longer than any statement of a node. A lost connection fails the next statement.
+  const client = new pg.Client({ ...database.config, query_timeout: 0 }).on('error', () => undefined);
+  await client.connect();
+  try {
+    // Keys are kept, so no node may store a task until the sequence is past them.
+    await client.query(`BEGIN; SET LOCAL lock_timeout = '10s'; LOCK TABLE baton.tasks IN EXCLUSIVE MODE`);
+    if ((await client.query('SELECT FROM baton.tasks LIMIT 1')).rowCount) {
+      throw new SetupError('The PostgreSQL database holds tasks already. Name one that has none.');
+    }
+    for (const { table, json } of batches) {
+      await client.query(`INSERT INTO baton.${table} SELECT * FROM json_populate_recordset(NULL::baton.${table}, $1)`, [
+        json,
+      ]);
+    }
+    await client.query(`SELECT setval('baton.task_keys', max(key)) FROM baton.tasks`);
+    await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors');
+    const { rows } = await client.query<Moved>(
+      `SELECT count(*) AS tasks, count(*) FILTER (WHERE ${UNFINISHED}) AS unfinished FROM baton.tasks`,
+    );
+    await client.query('COMMIT');
+    return rows[0] as Moved;
+  } finally {
+    // This rolls back what was not committed.
+    await client.end();
+  }
+}

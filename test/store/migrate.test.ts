@@ -1,0 +1,159 @@
+/** `baton migrate`, and the other commands on PostgreSQL, as real processes. */
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import Sqlite from 'better-sqlite3';
+import { expect, onTestFinished, vi } from 'vitest';
+import { openStore } from '../../src/store/open.js';
+import { exportBatches, openForExport } from '../../src/store/sqlite/export.js';
+import { POSTGRES, postgresForSuite } from '../support/postgres.js';
+import { test } from '../support/process.js';
+import { requires } from '../support/requires.js';
+import { call, userMessage } from '../support/rpc.js';
+import { newTask } from './new-task.js';
+
+const AGENT = `
+import { appendFileSync, existsSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+export default {
+  name: 'subject',
+  description: 'Asks, sleeps, hangs, or ends at once.',
+  async run(task) {
+    await task.step('trace', () => appendFileSync('trace', task.text + ' '));
+    if (task.text === 'ask') return (await task.ask('Well?')).text;
+    if (task.text === 'sleep') await task.sleep('4s');
+    if (task.text === 'hang') await task.step('gate', async () => { while (!existsSync('gate')) await delay(10); });
+    return 'done';
+  },
+};`;
+
+const until = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+const send = async ({ url }, message, configuration?) =>
+  (await call(url, 'SendMessage', { message, configuration })).task;
+const get = ({ url }, { id }) => call(url, 'GetTask', { id });
+
+async function receiver() {
+  const hook = { status: 503, tries: 0, bodies: [] };
+  const server = createServer(async (request, response) => {
+    const body = await text(request);
+    hook.tries++;
+    if (hook.status === 200) hook.bodies.push(body);
+    response.writeHead(hook.status).end();
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  return Object.assign(hook, { url: `http://127.0.0.1:${server.address().port}/` });
+}
+
+async function storeOf(path, tasks) {
+  const store = await openStore(path);
+  await Promise.all(tasks.map((task) => store.create(task)));
+  await store.close();
+}
+
+requires(POSTGRES)('moving to PostgreSQL', () => {
+  const postgres = postgresForSuite();
+  const migrate = (workspace, to, from = 'old.db') => workspace.run(['migrate', '--from', from, '--to', to]);
+
+  test('sleeping, asking and running tasks, a webhook and a resent message all carry on', async ({ workspace }) => {
+    workspace.write('agent.mjs', AGENT);
+    const [url, hook] = [await postgres.createDatabase(), await receiver()];
+    const old = await workspace.serve(['agent.mjs', '--db', 'old.db']);
+    const message = userMessage('now', { contextId: 'nul \0 half \ud800 \\' });
+    const done = await send(old, message, { taskPushNotificationConfig: { url: hook.url } });
+    const asking = await send(old, userMessage('ask'));
+    const running = await send(old, userMessage('hang'), { returnImmediately: true });
+    expect(await migrate(workspace, url)).toMatchObject({ code: 1, stderr: expect.stringContaining('is in use') });
+    const sleeping = await send(old, userMessage('sleep'), { returnImmediately: true });
+    const source = new Sqlite(workspace.path('old.db'), { readonly: true });
+    await until(() => expect(source.prepare("SELECT 1 FROM log WHERE type = 'timer'").all()).toHaveLength(1));
+    source.close();
+    await until(() => expect(hook.tries).toBeGreaterThan(0));
+    await old.kill();
+
+    const files = () => ['old.db', 'old.db-wal'].map((name) => readFileSync(workspace.path(name), 'base64'));
+    const before = files();
+    expect((await migrate(workspace, url)).stdout).toContain('Moved 4 tasks (3 unfinished)');
+    expect(files()).toEqual(before);
+    expect(await migrate(workspace, url)).toMatchObject({ code: 1, stderr: expect.stringContaining('holds tasks') });
+    expect((await workspace.run(['deliveries', '--db', url])).stdout).toContain(done.id);
+
+    hook.status = 200;
+    workspace.write('gate', '');
+    const moved = await workspace.serve(['agent.mjs', '--db', url]);
+    expect(await send(moved, message)).toEqual(done);
+    const answered = await send(moved, userMessage('yes', { taskId: asking.id }));
+    expect(answered.artifacts[0].parts).toEqual([{ text: 'yes' }]);
+    const fresh = await send(moved, userMessage('new'));
+    for (const task of [sleeping, running, fresh])
+      await until(async () => expect((await get(moved, task)).status.state).toBe('TASK_STATE_COMPLETED'));
+    await until(() => expect(hook.bodies.at(-1)).toContain('TASK_STATE_COMPLETED'));
+    expect(readFileSync(workspace.path('trace'), 'utf8')).toBe('now ask hang sleep new ');
+  });
+
+  test('a failure after many batches moves nothing, and the next try moves all', async ({ workspace }) => {
+    await storeOf(
+      workspace.path('old.db'),
+      Array.from({ length: 4500 }, () => newTask()),
+    );
+    const url = await postgres.createDatabase();
+    await storeOf(url, []);
+    const counts = () =>
+      postgres.query(
+        ['tasks', 'log', 'messages'].map((table) => `SELECT count(*)::int FROM baton.${table}`).join(' UNION '),
+        url,
+      );
+    await postgres.query('ALTER TABLE baton.messages ADD CONSTRAINT trap CHECK (task <> 4500)', url);
+    expect(await migrate(workspace, url)).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^error: .*trap.*\n$/),
+    });
+    expect(await counts()).toEqual([{ count: 0 }]);
+    await postgres.query('ALTER TABLE baton.messages DROP CONSTRAINT trap', url);
+    expect((await migrate(workspace, url)).code).toBe(0);
+    expect(await counts()).toEqual([{ count: 4500 }]);
+  });
+
+  test('a write to the source during the move stops it', async ({ workspace }) => {
+    await storeOf(workspace.path('old.db'), [newTask()]);
+    const source = openForExport(workspace.path('old.db'));
+    const batches = exportBatches(source);
+    batches.next();
+    await storeOf(workspace.path('old.db'), [newTask()]);
+    expect(() => [...batches]).toThrow('written during the move');
+    source.close();
+  });
+
+  test('a mistake is one line, with no password', async ({ workspace }) => {
+    await storeOf(workspace.path('old.db'), []);
+    workspace.write('notes.txt', 'These are not tasks.');
+    const wrong = (await postgres.createDatabase()).replace('test-password', 'hunter2');
+    for (const [result, cause] of [
+      [migrate(workspace, wrong), 'Check the user and the password'],
+      [migrate(workspace, 'old.db', wrong), '--from must be'],
+      [migrate(workspace, wrong.replace('postgres', 'mysql')), '--to must be'],
+      [migrate(workspace, wrong, 'missing.db'), 'no store at missing.db'],
+      [migrate(workspace, wrong, 'notes.txt'), 'not a database'],
+      [workspace.run(['backup', 'copy.db', '--db', wrong]), 'pg_dump'],
+      [workspace.run(['log', 'x', '--db', wrong.replace('//', '/')]), 'postgres:// URL'],
+    ]) {
+      const { code, stderr } = await result;
+      expect(code).toBeGreaterThan(0);
+      expect(stderr).toMatch(new RegExp(`^error: .*${cause}.*\n$`));
+      expect(stderr).not.toContain('hunter2');
+    }
+  });
+
+  test('run, log and prune work on it, and the printed command holds no password', async ({ workspace }) => {
+    workspace.write('agent.mjs', AGENT);
+    const url = await postgres.createDatabase();
+    const asked = await workspace.run(['run', 'agent.mjs', 'ask', '--db', `${url}?password=test-password`]);
+    expect(asked.stdout + asked.stderr).not.toContain('test-password');
+    const [, db, id] = /--db (\S+) --resume (\S+)/.exec(asked.stderr);
+    const run = (...args) => workspace.run([...args, '--db', db], { PGPASSWORD: 'test-password' });
+    expect((await run('run', 'agent.mjs', '--resume', id, '--text', 'surely')).code).toBe(0);
+    expect((await run('log', id)).stdout).toContain('surely');
+    expect((await run('prune', '--older-than', '0')).stdout).toBe('Deleted 1 finished task.\n');
+  });
+});
