@@ -14,6 +14,9 @@ export interface Contender {
 export const BATON: Contender = { name: 'Baton on SQLite', script: 'baton.js', onDisk: true };
 export const SDK_SQLITE: Contender = { name: 'SDK on SQLite', script: 'sdk.js', onDisk: true };
 export const SDK_MEMORY: Contender = { name: 'SDK in memory', script: 'sdk.js', onDisk: false };
+/** These need a `db`. */
+export const BATON_POSTGRES: Contender = { ...BATON, name: 'Baton on PostgreSQL' };
+export const SDK_POSTGRES: Contender = { ...SDK_SQLITE, name: 'SDK on PostgreSQL' };
 
 export interface Running {
   url: string;
@@ -36,13 +39,13 @@ export function scratchFolder(): string {
 export async function withServer<T>(
   contender: Contender,
   use: (server: Running) => Promise<T>,
-  { grpc = false, options = {} } = {},
+  { grpc = false, options = {}, db = '' } = {},
 ): Promise<T> {
   const folder = scratchFolder();
   const script = join(import.meta.dirname, 'servers', contender.script);
   const child = fork(
     script,
-    [contender.onDisk ? join(folder, 'tasks.db') : '', grpc ? 'grpc' : '', JSON.stringify(options)],
+    [db || (contender.onDisk ? join(folder, 'tasks.db') : ''), grpc ? 'grpc' : '', JSON.stringify(options)],
     {
       execArgv: ['--expose-gc'],
       env: { ...process.env, NODE_ENV: 'production' },

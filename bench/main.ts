@@ -4,6 +4,8 @@ import { report } from './report.js';
 import type { Effort, Row, Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
+import { kafka } from './scenarios/kafka.js';
+import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
@@ -22,6 +24,8 @@ const SCENARIOS: Record<string, Scenario> = {
   workflows,
   bindings,
   public: publicMode,
+  postgres,
+  kafka,
 };
 
 const FULL: Effort = { rounds: 5, seconds: 5 };

@@ -25,7 +25,7 @@ export async function tasks(effort: Effort): Promise<Row[]> {
   ];
 }
 
-async function rates({ url }: Running, { rounds, seconds }: Effort): Promise<number[]> {
+export async function rates({ url }: Running, { rounds, seconds }: Effort): Promise<number[]> {
   const round = async (): Promise<number> => {
     const rate = await echoesPerSecond(url, seconds);
     // wrk leaves requests behind, which the next round should not pay for.

@@ -1,7 +1,7 @@
-/** The agent on the built package. Arguments: the SQLite file, `grpc` to serve that too, and more options as JSON. */
+/** The agent on the built package. Arguments: the store, `grpc` to serve that too, and more options as JSON. */
 import { defineAgent, serve } from 'baton-a2a';
 import { announce } from './announce.js';
-import { chunks, echo, IDENTITY, megabytes, readOrder, SLEEP_MILLISECONDS } from './work.js';
+import { chunks, echo, IDENTITY, megabytes, readOrder, SLEEP_MILLISECONDS, ticks } from './work.js';
 
 const agent = defineAgent({
   ...IDENTITY,
@@ -10,6 +10,7 @@ const agent = defineAgent({
     if (verb === 'echo') return echo(argument);
     if (verb === 'stream') await task.stream('result', () => chunks(Number(argument)));
     else if (verb === 'flood') await task.stream('result', () => megabytes(Number(argument)));
+    else if (verb === 'tick') await task.stream('result', () => ticks(Number(argument)));
     else await task.sleep(SLEEP_MILLISECONDS);
   },
 });

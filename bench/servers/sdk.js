@@ -1,4 +1,4 @@
-/** The agent on the official SDK and Express. Arguments: a SQLite file (or none, for memory), and `grpc` to serve that too. */
+/** The agent on the official SDK and Express. Arguments: a SQLite file or a PostgreSQL URL (or none, for memory), and `grpc` to serve that too. */
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
@@ -8,13 +8,25 @@ import { DatabaseTaskStore } from '@a2a-js/sdk/server/database';
 import { jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import SQLite from 'better-sqlite3';
 import express from 'express';
-import { Kysely, SqliteDialect } from 'kysely';
+import { Kysely, PostgresDialect, SqliteDialect } from 'kysely';
+import pg from 'pg';
 import { announce } from './announce.js';
 import { executor } from './sdk-executor.js';
 import { IDENTITY } from './work.js';
 
+function migrate(url) {
+  execFileSync('npx', ['--no', '--', 'a2a-db', 'upgrade', '--store', 'tasks', '--url', url]);
+}
+
+function postgresStore(connectionString) {
+  migrate(connectionString);
+  return new DatabaseTaskStore(
+    new Kysely({ dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString }) }) }),
+  );
+}
+
 function sqliteStore(file) {
-  execFileSync('npx', ['--no', '--', 'a2a-db', 'upgrade', '--store', 'tasks', '--url', `sqlite:${file}`]);
+  migrate(`sqlite:${file}`);
   const database = new SQLite(file);
   // Baton's pragmas.
   database.pragma('journal_mode = WAL');
@@ -30,8 +42,8 @@ async function serveGrpc(requestHandler) {
   return `127.0.0.1:${await promisify(server.bindAsync.bind(server))('127.0.0.1:0', ServerCredentials.createInsecure())}`;
 }
 
-const [file, grpc] = process.argv.slice(2);
-const store = file ? sqliteStore(file) : new InMemoryTaskStore();
+const [db, grpc] = process.argv.slice(2);
+const store = db.startsWith('postgres:') ? postgresStore(db) : db ? sqliteStore(db) : new InMemoryTaskStore();
 
 const app = express();
 const server = app.listen(0, '127.0.0.1');

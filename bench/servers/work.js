@@ -24,3 +24,11 @@ export async function* chunks(count) {
 export async function* megabytes(count) {
   for (let index = 0; index < count * 100; index++) yield 'x'.repeat(10_000);
 }
+
+/** The time, twenty times a second. */
+export async function* ticks(count) {
+  for (let index = 0; index < count; index++) {
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    yield `${Date.now()} `;
+  }
+}

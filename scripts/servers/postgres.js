@@ -8,7 +8,7 @@ import pg from 'pg';
 import { freePort, whenUp } from './ports.js';
 
 const DEBIAN = '/usr/lib/postgresql';
-const [USER, PASSWORD] = ['baton', 'test-password'];
+export const [USER, PASSWORD] = ['baton', 'test-password'];
 
 /** The folder of its programs: Debian keeps them off the PATH. Undefined if it is not installed. */
 export function findPostgres() {

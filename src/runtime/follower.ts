@@ -1,10 +1,14 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { ProtocolError } from '../protocol/errors.js';
 import { isSettled, isTerminal } from '../protocol/states.js';
 import type { Message, StreamResponse, Task } from '../protocol/types.js';
 import type { Store, TaskHead } from '../store/contract.js';
 import type { Entry, Logged } from '../store/entries.js';
 import { LOG_PAGE, LogFold, toEvent } from '../store/events.js';
+import { StoreUnavailable } from '../store/unavailable.js';
 import type { Feed, Watcher } from './feed.js';
+
+const OUTAGE_WAIT = 500;
 
 /** What a message led to. */
 export type Sent = { message: Message } | { follower: Follower };
@@ -117,12 +121,22 @@ export class Follower implements Watcher {
 
   private async read(): Promise<Logged[]> {
     this.behind = false;
-    const entries = await this.store.read(this.task.id, { after: this.seq, limit: LOG_PAGE });
+    const entries = await this.store
+      .read(this.task.id, { after: this.seq, limit: LOG_PAGE })
+      .catch((error: unknown) => this.sitOut(error));
     const last = entries.at(-1);
     if (last) {
       this.seq = last.seq;
       this.behind = true;
     }
     return entries;
+  }
+
+  /** The task outlasts an outage, and so does whoever waits for it. */
+  private async sitOut(error: unknown): Promise<Logged[]> {
+    if (!(error instanceof StoreUnavailable)) throw error;
+    this.behind = true;
+    await delay(OUTAGE_WAIT);
+    return [];
   }
 }

@@ -12,6 +12,7 @@ export class Membership {
   private beating: Promise<void> | undefined;
   /** What kept this node from the store kept its neighbours from it too, so they get a life's time to show up again. */
   private reapFrom = 0;
+  private lastBeat = Date.now();
 
   constructor(
     private readonly store: Store,
@@ -19,9 +20,14 @@ export class Membership {
     private readonly logger: Logger,
   ) {}
 
+  private get interval(): number {
+    return Math.min(this.life / 3, LONGEST_BEAT);
+  }
+
   /** `onBeat` is told whether claims have changed hands. */
   async join(onBeat: (claimsLost: boolean) => void): Promise<void> {
     await this.store.join(this.node, this.life);
+    this.lastBeat = Date.now();
     await this.reap();
     const beat = (): void => {
       this.beating ??= this.beat()
@@ -31,7 +37,7 @@ export class Membership {
         })
         .finally(() => (this.beating = undefined));
     };
-    this.timer = setInterval(beat, Math.min(this.life / 3, LONGEST_BEAT)).unref();
+    this.timer = setInterval(beat, this.interval).unref();
   }
 
   async leave(): Promise<void> {
@@ -42,6 +48,9 @@ export class Membership {
 
   private async beat(): Promise<boolean> {
     const alive = await this.store.heartbeat(this.node, this.life);
+    // An outage need not fail a beat: a pooler holds statements until the database is back.
+    if (Date.now() - this.lastBeat > this.life - this.interval) this.reapFrom = Date.now() + this.life;
+    this.lastBeat = Date.now();
     if (!alive) {
       this.logger.warn({}, 'This process was taken for dead, and its tasks were released. It joins again.');
       const [before, node] = [this.node, newId()];

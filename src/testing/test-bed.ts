@@ -16,6 +16,7 @@ import type { Store } from '../store/contract.js';
 import { openStore } from '../store/open.js';
 import type { FakeClock } from './fake-clock.js';
 import type { TestResult } from './types.js';
+import { watchStore } from './watched-store.js';
 
 /** Past this many turns, a step is probably waiting for something real, and spinning would waste a core. */
 const EAGER_TURNS = 50;
@@ -26,6 +27,7 @@ type Fields = Partial<Pick<Message, 'taskId' | 'contextId' | 'metadata'>>;
 export class TestBed {
   private constructor(
     private readonly store: Store,
+    private readonly storeBusy: () => boolean,
     private readonly runtime: Runtime,
     private readonly clock: FakeClock,
     private readonly logged: { last?: unknown },
@@ -35,9 +37,9 @@ export class TestBed {
     const logged: TestBed['logged'] = {};
     const ignore = (): void => undefined;
     const logger: Logger = { info: ignore, warn: ignore, error: ({ err }: { err?: unknown }) => (logged.last = err) };
-    const store = await openStore(':memory:', { now: () => clock.now() });
+    const { store, busy } = watchStore(await openStore(':memory:', { now: () => clock.now() }));
     const runtime = await startNode({ store, agents: [agent], logger, clock, replayAlways });
-    return new TestBed(store, runtime, clock, logged);
+    return new TestBed(store, busy, runtime, clock, logged);
   }
 
   async send(access: Access, content: Content, fields: Fields, skipTimers: boolean): Promise<TestResult> {
@@ -67,7 +69,8 @@ export class TestBed {
   }
 
   private async quiet(): Promise<void> {
-    for (let turns = 0; turns === 0 || !this.runtime.idle; turns++) await (turns < EAGER_TURNS ? nextTurn() : delay(1));
+    for (let turns = 0; turns === 0 || !this.runtime.idle || this.storeBusy(); turns++)
+      await (turns < EAGER_TURNS ? nextTurn() : delay(1));
   }
 
   private async resultOf(access: Access, id: string): Promise<TestResult> {

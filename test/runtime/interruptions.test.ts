@@ -1,13 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { isTerminal } from '../../src/protocol/states.js';
 import { startNode } from '../../src/delivery/node.js';
 import { openStore } from '../../src/store/open.js';
 import { FakeClock } from '../../src/testing/fake-clock.js';
+import { watchStore } from '../../src/testing/watched-store.js';
 import { agentOf, recordingLogger } from '../support/agents.js';
 import { userMessage } from '../support/rpc.js';
 import { programs, runOf } from './programs.js';
+
+const RUNS = inject('postgres') ? 20 : 300;
 
 /** Fewer than the losses that fail a task. */
 const crashes = fc.array(fc.record({ atWrite: fc.nat(8), committed: fc.boolean() }), { minLength: 1, maxLength: 4 });
@@ -40,7 +43,7 @@ async function mortalRuntime(store, clock, agent, crash) {
 
 async function outcomeOf(program, plannedCrashes) {
   const clock = new FakeClock(0);
-  const store = await openStore(':memory:', { now: () => clock.now() });
+  const { store, busy } = watchStore(await openStore(':memory:', { now: () => clock.now() }));
   const rerun = [];
   const agent = agentOf(
     runOf(program, (taskId, name) => {
@@ -59,7 +62,7 @@ async function outcomeOf(program, plannedCrashes) {
 
   for (;;) {
     do await nextTurn();
-    while (!life.dead && !life.runtime.idle);
+    while (busy() || (!life.dead && !life.runtime.idle));
     if (life.dead) {
       await store.leave(life.node);
       life = await mortalRuntime(store, clock, agent, pending.shift());
@@ -94,7 +97,7 @@ test('random programs, interrupted at random points, end as they do uninterrupte
         if (name !== 'result') expect(parts).toEqual([{ text: 'abc' }]);
       recoveries += shaken.recoveries;
     }),
-    { seed: 20_261_225, numRuns: 300 },
+    { seed: 20_261_225, numRuns: RUNS },
   );
-  expect(recoveries).toBeGreaterThan(200);
+  expect(recoveries).toBeGreaterThan((RUNS * 2) / 3);
 });

@@ -1,8 +1,8 @@
 import type { Store } from '../../store/contract.js';
-import { LOG_PAGE, toEvent } from '../../store/events.js';
+import { LOG_PAGE } from '../../store/events.js';
 import type { Courier, Errand } from '../courier.js';
 import type { Publisher } from './publisher.js';
-import { eventRecord } from './records.js';
+import { entryRecord } from './records.js';
 
 /** Publishes each task's events from its cursor, which it has from its first entry to its last. */
 export class KafkaCourier implements Courier {
@@ -20,13 +20,12 @@ export class KafkaCourier implements Courier {
     const { task } = errand.claimed;
     const page = await this.store.read(task.id, { after: errand.seq, limit: LOG_PAGE });
     const owed = page.flatMap((logged) => {
-      const { seq, at, entry } = logged;
-      // A stream has no answers, but without them a task could not be rebuilt from the topic.
-      const event = entry.type === 'answer' ? { message: entry.message } : toEvent(task, logged);
-      return event ? { seq, record: eventRecord(this.topic, task, seq, at, event) } : [];
+      const record = entryRecord(this.topic, task, logged);
+      return record ? { seq: logged.seq, record } : [];
     });
     await this.publisher.publish(
       owed.map(({ record }) => record),
+      errand.signal,
       (count) => (errand.seq = owed[count - 1]?.seq ?? errand.seq),
     );
     const last = page.at(-1);

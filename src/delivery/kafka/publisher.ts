@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { unlessAborted } from './abort.js';
 import type { KafkaRecord } from './records.js';
 
 /** Well under a broker's default limit of 1 MiB for a batch. */
@@ -20,14 +21,15 @@ export class Publisher {
   constructor(private readonly send: (records: KafkaRecord[]) => Promise<unknown>) {}
 
   /** Resolves when the brokers have them all, in order. `sent` is told how many they have so far. */
-  async publish(records: KafkaRecord[], sent?: (count: number) => void): Promise<void> {
+  async publish(records: KafkaRecord[], signal: AbortSignal, sent?: (count: number) => void): Promise<void> {
     for (let start = 0; start < records.length;) {
       const { count, bytes } = fitting(records.slice(start), sizeOf);
       const parcel = { records: records.slice(start, (start += count)), bytes };
-      await new Promise<void>((resolve, reject) => {
+      const acknowledged = new Promise<void>((resolve, reject) => {
         this.parcels.push({ ...parcel, resolve, reject });
         if (!this.sending) void this.drain();
       });
+      await unlessAborted(acknowledged, signal);
       sent?.(start);
     }
   }

@@ -1,5 +1,8 @@
 /** An event as a Kafka record: CloudEvents in binary mode, with a StreamResponse as its value. */
+import type { TaskIds } from '../../protocol/messages.js';
 import type { StreamResponse } from '../../protocol/types.js';
+import type { Logged } from '../../store/entries.js';
+import { toEvent } from '../../store/events.js';
 
 export interface KafkaRecord {
   topic: string;
@@ -16,12 +19,26 @@ export interface Origin {
   correlationId: string;
 }
 
+/** A stream has neither answers nor an executor's notes, but without them a task could not be rebuilt from the topic. */
+export function entryRecord(topic: string, task: Origin & TaskIds, logged: Logged): KafkaRecord | undefined {
+  const { seq, at, entry } = logged;
+  if (entry.type === 'noted') {
+    const { history, metadata } = entry;
+    if (!history && !metadata) return undefined;
+    // Only what is new: the whole task each time would cost the square of its length.
+    const status = { state: 'TASK_STATE_UNSPECIFIED' };
+    const addition = { task: { id: task.id, contextId: task.contextId, status, history, metadata } };
+    return eventRecord(topic, task, { seq, at, type: 'taskAddition' }, addition as StreamResponse);
+  }
+  const event = entry.type === 'answer' ? { message: entry.message } : toEvent(task, logged);
+  return event && eventRecord(topic, task, { seq, at }, event);
+}
+
 /** `seq` rises within a task, with gaps where the log has private entries. */
 export function eventRecord(
   topic: string,
   origin: Origin,
-  seq: number,
-  at: number,
+  { seq, at, type }: { seq: number; at: number; type?: string },
   event: StreamResponse,
 ): KafkaRecord {
   const { id, agent, owner, correlationId } = origin;
@@ -30,7 +47,7 @@ export function eventRecord(
     ce_specversion: '1.0',
     ce_id: `${id}:${seq}`,
     ce_source: `/agents/${encodeURIComponent(agent)}`,
-    ce_type: `org.a2a-protocol.${Object.keys(event).join()}`,
+    ce_type: `org.a2a-protocol.${type ?? Object.keys(event).join()}`,
     ce_subject: id,
     ce_time: new Date(at).toISOString(),
     ce_agent: agent,

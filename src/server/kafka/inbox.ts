@@ -2,8 +2,10 @@
  * Consumes an agent's inbox. A batch's offsets are committed once the store has every one of its records, so a crash
  * repeats records and loses none, and a repeated message is the same task.
  */
+import { setMaxListeners } from 'node:events';
 import type { Consumer, Message } from '@platformatic/kafka';
 import { pause } from '../../client/time-limit.js';
+import { unlessAborted } from '../../delivery/kafka/abort.js';
 import { kafkaReason, type Kafka } from '../../delivery/kafka/connection.js';
 import type { KafkaInbox } from '../../delivery/kafka/options.js';
 import { backoff } from '../../protocol/backoff.js';
@@ -14,13 +16,15 @@ const BATCH = 100;
 const RETRY = { delay: 100, maxDelay: 5000 };
 /** How often a node that is full looks for room. */
 const FULL_WAIT = 50;
+/** How long a stop waits to tell the group. Untold, the group finds out after `sessionTimeout`. */
+const LEAVE_WAIT = 1000;
 const GROUP = { sessionTimeout: 10_000, heartbeatInterval: 1000, rebalanceTimeout: 15_000 };
+const START = { mode: 'committed', fallbackMode: 'earliest', autocommit: false } as const;
 const FETCH = { maxWaitTime: 500, maxBytes: 1024 * 1024, highWaterMark: BATCH };
 
 export class Inbox {
   private readonly stopper = new AbortController();
   private readonly running: Promise<void>;
-  private hangUp: (() => void) | undefined;
 
   constructor(
     private readonly site: Site,
@@ -28,6 +32,7 @@ export class Inbox {
     private readonly inbox: Required<KafkaInbox>,
     private readonly eventsTopic: string,
   ) {
+    setMaxListeners(0, this.stopper.signal);
     this.running = this.persist('Reading an inbox failed, and will be tried again.', () => this.consume()).catch(
       () => undefined,
     );
@@ -35,41 +40,40 @@ export class Inbox {
 
   async stop(): Promise<void> {
     this.stopper.abort();
-    this.hangUp?.();
     await this.running;
   }
 
   private async consume(): Promise<void> {
     const consumer = this.kafka.consumer(this.inbox.group);
+    const broken = new Promise<never>((_, reject) => consumer.on('error', reject));
     try {
-      const start = {
-        topics: [this.inbox.topic],
-        mode: 'committed',
-        fallbackMode: 'earliest',
-        autocommit: false,
-      } as const;
-      const stream = await consumer.consume({ ...start, topics: [...start.topics], ...GROUP, ...FETCH });
-      this.hangUp = () => stream.destroy();
-      consumer.on('error', (error: Error) => stream.destroy(error));
-      this.stopper.signal.throwIfAborted();
-      for await (const first of stream) {
-        const batch = [first];
-        while (batch.length < BATCH && stream.readableLength > 0) batch.push(stream.read() as Message);
-        await this.take(batch, consumer);
-      }
-      throw new Error('The stream ended.');
+      await unlessAborted(Promise.race([this.read(consumer), broken]), this.stopper.signal);
     } finally {
-      await new Promise((resolve) => consumer.close(true, resolve));
+      const left = new Promise((resolve) => consumer.close(true, resolve));
+      await unlessAborted(left, AbortSignal.timeout(LEAVE_WAIT)).catch(() => undefined);
+      // A client that could not tell its group keeps its sockets.
+      await consumer.connections.close();
     }
+  }
+
+  private async read(consumer: Consumer): Promise<never> {
+    const stream = await consumer.consume({ topics: [this.inbox.topic], ...START, ...GROUP, ...FETCH });
+    for await (const first of stream) {
+      const batch = [first];
+      while (batch.length < BATCH && stream.readableLength > 0) batch.push(stream.read() as Message);
+      await this.take(batch, consumer);
+    }
+    throw new Error('The stream ended.');
   }
 
   private async take(batch: Message[], consumer: Consumer): Promise<void> {
     const { site, kafka, inbox, eventsTopic } = this;
     while (site.runtime.full) await pause(FULL_WAIT, this.stopper.signal);
+    this.stopper.signal.throwIfAborted();
     await Promise.all(
       batch.map((record) =>
         this.persist('A record of an inbox cannot be taken yet.', () =>
-          takeRecord(record, { site, kafka, inbox, eventsTopic }),
+          takeRecord(record, { site, kafka, inbox, eventsTopic, signal: this.stopper.signal }),
         ),
       ),
     );

@@ -18,19 +18,26 @@ interface Intake {
   kafka: Kafka;
   inbox: Required<KafkaInbox>;
   eventsTopic: string;
+  signal: AbortSignal;
 }
 
 /** Makes a record a task, an answer, a reply or a dead letter. It throws only what is worth trying again. */
 export async function takeRecord(record: Message, intake: Intake): Promise<void> {
-  let outgoing: KafkaRecord | undefined;
+  const { kafka, inbox, signal } = intake;
   try {
-    outgoing = await send(record, intake);
+    const reply = await send(record, intake);
+    if (reply) await kafka.publisher.publish([reply], signal).catch(refuseIfTooLarge);
   } catch (error) {
     if (!(error instanceof ProtocolError) || error.reason === 'UNAVAILABLE' || error.reason === 'RATE_LIMITED')
       throw error;
-    outgoing = deadLetter(record, intake.inbox.deadLetterTopic, error);
+    await kafka.publisher.publish([deadLetter(record, inbox.deadLetterTopic, error)], signal);
   }
-  if (outgoing) await intake.kafka.publisher.publish([outgoing]);
+}
+
+/** Such a reply would hold up its inbox for ever. */
+function refuseIfTooLarge(error: unknown): never {
+  if (!/larger than/.test(String(error))) throw error;
+  throw new ProtocolError('INVALID_AGENT_RESPONSE', 'The reply is larger than the events topic allows.');
 }
 
 /** Resolves to the record of a reply, which has no task and so no cursor. */
@@ -67,8 +74,7 @@ async function send(record: Partial<Message>, { site, inbox, eventsTopic }: Inta
   return eventRecord(
     eventsTopic,
     { id: messageId, agent: inbox.agent, owner: caller.id, correlationId },
-    0,
-    Date.now(),
+    { seq: 0, at: Date.now() },
     result,
   );
 }

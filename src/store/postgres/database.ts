@@ -7,6 +7,9 @@ import { migrate } from './migrations.js';
 const CONNECTIONS = 10;
 const TIMEOUTS = { connectionTimeoutMillis: 10_000, query_timeout: 30_000 };
 
+const INVALID_URL =
+  'The PostgreSQL URL is not valid. Write postgres://USER:PASSWORD@HOST/DATABASE, with %-escapes in the password.';
+
 /** Runs one statement, in a transaction of its own. */
 export type Sql = <Row = never>(text: string, values?: unknown[]) => Promise<Row[]>;
 
@@ -19,6 +22,8 @@ export interface Database {
 
 /** Connects and migrates, or says in one line why it cannot. */
 export async function openDatabase(url: string): Promise<Database> {
+  // Such a URL would send part of its password to some other host.
+  if (URL.canParse(url) && /@/.test(new URL(url).pathname + new URL(url).hash)) throw new SetupError(INVALID_URL);
   const types = new pg.TypeOverrides();
   // Keys and times are far below 2^53.
   types.setTypeParser(pg.types.builtins.INT8, Number);
@@ -53,6 +58,8 @@ function classify(error: unknown): never {
 }
 
 const ADVICE: Partial<Record<string, string>> = {
+  // PgBouncer gives this code for every refusal.
+  '08P01': 'Check the user, the password and the name of the database.',
   '28P01': 'Check the user and the password.',
   '28000': 'Check the user, and that the server admits it from this machine.',
   '3D000': 'Create the database, or correct its name.',
@@ -63,12 +70,12 @@ function explain(error: NodeJS.ErrnoException, url: string): Error {
   if (error instanceof SetupError) return error;
   // An unescaped password may end up in any part of a URL that parses.
   const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (!parsed || (parsed.pathname + parsed.search + parsed.hash).includes('@')) {
-    return new SetupError(
-      'The PostgreSQL URL is not valid. Write postgres://USER:PASSWORD@HOST/DATABASE, with %-escapes in the password.',
-    );
-  }
+  if (!parsed || parsed.search.includes('@')) return new SetupError(INVALID_URL);
   const { code = '', message } = error;
+  const place = `Cannot use PostgreSQL at ${parsed.host}${parsed.pathname}`;
+  if (message.includes('client password must be')) {
+    return new SetupError(`${place}: it asks for a password. Put one in the URL, or in PGPASSWORD.`);
+  }
   const advice = ADVICE[code] ?? 'Check the URL, and that the server is running.';
-  return new SetupError(`Cannot use PostgreSQL at ${parsed.host}${parsed.pathname}: ${message || code}. ${advice}`);
+  return new SetupError(`${place}: ${message || code}. ${advice}`);
 }

@@ -84,9 +84,10 @@ export const MIGRATIONS: readonly string[] = [
 
 /** All or nothing, under a lock, so nodes that start together migrate once. After a failure, close the connection. */
 export async function migrate(client: ClientBase, migrations = MIGRATIONS): Promise<void> {
-  // A node that freezes here must not keep the others out.
+  // A node that freezes here must not keep the others out. One that waited must see what the first one made.
   await client.query(
-    `BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(${LOCK})`,
+    `BEGIN ISOLATION LEVEL READ COMMITTED;
+     SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(${LOCK})`,
   );
   const { rows } = await client.query(
     `SELECT current_setting('server_encoding') AS encoding,
