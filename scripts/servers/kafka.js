@@ -19,7 +19,7 @@ export function canRunKafka() {
   return Number(java) >= 17 && (existsSync(JARS) || spawnSync('mvn', ['--version']).status === 0);
 }
 
-export async function fetchKafka() {
+async function fetchKafka() {
   if (existsSync(JARS)) return;
   mkdirSync(join(JARS, '..'), { recursive: true });
   const staging = mkdtempSync(`${JARS}-`);

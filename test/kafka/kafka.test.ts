@@ -176,7 +176,7 @@ requires(KAFKA)('Kafka', () => {
   });
 
   test.for([
-    ['a wrong password', () => ({}), /Invalid username or password/, 'wrong-horse'],
+    ['a wrong password', () => ({}), /SASL authentication failed/, 'wrong-horse'],
     ['a missing topic', () => ({ eventsTopic: 'absent' }), /no topic "absent"/],
     ['an unknown authority', () => ({ tls: true }), /self-signed certificate/],
     [

@@ -29,10 +29,11 @@ export async function connectKafka({ brokers, tls, sasl }: Access, topics: strin
     ...PATIENCE,
   };
   // The partitioner of Java's clients, so that a task's id leads every producer to the same partition.
-  const producer = new library.Producer({
+  const producer = new library.Producer<Buffer, Buffer, string, Buffer>({
     ...options,
     acks: library.ProduceAcks.ALL,
     partitioner: library.compatibilityPartitioner,
+    serializers: { headerKey: library.stringSerializer },
   });
   for (const topic of topics) {
     try {
