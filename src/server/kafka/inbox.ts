@@ -3,7 +3,7 @@
  * repeats records and loses none, and a repeated message is the same task.
  */
 import { setMaxListeners } from 'node:events';
-import type { Consumer, Message } from '@platformatic/kafka';
+import type { Consumer, GenericError, Message } from '@platformatic/kafka';
 import { pause } from '../../client/time-limit.js';
 import { unlessAborted } from '../../delivery/kafka/abort.js';
 import { kafkaReason, type Kafka } from '../../delivery/kafka/connection.js';
@@ -18,12 +18,15 @@ const RETRY = { delay: 100, maxDelay: 5000 };
 const FULL_WAIT = 50;
 /** How long a stop waits to tell the group. Untold, the group finds out after `sessionTimeout`. */
 const LEAVE_WAIT = 1000;
+const WARNING_PAUSE = 60_000;
+const [EARLIEST, LATEST] = [-2n, -1n];
 const GROUP = { sessionTimeout: 10_000, heartbeatInterval: 1000, rebalanceTimeout: 15_000 };
 const START = { mode: 'committed', fallbackMode: 'earliest', autocommit: false } as const;
 const FETCH = { maxWaitTime: 500, maxBytes: 1024 * 1024, highWaterMark: BATCH };
 
 export class Inbox {
   private readonly stopper = new AbortController();
+  private readonly warnedAt = new Map<string, number>();
   private readonly running: Promise<void>;
 
   constructor(
@@ -48,6 +51,10 @@ export class Inbox {
     const broken = new Promise<never>((_, reject) => consumer.on('error', reject));
     try {
       await unlessAborted(Promise.race([this.read(consumer), broken]), this.stopper.signal);
+    } catch (error) {
+      if ((error as Partial<GenericError>).findBy?.('apiId', 'OFFSET_OUT_OF_RANGE'))
+        await unlessAborted(this.startAtOldest(consumer), this.stopper.signal);
+      throw error;
     } finally {
       const left = new Promise((resolve) => consumer.close(true, resolve));
       await unlessAborted(left, AbortSignal.timeout(LEAVE_WAIT)).catch(() => undefined);
@@ -64,6 +71,26 @@ export class Inbox {
       await this.take(batch, consumer);
     }
     throw new Error('The stream ended.');
+  }
+
+  /** Retention has deleted the record at the group's offset, and the client would ask for that one for ever. */
+  private async startAtOldest(consumer: Consumer): Promise<void> {
+    const { topic } = this.inbox;
+    const topics = consumer.assignments ?? [];
+    const [oldest = [], ends = [], committed = []] = [
+      await consumer.listOffsets({ topics: [topic], timestamp: EARLIEST }),
+      await consumer.listOffsets({ topics: [topic], timestamp: LATEST, isolationLevel: 0 }),
+      await consumer.listCommittedOffsets({ topics }),
+    ].map((offsets) => offsets.get(topic));
+    for (const partition of topics.flatMap(({ partitions }) => partitions)) {
+      const [offset = 0n, end = 0n, wanted = -1n] = [oldest[partition], ends[partition], committed[partition]];
+      if (wanted < 0n || (wanted >= offset && wanted <= end)) continue;
+      await consumer.commit({ offsets: [{ topic, partition, offset, leaderEpoch: -1 }] });
+      this.site.logger.error(
+        { topic, partition, wanted: Number(wanted), oldest: Number(offset) },
+        'Kafka no longer has the next record of an inbox. Reading goes on from the oldest that it has.',
+      );
+    }
   }
 
   private async take(batch: Message[], consumer: Consumer): Promise<void> {
@@ -96,7 +123,10 @@ export class Inbox {
         return;
       } catch (error) {
         signal.throwIfAborted();
-        if (failures === 1) this.site.logger.warn({ topic: this.inbox.topic, error: kafkaReason(error) }, warning);
+        if (Date.now() - (this.warnedAt.get(warning) ?? 0) >= WARNING_PAUSE) {
+          this.warnedAt.set(warning, Date.now());
+          this.site.logger.warn({ topic: this.inbox.topic, error: kafkaReason(error) }, warning);
+        }
         await pause(backoff(RETRY, failures), signal);
       }
     }
