@@ -32,8 +32,12 @@ async function kafkaFlags() {
 
 async function startNode(flags) {
   const node = spawn(process.execPath, [BATON, 'serve', ...files, '--port', '0', ...flags], {
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: ['ignore', 'pipe', 'pipe'],
   });
+  // Ctrl-C reaches PostgreSQL too, and the nodes would report its going as an error.
+  let quiet = false;
+  void interrupted.then(() => (quiet = true));
+  node.stderr.on('data', (text) => quiet || process.stderr.write(text));
   const exited = once(node, 'exit');
   stops.unshift(() => (node.kill(), exited));
   for await (const line of createInterface(node.stdout)) {
