@@ -14,6 +14,8 @@ export interface Errand {
 export interface Courier {
   /** How many cursors of one lane it may have in hand. */
   readonly width: number;
+  /** For a courier with one lane that works in bulk: how long to let more come due once it has caught up. */
+  readonly gather?: number;
   /** In place of the longest wait between tries, and the time after which a cursor is given up. */
   readonly retry?: { maxDelay: number; patience: number };
   /** `rest` stores `seq`, and the cursor is due again as soon as the log goes further. `drop` removes it. */

@@ -72,7 +72,8 @@ export class Dispatcher implements Companion {
     let room = IN_HAND - this.errands.size;
     const share = Math.ceil(room / due.length);
     const wanted = due.flatMap((lane) => {
-      const width = Math.min(this.courierOf(lane).width, Math.ceil(room * LANE_PART));
+      const courier = this.courierOf(lane);
+      const width = courier.gather ? courier.width : Math.min(courier.width, Math.ceil(room * LANE_PART));
       const limit = Math.max(Math.min(width - this.load(lane), share), 0);
       room -= limit;
       return limit > 0 ? { ...lane, limit } : [];
@@ -82,6 +83,10 @@ export class Dispatcher implements Companion {
     const claimed = await store.cursors.claim(node, wanted, onlyRun);
     for (const each of claimed) this.start(each);
     this.alarm.at(claimed.length > 0 ? now : now + CONTENDED_WAIT);
+
+    const caughtUp = claimed.length > 0 && claimed.length < wanted.reduce((sum, { limit }) => sum + limit, 0);
+    const gather = Math.min(...wanted.map((lane) => this.courierOf(lane).gather ?? 0));
+    if (caughtUp && gather > 0) await delay(gather);
   }
 
   private start(claimed: TaskCursor): void {

@@ -21,7 +21,7 @@ const CERTIFICATE =
 const KEY_STORE = 'pkcs12 -export -in ca.pem -inkey key.pem -out broker.p12 -passout pass:changeit';
 
 export function kafkaForSuite() {
-  const kafka = { topics, send, watch, committed };
+  const kafka = { topics, send, transact, expire, watch, committed };
   let folder;
   beforeAll(async () => {
     folder = mkdtempSync(join(tmpdir(), 'baton-keys-'));
@@ -31,6 +31,9 @@ export function kafkaForSuite() {
     const broker = await startKafka({
       listeners: { SECURE: { protocol: 'SASL_SSL', port } },
       properties: {
+        'transaction.state.log.replication.factor': 1,
+        'transaction.state.log.min.isr': 1,
+        'transaction.state.log.num.partitions': 1,
         'sasl.enabled.mechanisms': 'PLAIN',
         'listener.name.secure.plain.sasl.jaas.config': `org.apache.kafka.common.security.plain.PlainLoginModule required user_baton="${PASSWORD}";`,
         'ssl.keystore.type': 'PKCS12',
@@ -55,10 +58,12 @@ export function kafkaForSuite() {
   }
 
   /** Fresh topics, and the options of a server that uses them. */
-  async function topics(agent = 'subject') {
+  async function topics(agent = 'subject', configs = []) {
     const [events, inbox] = [`events-${randomUUID()}`, `inbox-${randomUUID()}`];
     const dead = `${inbox}.dead`;
-    await using(new Admin(access()), (admin) => admin.createTopics({ topics: [events, inbox, dead], partitions: 2 }));
+    await using(new Admin(access()), (admin) =>
+      admin.createTopics({ topics: [events, inbox, dead], partitions: 2, configs }),
+    );
     const out = { brokers: [kafka.brokers], eventsTopic: events };
     return { events, inbox, dead, out, both: { ...out, inboxes: [{ topic: inbox, agent, caller: 'shop' }] } };
   }
@@ -72,6 +77,25 @@ export function kafkaForSuite() {
       ...fields,
     }));
     return using(new Producer({ ...access(), serializers: stringSerializers }), (client) => client.send({ messages }));
+  }
+
+  /** Each is `[ending, ...values]`, where the ending is "commit" or "abort". */
+  function transact(topic, transactions) {
+    const options = { ...access(), serializers: stringSerializers, idempotent: true, transactionalId: randomUUID() };
+    return using(new Producer(options), async (producer) => {
+      for (const [ending, ...values] of transactions) {
+        const transaction = await producer.beginTransaction();
+        for (const value of values)
+          await transaction.send({ messages: [{ topic, partition: 0, value: JSON.stringify(value) }] });
+        await transaction[ending]();
+      }
+    });
+  }
+
+  /** Deletes the records before `offset`, as retention would. */
+  function expire(name, offset) {
+    const topics = [{ name, partitions: [{ partition: 0, offset }] }];
+    return using(new Admin(access()), (admin) => admin.deleteRecords({ topics }));
   }
 
   /** A list that fills with the topic's records. */

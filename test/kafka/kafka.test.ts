@@ -1,8 +1,10 @@
 import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fromExecutor } from 'baton-a2a';
+import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished } from 'vitest';
 import { freePort } from '../../scripts/servers/ports.js';
 import { card, Painter } from '../executor/executor.js';
@@ -15,6 +17,8 @@ import { KAFKA, kafkaForSuite, PASSWORD } from './broker.js';
 const request = (text, fields?) => ({ message: userMessage(text, fields) });
 const inState = (records, state) => records.filter(({ value }) => value.includes(`"TASK_STATE_${state}"`));
 const completed = (records) => new Set(inState(records, 'COMPLETED').map(({ key }) => key)).size;
+/** Text that no compression makes small. */
+const noise = (length) => randomBytes(length).toString('base64').slice(0, length);
 const echo = (task) => task.text;
 
 async function interview(task) {
@@ -71,7 +75,7 @@ requires(KAFKA)('Kafka', () => {
 
   test('an event over the limit of the topic holds up only its own task', async () => {
     const { events, out } = await kafka.topics();
-    const server = await serving((task) => 'x'.repeat(Number(task.text)), { kafka: out });
+    const server = await serving((task) => noise(Number(task.text)), { kafka: out });
     const records = await kafka.watch(events);
     const { task } = await server.send('1500000');
     await expect
@@ -83,7 +87,7 @@ requires(KAFKA)('Kafka', () => {
 
   test('an inbox serves what was sent before the start: tasks, answers, replies and dead letters', async () => {
     const { events, inbox, dead, both } = await kafka.topics();
-    const replies = { ping: () => 'pong', huge: () => 'x'.repeat(1_500_000), crash: () => JSON.parse('{') };
+    const replies = { ping: () => 'pong', huge: () => noise(1_500_000), crash: () => JSON.parse('{') };
     const bad = ['not json', undefined, {}, request('yes', { taskId: 'none' }), request('huge'), request('crash')];
     await kafka.send(inbox, [...bad, request('ping', { messageId: 'ping-1' })]);
     await kafka.send(inbox, [request('go')], { headers: { ce_correlationid: 'order-2' } });
@@ -107,6 +111,64 @@ requires(KAFKA)('Kafka', () => {
       { baton_reason: expect.stringContaining('larger') },
       { baton_source: `${inbox}/0/5` },
     ]);
+  });
+
+  const named = (messageId, size = 1) => request('x'.repeat(size), { messageId });
+
+  /** Serves an inbox until it has committed `end`, and lists the correlation ids of the tasks that it has. */
+  async function taken({ inbox, both }, end) {
+    const server = await serving(() => undefined, { kafka: both });
+    await expect.poll(() => kafka.committed(inbox), { timeout: 10_000 }).toBe(end);
+    await server.close();
+    const db = new Sqlite(server.db, { readonly: true });
+    onTestFinished(() => void db.close());
+    return db.prepare('SELECT correlation_id FROM tasks ORDER BY 1').pluck().all();
+  }
+
+  // The broker compresses them again, as a Java producer would.
+  test.for(['gzip', 'snappy', 'lz4'])('an inbox reads %s as Java writes it', async (value) => {
+    const topics = await kafka.topics('subject', [{ name: 'compression.type', value }]);
+    await kafka.send(topics.inbox, [named('large', 100_000), named('small')]);
+    expect(await taken(topics, 2)).toEqual(['large', 'small']);
+  });
+
+  test('an inbox takes nothing of an aborted transaction', async () => {
+    const topics = await kafka.topics();
+    const overTwoFetches = ['e', 'f', 'g'].map((id) => named(id, 400_000));
+    await kafka.transact(topics.inbox, [
+      ['abort', named('a')],
+      ['commit', named('b')],
+      ['abort', named('c')],
+      ['commit', named('d')],
+      ['abort', ...overTwoFetches],
+      ['commit', named('h')],
+    ]);
+    // Eight records, and the markers of five endings.
+    expect(await taken(topics, 13)).toEqual(['b', 'd', 'h']);
+  });
+
+  test('an inbox goes on after retention has passed its offset', async () => {
+    const topics = await kafka.topics();
+    await kafka.send(topics.inbox, [named('served')]);
+    await taken(topics, 1);
+    await kafka.send(topics.inbox, [named('expired'), named('kept')]);
+    await kafka.expire(topics.inbox, 2n);
+    expect(await taken(topics, 3)).toEqual(['kept']);
+  });
+
+  test('a header that is null or empty counts as absent', async () => {
+    const topics = await kafka.topics();
+    await kafka.send(topics.inbox, [named('empty')], { headers: { ce_correlationid: '' } });
+    await kafka.send(topics.inbox, [named('null'), 'not json'], { headers: { ce_correlationid: undefined } });
+    expect(await taken(topics, 3)).toEqual(['empty', 'null']);
+  });
+
+  test('a limit on unfinished tasks does not stop an inbox', async () => {
+    const { events, inbox, both } = await kafka.topics();
+    await kafka.send(inbox, [request('one'), request('two'), request('three')]);
+    await serving(interview, { kafka: both, limits: { unfinishedTasks: 1 } });
+    const records = await kafka.watch(events);
+    await expect.poll(() => inState(records, 'INPUT_REQUIRED')).toHaveLength(3);
   });
 
   test('an inbox pauses while the node is full', async () => {

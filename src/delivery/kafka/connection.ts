@@ -2,6 +2,7 @@
 import type { BaseOptions, Consumer } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
 import { Publisher } from './publisher.js';
+import { readJavaSnappy, skipAborted } from './repairs.js';
 
 const PATIENCE = { connectTimeout: 5000, retries: 2, retryDelay: 250 };
 
@@ -21,6 +22,7 @@ export async function connectKafka({ brokers, tls, sasl }: Access, topics: strin
       cause,
     });
   });
+  readJavaSnappy(library);
   const options = {
     clientId: 'baton',
     bootstrapBrokers: brokers,
@@ -29,11 +31,12 @@ export async function connectKafka({ brokers, tls, sasl }: Access, topics: strin
     ...PATIENCE,
   };
   // The partitioner of Java's clients, so that a task's id leads every producer to the same partition.
-  const producer = new library.Producer<Buffer, Buffer, string, Buffer>({
+  const producer = new library.Producer({
     ...options,
     acks: library.ProduceAcks.ALL,
     partitioner: library.compatibilityPartitioner,
-    serializers: { headerKey: library.stringSerializer },
+    // Headers repeat from record to record.
+    compression: 'lz4',
   });
   for (const topic of topics) {
     try {
@@ -52,7 +55,7 @@ export async function connectKafka({ brokers, tls, sasl }: Access, topics: strin
     publisher: new Publisher((messages) =>
       producer.send({ messages }).catch((cause: unknown) => Promise.reject(new Error(`Kafka: ${kafkaReason(cause)}.`))),
     ),
-    consumer: (groupId) => new library.Consumer({ ...options, groupId }),
+    consumer: (groupId) => skipAborted(new library.Consumer({ ...options, groupId })),
     close: () => producer.close(),
   };
 }

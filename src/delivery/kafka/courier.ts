@@ -7,6 +7,8 @@ import { entryRecord } from './records.js';
 /** Publishes each task's events from its cursor, which it has from its first entry to its last. */
 export class KafkaCourier implements Courier {
   readonly width = 1024;
+  /** A short task then goes out in one piece, for one claim and one read. */
+  readonly gather = 100;
   /** The operator's own brokers are never given up. */
   readonly retry = { maxDelay: 10_000, patience: Infinity };
 

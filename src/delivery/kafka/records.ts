@@ -1,14 +1,17 @@
 /** An event as a Kafka record: CloudEvents in binary mode, with a StreamResponse as its value. */
+import QuickLRU from 'quick-lru';
 import type { TaskIds } from '../../protocol/messages.js';
 import type { StreamResponse } from '../../protocol/types.js';
 import type { Logged } from '../../store/entries.js';
 import { toEvent } from '../../store/events.js';
 
+const recent = new QuickLRU<string, Buffer>({ maxSize: 256 });
+
 export interface KafkaRecord {
   topic: string;
   key?: Buffer | undefined;
   value: Buffer;
-  headers: Record<string, Buffer>;
+  headers: Map<Buffer, Buffer>;
 }
 
 export interface Origin {
@@ -58,6 +61,13 @@ export function eventRecord(
   return { topic, key: Buffer.from(id), value: Buffer.from(JSON.stringify(event)), headers: asBytes(headers) };
 }
 
-export function asBytes(headers: Record<string, string>): Record<string, Buffer> {
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, Buffer.from(value)]));
+export function asBytes(headers: Record<string, string>): Map<Buffer, Buffer> {
+  return new Map(Object.entries(headers).map(([name, value]) => [bytesOf(name), bytesOf(value)]));
+}
+
+/** Names, and most values, are the same from one record to the next. */
+function bytesOf(text: string): Buffer {
+  let bytes = recent.get(text);
+  if (!bytes) recent.set(text, (bytes = Buffer.from(text)));
+  return bytes;
 }

@@ -44,7 +44,9 @@ function refuseIfTooLarge(error: unknown): never {
 async function send(record: Partial<Message>, { site, inbox, eventsTopic }: Intake): Promise<KafkaRecord | undefined> {
   const request = check(sendMessageRequest, parseJson(record.value ?? Buffer.alloc(0)), 'record');
   const headers = Object.fromEntries(
-    Array.from(record.headers ?? [], ([name, value]) => [String(name).toLowerCase(), String(value)]),
+    [...(record.headers ?? [])]
+      .filter(([, value]) => (value as Buffer | undefined)?.length)
+      .map(([name, value]) => [String(name).toLowerCase(), String(value)]),
   );
   const { messageId } = request.message;
   // The sender cannot know the task's id, which is the default elsewhere.
@@ -59,6 +61,8 @@ async function send(record: Partial<Message>, { site, inbox, eventsTopic }: Inta
     countBytes: () => undefined,
   };
   const call = admit(site, { pass, agent: inbox.agent, version: '1.0', headers, binding: 'kafka' });
+  // A request that waited for its caller's quota would hold up the answers behind it, which are what frees that.
+  call.reserve = undefined;
   call.watch?.performs('SendMessage');
   const configuration = { ...request.configuration, returnImmediately: true };
   const { result } = await OPERATIONS.SendMessage(
@@ -85,7 +89,7 @@ function deadLetter(
   error: ProtocolError,
 ): KafkaRecord {
   const { key, value = Buffer.alloc(0), headers } = record as Partial<Message>;
-  const original = Array.from(headers ?? [], ([name, content]) => [String(name), content] as const);
+  const original = [...(headers ?? [])];
   const size = original.reduce(
     (sum, [name, content]) => sum + name.length + ((content as Buffer | undefined) ?? '').length,
     value.length + (key?.length ?? 0),
@@ -97,5 +101,5 @@ function deadLetter(
   });
   return size > LARGEST_COPY
     ? { topic, value: Buffer.alloc(0), headers: reason }
-    : { topic, key, value, headers: { ...Object.fromEntries(original), ...reason } };
+    : { topic, key, value, headers: new Map([...original, ...reason]) };
 }
