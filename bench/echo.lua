@@ -1,13 +1,14 @@
--- For wrk: sends "echo ID" with a fresh ID each time, and checks every answer.
--- Arguments: a prefix for the IDs, and a bearer token or an empty string.
+-- For wrk: sends "VERB ID" with a fresh ID each time, and checks every answer.
+-- Arguments: a prefix for the IDs, a bearer token or an empty string, and the verb. `echo`, the default, must be
+-- answered with a task, and `reply` with a message.
 -- It speaks REST to a URL that ends in message:send, and otherwise JSON-RPC.
 
 local HEADERS = { ["Content-Type"] = "application/json", ["A2A-Version"] = "1.0" }
-local PARAMS = '{"message":{"messageId":"%s","role":"ROLE_USER","parts":[{"text":"echo %s"}]}}'
+local PARAMS = '{"message":{"messageId":"%s","role":"ROLE_USER","parts":[{"text":"%s %s"}]}}'
 local ENVELOPE = '{"jsonrpc":"2.0","id":%d,"method":"SendMessage","params":%s}'
 local REST = wrk.path:find("message:send$")
 
-local prefix
+local prefix, verb
 local sent = 0
 -- wrk does not say which request an answer is to, so the JSON-RPC id does, or else the message in its history.
 local awaited = {}
@@ -15,30 +16,37 @@ local awaited = {}
 right, wrong = 0, 0
 
 function init(args)
-  prefix = args[1]
-  if args[2] ~= "" then HEADERS["Authorization"] = "Bearer " .. args[2] end
+  prefix, verb = args[1], args[3] or "echo"
+  if (args[2] or "") ~= "" then HEADERS["Authorization"] = "Bearer " .. args[2] end
 end
 
 function request()
   sent = sent + 1
   local id = prefix .. "-" .. sent
   awaited[sent] = id
-  local params = PARAMS:format(id, id)
+  local params = PARAMS:format(id, verb, id)
   return wrk.format("POST", nil, HEADERS, REST and params or ENVELOPE:format(sent, params))
 end
 
--- A completed task whose one artifact answers a request that had no answer yet.
+local function is_reply(body, text)
+  return body:find('"result":{"message":{', 1, true)
+    and body:find('"role":"ROLE_AGENT"', 1, true)
+    and body:find(text, 1, true)
+end
+
+local function is_completed_task(body, text)
+  local status = body:match('"status":(%b{})') or ""
+  local artifacts = body:match('"artifacts":(%b[])') or ""
+  local _, count = artifacts:gsub('"artifactId"', "")
+  return status:find('"state":"TASK_STATE_COMPLETED"', 1, true) and count == 1 and artifacts:find(text, 1, true)
+end
+
+-- It must answer a request that had no answer yet.
 local function is_right(body)
   local number = tonumber(body:match(REST and '"text":"echo [%x-]+%-(%d+)"' or '"id":(%d+)')) or 0
   local id = awaited[number]
   awaited[number] = nil
-  local status = body:match('"status":(%b{})') or ""
-  local artifacts = body:match('"artifacts":(%b[])') or ""
-  local _, count = artifacts:gsub('"artifactId"', "")
-  return id
-    and status:find('"state":"TASK_STATE_COMPLETED"', 1, true)
-    and count == 1
-    and artifacts:find('"text":"heard ' .. id .. '"', 1, true)
+  return id and (verb == "reply" and is_reply or is_completed_task)(body, '"text":"heard ' .. id .. '"')
 end
 
 function response(status, _, body)

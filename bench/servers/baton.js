@@ -1,10 +1,22 @@
-/** The agent on the built package. Arguments: the store, `grpc` to serve that too, and more options as JSON. */
+/**
+ * The agent on the built package. Arguments: the store, `grpc` to serve that too, and more options as JSON.
+ * Only with the option `replies` has it a `reply` function, which costs a lookup for each message.
+ */
 import { defineAgent, serve } from 'baton-a2a';
 import { announce } from './announce.js';
 import { chunks, echo, IDENTITY, megabytes, readOrder, SLEEP_MILLISECONDS, ticks } from './work.js';
 
+const [db, grpc, json] = process.argv.slice(2);
+const { replies, ...options } = JSON.parse(json);
+
+function reply({ text }) {
+  const { verb, argument } = readOrder(text);
+  return verb === 'reply' ? echo(argument) : undefined;
+}
+
 const agent = defineAgent({
   ...IDENTITY,
+  ...(replies && { reply }),
   async run(task) {
     const { verb, argument } = readOrder(task.text);
     if (verb === 'echo') return echo(argument);
@@ -15,12 +27,11 @@ const agent = defineAgent({
   },
 });
 
-const [db, grpc, options] = process.argv.slice(2);
 const { url, grpcAddress, metricsUrl } = await serve({
   agents: [agent],
   port: 0,
   grpcPort: grpc ? 0 : undefined,
   db,
-  ...JSON.parse(options),
+  ...options,
 });
 announce({ url, grpcAddress, metricsUrl });

@@ -1,15 +1,25 @@
 /** The agent as an executor of the official SDK. It goes through the same states as on Baton. */
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { TaskState } from '@a2a-js/sdk';
+import { Role, TaskState } from '@a2a-js/sdk';
 import { AgentEvent } from '@a2a-js/sdk/server';
 import { chunks, echo, readOrder, SLEEP_MILLISECONDS } from './work.js';
 
+const textParts = (value) => [{ content: { $case: 'text', value } }];
+
 export const executor = {
   async execute({ taskId, contextId, userMessage }, bus) {
+    const { verb, argument } = readOrder(userMessage.parts[0].content.value);
+    if (verb === 'reply') {
+      const parts = textParts(echo(argument));
+      bus.publish(AgentEvent.message({ messageId: randomUUID(), contextId, role: Role.ROLE_AGENT, parts }));
+      return bus.finished();
+    }
+
     const status = (state) => ({ state, timestamp: new Date().toISOString() });
     const moveTo = (state) => bus.publish(AgentEvent.statusUpdate({ taskId, contextId, status: status(state) }));
     const write = (value, append, lastChunk) => {
-      const artifact = { artifactId: 'result', name: 'result', parts: [{ content: { $case: 'text', value } }] };
+      const artifact = { artifactId: 'result', name: 'result', parts: textParts(value) };
       bus.publish(AgentEvent.artifactUpdate({ taskId, contextId, artifact, append, lastChunk }));
     };
 
@@ -17,7 +27,6 @@ export const executor = {
     bus.publish(AgentEvent.task({ id: taskId, contextId, status: submitted, artifacts: [], history: [userMessage] }));
     moveTo(TaskState.TASK_STATE_WORKING);
 
-    const { verb, argument } = readOrder(userMessage.parts[0].content.value);
     if (verb === 'echo') write(echo(argument), false, true);
     else if (verb === 'stream') {
       const count = Number(argument);

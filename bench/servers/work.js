@@ -6,7 +6,7 @@ export const IDENTITY = { name: 'bench', description: 'Echoes, streams or sleeps
 
 export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
 
-/** A request is `echo WORD`, `stream COUNT`, `sleep`, or on Baton `flood MEGABYTES`. */
+/** A request is `echo WORD`, `reply WORD`, `stream COUNT`, `sleep`, or on Baton `flood MEGABYTES`. */
 export function readOrder(text) {
   const [verb, argument] = text.split(' ');
   return { verb, argument };
