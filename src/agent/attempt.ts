@@ -28,6 +28,21 @@ export class Abort {
   }
 }
 
+const SOURCE = Symbol('abort');
+const LAZY_SIGNAL = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [SOURCE]: Abort }): AbortSignal {
+    return this[SOURCE].signal;
+  },
+};
+
+/** One getter serves all. V8 puts an object's own getter in the old heap, where it would keep the whole run alive. */
+export function withSignal<T extends object>(target: T, abort: Abort): T & { readonly signal: AbortSignal } {
+  Object.defineProperty(target, SOURCE, { value: abort });
+  return Object.defineProperty(target, 'signal', LAZY_SIGNAL) as T & { signal: AbortSignal };
+}
+
 /** One call of a step's body, which may be cut short whether or not the body heeds its signal. */
 export class Attempt extends Abort {
   private over = false;

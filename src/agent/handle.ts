@@ -2,6 +2,7 @@ import { retryPolicy } from '../protocol/backoff.js';
 import { throughJson, toParts } from '../protocol/content.js';
 import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
 import type { TaskRecord } from '../store/contract.js';
+import { withSignal } from './attempt.js';
 import { Call } from './call.js';
 import { calleeOf } from './callee.js';
 import type { Operations } from './operations.js';
@@ -46,13 +47,9 @@ export function createHandle(
       });
     }
 
-    return {
-      ...request,
+    const own: Omit<TaskHandle, keyof AgentRequest | 'signal'> = {
       id,
       input,
-      get signal() {
-        return operations.abort.signal;
-      },
       step,
       stream(name, source, options) {
         checkStep(name, source);
@@ -94,6 +91,7 @@ export function createHandle(
         return handleFor(`${scope}${escape(key)}/`);
       },
     };
+    return withSignal(Object.assign(own, request), operations.abort);
   }
 
   return handleFor('');

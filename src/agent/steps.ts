@@ -4,7 +4,7 @@ import { digest } from '../protocol/ids.js';
 import { agentMessage, type TaskIds } from '../protocol/messages.js';
 import type { Json } from '../protocol/types.js';
 import type { AttemptEntry, Entry, ResultEntry } from '../store/entries.js';
-import { Attempt, enclosingStep } from './attempt.js';
+import { Attempt, enclosingStep, withSignal } from './attempt.js';
 import type { Dialogue } from './dialogue.js';
 import { Emitter, type StreamTarget } from './emitter.js';
 import type { Host } from './host.js';
@@ -107,16 +107,14 @@ export class Steps {
   }
 
   private context(op: string, number: number, attempt: Attempt, emitter: Emitter): StepContext {
-    return {
-      get signal() {
-        return attempt.signal;
-      },
+    const context: Omit<StepContext, 'signal'> = {
       idempotencyKey: digest(JSON.stringify([this.task.id, op])),
       attempt: number,
       emit: (text) => attempt.write(() => emitter.emit(text)),
       progress: (content) => attempt.write(() => this.dialogue.progress(agentMessage(this.task, toParts(content)))),
       read: (part) => readFile(part, this.host.guard, attempt.signal),
     };
+    return withSignal(context, attempt);
   }
 }
 

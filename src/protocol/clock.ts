@@ -22,3 +22,11 @@ export const systemClock: Clock = {
     return () => clearTimeout(timer);
   },
 };
+
+let formatted = { time: NaN, text: '' };
+
+/** The entries of one commit share their time, and formatting it is slow. */
+export function isoTime(time: number): string {
+  if (time !== formatted.time) formatted = { time, text: new Date(time).toISOString() };
+  return formatted.text;
+}

@@ -35,7 +35,7 @@ export class TaskFold {
   }
 
   get task(): Task {
-    const task = { ...this.base };
+    const task = Object.assign({}, this.base);
     if (this.artifacts.size > 0) task.artifacts = Array.from(this.artifacts.values(), copy);
     if (this.history.length > 0) task.history = [...this.history];
     return task;

@@ -96,7 +96,7 @@ export class Claim implements Watcher {
     if (this.over || this.ending || this.releasing) return never();
     this.ending = entries.at(-1)?.type === 'ended';
     this.schedule();
-    return new Promise((resolve) => this.queue.push({ ...options, entries, resolve }));
+    return new Promise((resolve) => this.queue.push({ entries, resolve, ...options }));
   }
 
   /** Gives the claim up, after the appends that are waiting. */

@@ -222,7 +222,7 @@ export class Runtime {
     // A run is named after its first task, the only one that brings no correlation id.
     const id = (correlationId === undefined ? this.onlyRun : undefined) ?? newId();
     const webhook = request.configuration?.taskPushNotificationConfig;
-    entry.message = { ...request.message, taskId: id, contextId };
+    entry.message = Object.assign({}, request.message, { taskId: id, contextId });
     if (access.trace) entry.trace = access.trace;
     const limits = deadline === undefined ? [] : [Date.parse(deadline)];
     if (skill?.timeout !== undefined) {

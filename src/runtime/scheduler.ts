@@ -139,9 +139,9 @@ export class Scheduler implements Site {
     this.creating++;
     try {
       const result = await this.store.create({
+        node: reserved ? this.membership.node : null,
         ...task,
         cursors: this.publishes ? [...(task.cursors ?? []), PUBLISH] : task.cursors,
-        node: reserved ? this.membership.node : null,
       });
       if ('duplicateOf' in result) return result;
       const value = stored(result);

@@ -7,25 +7,26 @@ import { passGate, type Pass } from './gate.js';
 import { essence } from './media-types.js';
 import { HttpRefusal } from './refusals.js';
 
-const passes = new WeakMap<FastifyRequest, Pass>();
+/** Not a WeakMap, whose values outlive every minor garbage collection. */
+const PASS = Symbol('pass');
+type Knocked = FastifyRequest & { [PASS]: Pass };
 
 export async function knock(site: Site, request: FastifyRequest, { raw }: FastifyReply): Promise<void> {
   const socket = request.raw.socket as Partial<TLSSocket>;
-  const pass = await passGate(site, {
+  (request as Knocked)[PASS] = await passGate(site, {
     headers: request.headers,
     remoteAddress: socket.remoteAddress,
     certificate: socket.authorized ? socket.getPeerCertificate?.() : undefined,
     onLeave(callback) {
       if (raw.destroyed) callback();
-      else raw.once('close', callback);
+      else raw.on('close', callback);
     },
   });
-  passes.set(request, pass);
 }
 
 /** For a request that has knocked. */
 export function passOf(request: FastifyRequest): Pass {
-  return passes.get(request) as Pass;
+  return (request as Knocked)[PASS];
 }
 
 export function admitRequest(site: Site, request: FastifyRequest, reply: FastifyReply): Call {

@@ -72,7 +72,7 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
   if (cards.jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
   await app.ready();
   return (request, response) => {
-    response.once('finish', () => dropIfUnfinished(request));
+    response.on('finish', () => dropIfUnfinished(request));
     app.routing(request, response);
   };
 }

@@ -98,9 +98,10 @@ export function checkWebhookRoom(others: number): void {
 
 /** A cursor that is put again keeps its place in the log. */
 export function applyPut(before: Cursor | undefined, put: NewCursor, task: TaskRecord, now: number): Cursor {
-  const { due, ...fixed } = put;
+  const { due, kind, id, lane, target } = put;
+  const fixed = { kind, id, lane, target };
   const dueAt = due || isTerminal(task.state) ? now : null;
-  if (!before) return { ...fixed, ...UNCLAIMED, ...HEALTHY, start: task.seq, seq: 0, dueAt };
+  if (!before) return { start: task.seq, seq: 0, dueAt, ...fixed, ...UNCLAIMED, ...HEALTHY };
   const underWay = before.node !== null || before.dueAt !== null;
   if (underWay && JSON.stringify(before.target) === JSON.stringify(put.target)) return before;
   return { ...before, ...fixed, ...UNCLAIMED, ...HEALTHY, dueAt };

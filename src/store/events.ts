@@ -1,6 +1,7 @@
 /** The public face of the log: entries as A2A events, and a task as the fold of them. */
 import { TaskFold } from '../protocol/fold.js';
 import type { TaskIds } from '../protocol/messages.js';
+import { isoTime } from '../protocol/clock.js';
 import type { Artifact, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus } from '../protocol/types.js';
 import type { Store, TaskRecord } from './contract.js';
 import type { EntryType, Logged } from './entries.js';
@@ -14,18 +15,18 @@ const CONVERSATION_AND_ARTIFACTS: EntryType[] = [...CONVERSATION, 'artifact', 'c
 /** The event that a follower gets for an entry. An answer has none: a task's stream holds no bare messages. */
 export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | undefined {
   const { id: taskId, contextId } = task;
-  const update = { taskId, contextId, ...('metadata' in entry && { metadata: entry.metadata }) };
+  const extra = 'metadata' in entry && { metadata: entry.metadata };
   switch (entry.type) {
     case 'accepted':
       return { task: submittedTask(task, at, entry.message) };
     case 'working':
-      return { statusUpdate: { ...update, status: status('TASK_STATE_WORKING', at, entry.message) } };
+      return { statusUpdate: { taskId, contextId, status: status('TASK_STATE_WORKING', at, entry.message), ...extra } };
     case 'question':
     case 'ended':
-      return { statusUpdate: { ...update, status: status(entry.state, at, entry.message) } };
+      return { statusUpdate: { taskId, contextId, status: status(entry.state, at, entry.message), ...extra } };
     case 'artifact': {
       const { artifact, append = false, lastChunk = !entry.step } = entry;
-      return { artifactUpdate: { ...update, artifact, append, lastChunk } };
+      return { artifactUpdate: { taskId, contextId, artifact, append, lastChunk, ...extra } };
     }
     case 'chunk': {
       const artifact: Artifact = { artifactId: entry.artifactId, parts: [{ text: entry.text }] };
@@ -90,6 +91,6 @@ export async function readTaskAt(store: Store, record: TaskRecord, seq: number):
 }
 
 function status(state: TaskState, at: number, message?: Message): TaskStatus {
-  const timestamp = new Date(at).toISOString();
+  const timestamp = isoTime(at);
   return message ? { state, message, timestamp } : { state, timestamp };
 }

@@ -26,7 +26,7 @@ export class Publisher {
       const { count, bytes } = fitting(records.slice(start), sizeOf);
       const parcel = { records: records.slice(start, (start += count)), bytes };
       const acknowledged = new Promise<void>((resolve, reject) => {
-        this.parcels.push({ ...parcel, resolve, reject });
+        this.parcels.push({ resolve, reject, ...parcel });
         if (!this.sending) void this.drain();
       });
       await unlessAborted(acknowledged, signal);

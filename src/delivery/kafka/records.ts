@@ -1,5 +1,6 @@
 /** An event as a Kafka record: CloudEvents in binary mode, with a StreamResponse as its value. */
 import QuickLRU from 'quick-lru';
+import { isoTime } from '../../protocol/clock.js';
 import type { TaskIds } from '../../protocol/messages.js';
 import type { StreamResponse } from '../../protocol/types.js';
 import type { Logged } from '../../store/entries.js';
@@ -52,17 +53,19 @@ export function eventRecord(
     ce_source: `/agents/${encodeURIComponent(agent)}`,
     ce_type: `org.a2a-protocol.${type ?? Object.keys(event).join()}`,
     ce_subject: id,
-    ce_time: new Date(at).toISOString(),
+    ce_time: isoTime(at),
     ce_agent: agent,
     ce_owner: owner,
     ce_correlationid: correlationId,
     ce_seq: String(seq),
   };
-  return { topic, key: Buffer.from(id), value: Buffer.from(JSON.stringify(event)), headers: asBytes(headers) };
+  return { topic, key: bytesOf(id), value: Buffer.from(JSON.stringify(event)), headers: asBytes(headers) };
 }
 
 export function asBytes(headers: Record<string, string>): Map<Buffer, Buffer> {
-  return new Map(Object.entries(headers).map(([name, value]) => [bytesOf(name), bytesOf(value)]));
+  const bytes = new Map<Buffer, Buffer>();
+  for (const name in headers) bytes.set(bytesOf(name), bytesOf(headers[name] as string));
+  return bytes;
 }
 
 /** Names, and most values, are the same from one record to the next. */

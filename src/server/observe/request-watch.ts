@@ -7,7 +7,8 @@ import type { Monitor } from './monitor.js';
 
 type Binding = 'json-rpc' | 'rest' | 'grpc' | 'kafka';
 
-const watches = new WeakMap<IncomingMessage, RequestWatch>();
+const WATCH = Symbol('watch');
+type Watched = IncomingMessage & { [WATCH]?: RequestWatch };
 
 /** The span and the measure of one request. */
 export class RequestWatch {
@@ -55,10 +56,10 @@ export class RequestWatch {
 export function watchHttp(monitor: Monitor, binding: Binding, response: ServerResponse): void {
   if (response.destroyed) return;
   const watch = new RequestWatch(monitor, binding, response.req.headers);
-  watches.set(response.req, watch);
-  response.once('close', () => watch.end());
+  (response.req as Watched)[WATCH] = watch;
+  response.on('close', () => watch.end());
 }
 
-export function watchOf(request: IncomingMessage): RequestWatch | undefined {
-  return watches.get(request);
+export function watchOf(request: Watched): RequestWatch | undefined {
+  return request[WATCH];
 }

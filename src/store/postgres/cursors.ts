@@ -30,6 +30,15 @@ export class PostgresCursors implements CursorStore {
     return rows.map(({ held }) => held);
   });
 
+  private readonly dropPublished = batched(async (claimed: readonly TaskCursor[]) => {
+    await this.sql(
+      `DELETE FROM baton.cursors c USING unnest($1::text[], $2::text[]) AS w(owner, claim)
+       WHERE task = (SELECT key FROM baton.tasks WHERE id = w.owner) AND kind = 'kafka' AND c.claim = w.claim`,
+      [claimed.map(({ task }) => task.id), claimed.map(({ cursor }) => cursor.claim)],
+    );
+    return claimed.map(() => undefined);
+  });
+
   constructor(
     private readonly sql: Sql,
     private readonly committer: Committer,
@@ -77,6 +86,8 @@ export class PostgresCursors implements CursorStore {
 
   /** It counts as a change to the task, so that it cannot cross an append that found the cursor awake. */
   report({ task, cursor }: TaskCursor, progress: Progress): Promise<void> {
+    // Nothing puts Kafka's cursor again, so its end crosses no write, and need not hold up the tasks' own.
+    if (cursor.kind === 'kafka' && progress.next === 'drop') return this.dropPublished({ task, cursor });
     return this.committer.edit({ taskId: task.id, apply: (draft, _, now) => draft?.report(cursor, progress, now) });
   }
 

@@ -6,6 +6,8 @@ import { Draft } from './draft.js';
 
 const TASK_FIELDS = namesOf(TASK_COLUMNS).slice(1);
 const CHANGING = TASK_FIELDS.slice(TASK_FIELDS.indexOf('state'));
+const FRESH_ROW = ['claim', ...TASK_FIELDS];
+const CHANGED_ROW = ['key', 'version', ...CHANGING];
 const CURSOR_FIELDS = namesOf(CURSOR_COLUMNS).slice(1);
 
 const LOAD = `
@@ -74,10 +76,10 @@ export async function loadDrafts(
 export async function saveDrafts(sql: Sql, drafts: Draft[], claim: string): Promise<Set<string>> {
   if (drafts.length === 0) return new Set();
   const fresh = drafts.flatMap(({ origin, task }) =>
-    origin ? [] : { ...rowOf(TASK_FIELDS, [...fixedValues(task), ...changingValues(task)]), claim: task.node && claim },
+    origin ? [] : rowOf(FRESH_ROW, [task.node && claim, ...fixedValues(task), ...changingValues(task)]),
   );
   const changed = drafts.flatMap(({ origin, task }) =>
-    origin ? { ...rowOf(CHANGING, changingValues(task)), key: origin.key, version: origin.version } : [],
+    origin ? rowOf(CHANGED_ROW, [origin.key, origin.version, ...changingValues(task)]) : [],
   );
   const messages = drafts.flatMap(({ task: { id }, messageKeys }) => messageKeys.map((key) => ({ id, key })));
   const log = drafts.flatMap(({ task: { id }, log }) => log.map((entry) => ({ id, ...entry })));

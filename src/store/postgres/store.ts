@@ -63,7 +63,7 @@ export class PostgresStore implements Store {
   }
 
   read(taskId: string, range: LogRange = {}): Promise<Logged[]> {
-    return this.readLog({ ...range, id: taskId });
+    return this.readLog({ id: taskId, ...range });
   }
 
   list(query: TaskQuery): Promise<{ tasks: TaskRecord[]; total: number }> {

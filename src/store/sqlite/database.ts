@@ -8,6 +8,8 @@ import { checkFormat, migrate } from './migrations.js';
 /** SQLite waits for a lock on the event loop, so it waits briefly, and we try again for this long. */
 const BLOCKING_WAIT = 50;
 export const LOCK_PATIENCE = 30_000;
+/** 32 MiB. Each task dirties a random page of the message index, and a longer log copies such a page less often. */
+const CHECKPOINT_PAGES = 8000;
 
 export function isBusy(error: unknown): boolean {
   return codeOf(error).startsWith('SQLITE_BUSY');
@@ -43,6 +45,7 @@ function open(path: string): Database {
     checkFormat(db);
     db.pragma('journal_mode = WAL');
     db.pragma('synchronous = FULL');
+    db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
     migrate(db);
     // A full check would read the whole file. This finds one that was cut short or overwritten.
     db.exec('SELECT max(key) FROM tasks; SELECT max(position) FROM log; SELECT max(key) FROM messages');
