@@ -25,6 +25,12 @@ export default defineConfig(
     },
   },
   {
+    // A fault in code that Baton shared with its checker would go unseen.
+    files: ['chaos/**/*.ts'],
+    ignores: ['chaos/agents/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: ['**/src/**', '**/dist/**', 'baton-a2a', '@a2a-js/*'] }] },
+  },
+  {
     rules: {
       eqeqeq: ['error', 'always', { null: 'ignore' }],
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],

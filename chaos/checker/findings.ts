@@ -1,0 +1,43 @@
+export type ViolationKind =
+  | 'lost'
+  | 'stuck'
+  | 'duplicate task'
+  | 'two endings'
+  | 'wrong ending'
+  | 'wrong result'
+  | 'uncommitted'
+  | 'refused'
+  | 'recorded step ran again'
+  | 'needless re-run'
+  | 'two results'
+  | 'wrong key'
+  | 'gap or reordering'
+  | 'feeds disagree'
+  | 'undelivered'
+  | 'crash'
+  | 'heap grew'
+  | 'never happened';
+
+export interface Violation {
+  kind: ViolationKind;
+  detail: string;
+}
+
+/** What was checked, and what was wrong. */
+export class Findings {
+  readonly counts: Record<string, number> = {};
+  readonly violations: Violation[] = [];
+
+  count(what: string, by = 1): void {
+    this.counts[what] = (this.counts[what] ?? 0) + by;
+  }
+
+  report(kind: ViolationKind, detail: string): void {
+    this.violations.push({ kind, detail });
+  }
+
+  /** A round that left something out has shown nothing about it. */
+  require(wanted: readonly string[]): void {
+    for (const what of wanted) if (!this.counts[what]) this.report('never happened', what);
+  }
+}
