@@ -8,6 +8,8 @@ import { httpRequest, readBody, type HttpRequest } from './http.js';
 
 /** Statuses that only mean "not at this path". */
 const ABSENT = [400, 404, 405, 406, 410, 415];
+/** Without the look behind, a long run of slashes takes quadratic time. */
+const LAST_SLASHES = /(?<!\/)\/+$/;
 
 export interface FetchedCard extends ReadCard {
   /** Where the card was found, after redirects. */
@@ -20,7 +22,7 @@ type Options = Pick<HttpRequest, 'headers' | 'signal' | 'tls'>;
 export async function fetchCard(address: URL, options: Options): Promise<FetchedCard> {
   const direct = /\.json$|\/\.well-known\//.test(address.pathname);
   const below = (base: string): URL[] => CARD_PATHS.map((path) => new URL(base + path + address.search));
-  const path = address.pathname.replace(/\/+$/, '');
+  const path = address.pathname.replace(LAST_SLASHES, '');
   let notCard: CallFailed | undefined;
 
   for (const url of direct ? [address] : [...below(address.origin + path), address]) {
@@ -32,7 +34,7 @@ export async function fetchCard(address: URL, options: Options): Promise<Fetched
   // The address may be the agent's endpoint, with the card at the root. But that card may be another agent's.
   for (const url of direct || path === '' ? [] : below(address.origin)) {
     const found = await fetchOne(url, options);
-    const isHere = ({ url }: { url: string }): boolean => url.replace(/\/+$/, '') === address.origin + path;
+    const isHere = ({ url }: { url: string }): boolean => url.replace(LAST_SLASHES, '') === address.origin + path;
     if (found && 'card' in found && found.card.supportedInterfaces.some(isHere)) return found;
   }
 

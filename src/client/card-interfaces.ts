@@ -1,6 +1,6 @@
 /** Where a card says that its agent is, in any generation's words. */
 import type { AgentInterface } from '../protocol/card.js';
-import { httpUrl } from './http.js';
+import { parseUrl } from '../protocol/urls.js';
 import type { Loose } from './loose.js';
 
 export const BINDINGS = ['JSONRPC', 'HTTP+JSON', 'GRPC'];
@@ -86,8 +86,8 @@ function readUrl(entry: Loose, binding: string, home: URL | undefined): string |
   const secure = scheme === 'grpcs' || /:443(\/|$)/.test(rest) || (home?.protocol === 'https:' && scheme !== 'grpc');
   const guessed = secure ? 'https' : 'http';
   const unschemed = scheme === undefined || (grpc && /^(grpcs?|dns)$/.test(scheme));
-  const url = relative ? httpUrl(given, home) : httpUrl(unschemed ? `${guessed}://${rest}` : given);
-  if (!url || /[${}\s]/.test(url.host)) {
+  const url = relative ? parseUrl(given, home) : parseUrl(unschemed ? `${guessed}://${rest}` : given);
+  if (!url || !/^https?:$/.test(url.protocol) || /[${}\s]/.test(url.host)) {
     entry.warn('url', `is not an address that can be called: ${JSON.stringify(given.slice(0, 100))}.`);
     return undefined;
   }

@@ -56,7 +56,7 @@ export function readCard(raw: unknown, home?: URL): ReadCard {
     iconUrl: given.text('iconUrl'),
     securitySchemes: readSchemes(given),
     securityRequirements: readRequirements(given),
-    signatures: Array.isArray(raw.signatures) ? (raw.signatures as AgentCard['signatures']) : undefined,
+    signatures: readSignatures(given),
   };
   return { card: throughJson(card), warnings: [...new Set(warnings)].slice(0, MAX_WARNINGS), raw };
 }
@@ -95,6 +95,14 @@ function readSkill(skill: Loose): AgentSkill[] {
       securityRequirements: readRequirements(skill),
     },
   ];
+}
+
+function readSignatures(card: Loose): AgentCard['signatures'] {
+  return card.objects('signatures', 'signature')?.map((jws) => ({
+    protected: jws.required('protected', jws.text('protected'), ''),
+    signature: jws.required('signature', jws.text('signature'), ''),
+    header: jws.object('header') && (jws.raw('header') as Metadata),
+  }));
 }
 
 function readProvider(card: Loose): AgentCard['provider'] {

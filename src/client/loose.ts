@@ -1,4 +1,5 @@
 import { isObject } from '../protocol/json.js';
+import { LIMITS } from '../protocol/limits.js';
 
 /** One object of a card, read as leniently as its meaning allows. Whatever is off becomes a warning. */
 export class Loose {
@@ -70,8 +71,10 @@ export class Loose {
 
   private list(name: string): unknown[] | undefined {
     const value = this.raw(name);
-    if (value === undefined || Array.isArray(value)) return value as unknown[] | undefined;
-    this.warn(name, 'should be an array.');
-    return [value];
+    if (value === undefined) return undefined;
+    if (!Array.isArray(value)) this.warn(name, 'should be an array.');
+    const items = [value].flat();
+    if (items.length > LIMITS.listItems) this.warn(name, `is read only as far as ${LIMITS.listItems} items.`);
+    return items.slice(0, LIMITS.listItems);
   }
 }

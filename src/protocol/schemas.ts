@@ -4,6 +4,7 @@ import { boolean, expected, id, list, metadata, object, optional, string, timest
 import { LIMITS } from './limits.js';
 import { TASK_STATES } from './states.js';
 import type { Json, ListTasksRequest, Message, Part, PushConfig, SendMessageRequest } from './types.js';
+import { parseUrl } from './urls.js';
 
 const base64 = string.refine(
   (text) => /^[\w+/-]*={0,2}$/.test(text) && text.replace(/={1,2}$/, '').length % 4 !== 1,
@@ -13,7 +14,7 @@ const base64 = string.refine(
 const part: z.ZodType<Part> = object({
   text: optional(string),
   raw: optional(base64),
-  url: optional(string.refine((url) => URL.canParse(url), 'must be a URL')),
+  url: optional(string.refine((url) => parseUrl(url) !== undefined, 'must be a URL')),
   data: z.custom<Json>().optional(),
   filename: optional(string, ''),
   mediaType: optional(string, ''),
@@ -47,7 +48,7 @@ const pushConfigFields = {
   id: optional(id, ''),
   url: string
     .max(LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
-    .refine((url) => /^https?:\/\//i.test(url) && URL.canParse(url), {
+    .refine((url) => /^https?:\/\//i.test(url) && parseUrl(url) !== undefined, {
       error: 'must be an http or https URL',
       abort: true,
     })
