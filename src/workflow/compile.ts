@@ -2,7 +2,7 @@ import { checkAgent, LOCAL_CALLEES, type Agent, type Orchestrator } from '../age
 import { disarm } from './expression.js';
 import { compileSchema } from './json-schemas.js';
 import type { Capability } from './routing.js';
-import { workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
+import { BOUNDS, workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
 import { contentOf } from './scope.js';
 import { compileBody, idsOf } from './steps.js';
 import { suggest } from './suggest.js';
@@ -13,6 +13,10 @@ import { YamlFile, type Path } from './yaml-file.js';
 export async function compileWorkflow(fileName: string, load: AgentLoader): Promise<Agent> {
   const file = await YamlFile.read(fileName);
   const source = file.parse(workflowSchema);
+  if (countSteps(source.steps) > BOUNDS.steps) {
+    file.report(['steps'], `a file has at most ${BOUNDS.steps} steps. Move some to a workflow that is its worker.`);
+    file.stopIfMistaken();
+  }
   const workers = await loadWorkers(source.workers ?? [], file, load);
   const capabilities = await capabilitiesOf(source, workers, file);
   checkIds(source.steps, ['steps'], file, new Set());
@@ -63,12 +67,19 @@ async function capabilitiesOf(
     capabilities.set(name, {
       ...policy,
       name,
-      workers: workers.filter((worker) => worker.capabilities.includes(name)),
+      workers: [],
       payload: await compileSchema(payload, file, ['capabilities', name, 'payload']),
       result: await compileSchema(result, file, ['capabilities', name, 'result']),
     });
   }
+  for (const worker of workers) {
+    for (const name of new Set(worker.capabilities)) capabilities.get(name)?.workers.push(worker);
+  }
   return capabilities;
+}
+
+function countSteps(steps: StepSource[] = []): number {
+  return steps.reduce((count, step) => count + 1 + countSteps(step.steps) + countSteps(step.parallel), 0);
 }
 
 function checkIds(steps: StepSource[], path: Path, file: YamlFile, seen: Set<string>): void {

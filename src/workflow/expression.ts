@@ -19,7 +19,10 @@ export class Expression {
     try {
       this.compiled = jsonata(source, { timeout: TIME_LIMIT });
     } catch (cause) {
-      throw new Error(`the expression {% ${source.trim()} %} is not valid JSONata: ${messageOf(cause)}.`, { cause });
+      if (cause instanceof RangeError) throw new Error('the expression nests too deeply. Split it up.', { cause });
+      // On some mistakes the parser itself trips, and its words would not help.
+      const detail = cause instanceof TypeError ? '' : `: ${messageOf(cause)}`;
+      throw new Error(`the expression {% ${source.trim()} %} is not valid JSONata${detail}.`, { cause });
     }
     const tree = this.compiled.ast();
     const variables = [...nodesOf(tree)].flatMap((node) => (node.type === 'variable' ? String(node.value) : []));

@@ -1,9 +1,10 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
+import { LIMITS } from '../protocol/limits.js';
 import { duration, text, webAddress } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
-export const BOUNDS = { concurrency: 1000, rounds: 1000, items: 20_000 };
+export const BOUNDS = { concurrency: 1000, rounds: 1000, items: 20_000, steps: 1000, workers: 1000 };
 
 const template = z.unknown();
 const condition = z.union([z.string(), z.boolean()], "must be an expression: '{% … %}'");
@@ -35,7 +36,9 @@ const worker = mapping({
   name: text.describe('What the log calls it.'),
   capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
   a2a: mapping({
-    endpoint: text.describe("The agent's URL, or its card's."),
+    endpoint: text
+      .refine(({ length }) => length <= LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
+      .describe("The agent's URL, or its card's."),
     endpointConfigKey: configKey('another URL, which is used if it is set').optional(),
     skill: text.optional(),
     streaming: z.boolean().optional().describe('False polls, even where the agent can stream.'),
@@ -108,7 +111,11 @@ export const workflowSchema = mapping({
   $schema: z.string().optional(),
   name: text.describe("Part of the workflow's URL, and what its tasks are filed under."),
   description: text.optional().describe('For its card.'),
-  workers: z.array(worker).optional().describe('Those with a capability are tried in this order.'),
+  workers: z
+    .array(worker)
+    .refine(({ length }) => length <= BOUNDS.workers, `must have at most ${BOUNDS.workers} items`)
+    .optional()
+    .describe('Those with a capability are tried in this order.'),
   capabilities: z.record(z.string(), capability).optional().describe('Timeouts, retries and schemas, by capability.'),
   steps,
   output: template.optional().describe("Default: the last step's result."),

@@ -90,8 +90,7 @@ async function evaluateAll(templates: Template[], scope: Scope): Promise<(Json |
 }
 
 function compileText(source: string, place: Place): Template {
-  // Odd pieces are expressions.
-  const pieces = source.split(/\{%(.*?)%\}/s);
+  const pieces = splitAtExpressions(source);
   if (pieces.at(-1)?.includes('{%'))
     place.file.report(place.path, 'an expression begins with {% and has no closing %}.');
   for (const piece of pieces.filter((_, index) => index % 2 === 0)) checkBraces(piece, place);
@@ -100,6 +99,13 @@ function compileText(source: string, place: Place): Template {
   );
   if (pieces.length === 3 && !pieces[0]?.trim() && !pieces[2]?.trim()) return templates[1] as Template;
   return async (scope) => (await evaluateAll(templates, scope)).map(asText).join('');
+}
+
+/** Odd pieces are expressions. Past the last `%}` the pattern would search to the end from every `{%`. */
+function splitAtExpressions(source: string): string[] {
+  const end = source.includes('%}') ? source.lastIndexOf('%}') + 2 : 0;
+  const pieces = source.slice(0, end).split(/\{%(.*?)%\}/s);
+  return pieces.with(-1, `${pieces.at(-1) ?? ''}${source.slice(end)}`);
 }
 
 export function asText(value: Json | undefined): string {

@@ -76,7 +76,7 @@ function claimEndpoint(
   name: string,
   credentials: Auth | undefined,
 ): void {
-  const endpoint = url.origin + url.pathname.replace(/\/\.well-known\/.*|\/+$/, '');
+  const endpoint = url.origin + url.pathname.replace(/\/\.well-known\/.*|(?<!\/)\/+$/, '');
   const auth = JSON.stringify(credentials ?? null);
   const other = claimed.get(endpoint) ?? { name, auth };
   claimed.set(endpoint, other);

@@ -1,6 +1,7 @@
 /** Values that workflow and configuration files share. */
 import { z } from 'zod';
 import { toMilliseconds } from '../protocol/duration.js';
+import { parseUrl } from '../protocol/urls.js';
 
 const DURATION = 'must be a duration with its unit, such as 500ms, 30s or 2h';
 
@@ -16,6 +17,6 @@ export const duration = z.string(DURATION).refine((value) => {
 }, DURATION);
 
 export const webAddress = text.refine(
-  (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+  (url) => /^https?:\/\//i.test(url) && parseUrl(url) !== undefined,
   'must be a URL that begins with http:// or https://',
 );

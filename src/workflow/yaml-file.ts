@@ -2,13 +2,16 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
 import { z } from 'zod';
 import { SetupError } from '../protocol/errors.js';
 import { suggest } from './suggest.js';
+import { checkShape, Misshapen, TOO_DEEP } from './yaml-shape.js';
 
 const MAX_BYTES = 1024 * 1024;
 const MAX_MISTAKES = 20;
+/** Each costs a search for its line and for a suggestion. */
+const MAX_COLLECTED = 200;
 
 export type Path = readonly PropertyKey[];
 
@@ -25,6 +28,8 @@ export class YamlFile {
       lineCounter: this.lines,
       prettyErrors: false,
       merge: true,
+      // Its check is quadratic. `checkShape` has one.
+      uniqueKeys: false,
       logLevel: 'error',
     });
     const lines = text.split('\n');
@@ -36,6 +41,8 @@ export class YamlFile {
       this.mistakes.push({ line: garbled + 1, message: 'this is not UTF-8. Save the file in that encoding.' });
     } else if (error && pasted >= 0) {
       this.mistakes.push({ line: pasted + 1, message: 'this line has a no-break space. Type a plain one instead.' });
+    } else if (error?.code === 'RESOURCE_EXHAUSTION') {
+      this.mistakes.push({ line: this.lines.linePos(error.pos[0]).line, message: TOO_DEEP });
     } else if (error) {
       const { line } = this.lines.linePos(error.pos[0]);
       const unquoted = /[:-] +\{%/.test(lines[line - 1] ?? '');
@@ -58,15 +65,7 @@ export class YamlFile {
 
   /** The content, held to a schema that is made of `mapping`s. An empty file is an empty mapping. */
   parse<T>(schema: z.ZodType<T>): T {
-    let content: unknown;
-    try {
-      content = this.document.toJS() ?? {};
-      JSON.stringify(content);
-    } catch (cause) {
-      this.stopAtUnknownAlias();
-      throw new SetupError(`${this.name}: an alias holds itself, or is used too often.`, { cause });
-    }
-    const result = schema.safeParse(content, { error: wording });
+    const result = schema.safeParse(this.content(), { error: wording });
     for (const issue of result.error?.issues ?? []) {
       if (issue.code !== 'unrecognized_keys') this.report(issue.path, `${nameOf(issue.path)} ${issue.message}.`);
       else for (const key of issue.keys) this.report([...issue.path, key], unknownKey(key, issue.message.split(' ')));
@@ -77,6 +76,7 @@ export class YamlFile {
 
   /** `excerpt` finds the line within a value that has many. */
   report(path: Path, message: string, excerpt?: string): void {
+    if (this.mistakes.length >= MAX_COLLECTED) this.stopIfMistaken();
     this.mistakes.push({ line: this.lineOf(path, excerpt), message });
   }
 
@@ -98,19 +98,14 @@ export class YamlFile {
     throw new SetupError(sorted.map(({ line, message }) => `${this.name}:${line}: ${message}`).join('\n'));
   }
 
-  private stopAtUnknownAlias(): void {
-    const anchors = new Set<string>();
-    visit(this.document, {
-      Value: (_, { anchor }) => {
-        if (anchor) anchors.add(anchor);
-      },
-      Alias: (_, { source, range }) => {
-        if (anchors.has(source)) return;
-        const message = `*${source} names no anchor above it. If it is text, put it in quotes.`;
-        this.mistakes.push({ line: this.lines.linePos(range?.[0] ?? 0).line, message });
-      },
-    });
-    this.stopIfMistaken();
+  private content(): unknown {
+    try {
+      checkShape(this.document.contents);
+      return this.document.toJS({ maxAliasCount: -1 }) ?? {};
+    } catch (cause) {
+      const { line } = this.lines.linePos(cause instanceof Misshapen ? cause.offset : 0);
+      throw new SetupError(`${this.name}:${line || 1}: ${(cause as Error).message}`, { cause });
+    }
   }
 
   /** The line of as much of the path as the file has. */
