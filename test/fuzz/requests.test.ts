@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { parts } from 'baton-a2a';
+import fc from 'fast-check';
+import { Client } from 'undici';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { LEGACY_METHODS } from '../../src/server/legacy/methods.js';
+import { LEGACY_ROUTES } from '../../src/server/legacy/routes.js';
+import { OPERATIONS } from '../../src/server/operations.js';
+import { REST_ROUTES } from '../../src/server/rest-routes.js';
+import { serving } from '../support/agents.js';
+import { call } from '../support/rpc.js';
+import { mutated, spliced, toJson, unquoteNumbers } from './mutations.js';
+import { REST_SAMPLES, RPC_SAMPLES } from './request-samples.js';
+import { connectOnlyTo, ENGINE_WORDS, fuzz, LONG } from './rig.js';
+
+const WORDS = ['TASK', 'PAGE', 'hook', 'ROLE_AGENT', 'agent', 'request', 'tenant', 'baton.parts', 'application/json'];
+
+const ECHO = {
+  skills: [{ id: 'echo', description: 'Gives back what it got.' }],
+  extendedCard: { description: 'More.' },
+  async run(task) {
+    const { message } = task.text === 'ask me' ? await task.ask('Well?') : task;
+    return parts(...message.parts);
+  },
+};
+
+/** `attempt` sends one request, and holds its answer to the rule. */
+async function subject(version) {
+  const server = await serving(ECHO);
+  connectOnlyTo(server.url);
+  await Promise.all([server.send('one'), server.send('two')]);
+  const { nextPageToken } = await call(server.url, 'ListTasks', { pageSize: 1 });
+  const configuration = { taskPushNotificationConfig: { id: 'hook', url: 'http://hooks.invalid' } };
+  let asking;
+  // Unlike `fetch`, it sends a path as it stands.
+  const client = new Client(server.url);
+  onTestFinished(() => client.destroy());
+
+  return async function attempt({ method, path, body, changes }) {
+    if (/TASK(?!_)/.test(path + body)) asking ??= (await server.send('ask me', {}, configuration)).task.id;
+    const fill = (text) =>
+      text
+        ?.replace(/TASK(?!_)/g, asking)
+        .replaceAll('PAGE', nextPageToken)
+        .replaceAll('FRESH', randomUUID());
+    const headers = { 'content-type': 'application/json', 'a2a-version': version };
+    const response = await client.request({ method, path: fill(path), body: fill(body), headers });
+    const answers = await answersIn(response, /subscribe/i.test(path + body));
+
+    expect(server.logged.filter(({ level }) => level === 'error')).toEqual([]);
+    expect(response.statusCode).toBeLessThan(500);
+    expect(JSON.stringify(answers)).not.toMatch(ENGINE_WORDS);
+    const { error } = answers.at(-1);
+    if (error) {
+      expect(error.code).not.toBe(-32603);
+      expect(error.message).toMatch(/\w \w/);
+      return 'refused';
+    }
+    expect(response.statusCode).toBe(200);
+    if (changes && (path + body).includes('TASK')) asking = undefined;
+    return 'accepted';
+  };
+}
+
+/** A subscription to a waiting task has no end, so only its first event is read. */
+async function answersIn({ headers, body }, endless) {
+  if (headers['content-type'] !== 'text/event-stream') return [await body.json()];
+  let text = '';
+  for await (const chunk of body.setEncoding('utf8')) {
+    text += chunk;
+    if (endless && /^data: .*\n/m.test(text)) break;
+  }
+  return text
+    .split('\n')
+    .filter((line) => line.startsWith('data: '))
+    .map((line) => JSON.parse(line.slice(6)));
+}
+
+function overRpc(method, samples) {
+  const envelope = (params) => ({ jsonrpc: '2.0', id: 1, method, params });
+  const valid = fc.constantFrom(...samples).map(envelope);
+  return fc
+    .oneof(
+      { weight: 6, arbitrary: mutated(samples, WORDS).map(envelope).map(toJson) },
+      mutated(samples.map(envelope), WORDS).map(toJson),
+      spliced(valid.map(toJson), ['{', '}', '[', ',', '"', '\\u', '\\ud800', 'null']),
+      valid.map(toJson),
+    )
+    .map((body) => ({ method: 'POST', path: '/', body }));
+}
+
+function overRest(route, samples) {
+  const [method, template] = route.split(' ');
+  return fc.oneof({ weight: 6, arbitrary: mutated(samples, WORDS) }, fc.constantFrom(...samples)).map((params) => {
+    const path = template.replace(/\{(\w+)\}/g, (_, name) => inUrl(params[name] ?? null));
+    if (method === 'POST') return { method, path, body: toJson(params) };
+    const query = Object.entries(params).flatMap(([name, value]) =>
+      [value].flat().map((each) => `${inUrl(name)}=${inUrl(each)}`),
+    );
+    return { method, path: `${path}?${query.join('&')}` };
+  });
+}
+
+/** A percent sign stays, and half a surrogate pair becomes bytes that are not UTF-8. */
+function inUrl(value) {
+  const text = typeof value === 'string' ? unquoteNumbers(value) : toJson(value);
+  return text.replace(/[^%]/gu, (letter) => (/\p{Surrogate}/u.test(letter) ? '%ED%A0%80' : encodeURIComponent(letter)));
+}
+
+describe.each([
+  ['JSON-RPC', '1.0', OPERATIONS, RPC_SAMPLES, overRpc],
+  ['JSON-RPC', '0.3', LEGACY_METHODS, RPC_SAMPLES, overRpc],
+  ['REST', '1.0', REST_ROUTES, REST_SAMPLES, overRest],
+  ['REST', '0.3', LEGACY_ROUTES, REST_SAMPLES, overRest],
+])('%s %s', (_, version, served, samples, requestsOf) => {
+  test('every operation answers or refuses', LONG, async () => {
+    const attempt = await subject(version);
+    for (const name of Object.keys(served)) {
+      const isSend = /message/i.test(name);
+      const changes = isSend || /cancel|create|set|delete|^POST.*Configs/i.test(name);
+      // A request for the card has no field that could be wrong.
+      const outcomes = /card/i.test(name) ? ['accepted'] : undefined;
+      const cases = requestsOf(name, samples[version][name]);
+      await fuzz(cases, isSend ? 50 : 20, (request) => attempt({ ...request, changes }), outcomes);
+    }
+  });
+});
