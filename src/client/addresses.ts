@@ -1,5 +1,6 @@
 /** Which hosts are on the public internet. No I/O. */
 import ipaddr from 'ipaddr.js';
+import { parseUrl } from '../protocol/urls.js';
 
 const GLOBAL_IPV6 = ipaddr.IPv6.parseCIDR('2000::/3');
 /** Each reaches the IPv4 address in its last four bytes: IPv4-mapped, and NAT64. */
@@ -8,7 +9,7 @@ const IPV4_CARRIERS = ['::ffff:0:0/96', '64:ff9b::/96'].map((range) => ipaddr.IP
 /** The one spelling of a name or an address. IPv6 may come with or without its brackets. */
 export function canonicalHost(host: string): string | undefined {
   const url = `http://${host.includes(':') && !host.startsWith('[') ? `[${host}]` : host}`;
-  return URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$|\.$/g, '') : undefined;
+  return parseUrl(url)?.hostname.replace(/^\[|\]$|\.$/g, '');
 }
 
 /** `name` if only DNS can tell. What is no host at all is `private`, as is every special-purpose range. */

@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { Agent, type Dispatcher } from 'undici';
 import { SetupError } from '../protocol/errors.js';
+import { parseUrl } from '../protocol/urls.js';
 import { CallFailed, shownUrl, tooLarge } from './failure.js';
 
 /** For a private certificate authority, or mutual TLS. Each is PEM text. */
@@ -86,7 +87,7 @@ export async function httpRequest(
 }
 
 export function httpUrl(text: string, base?: URL): URL | undefined {
-  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  const url = parseUrl(text, base);
   return url && /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
