@@ -1,12 +1,22 @@
 /** What a right answer is. It shares no code with either server, so that it cannot share a fault. */
 import type { Artifact, StreamResponse, Task, TaskState } from '../src/index.js';
 
+export interface Page {
+  tasks: Task[];
+  totalSize: number;
+  nextPageToken: string;
+}
+
+export function openingTask([first]: StreamResponse[]): Task {
+  if (!first || !('task' in first)) throw new Error('The stream does not open with its task.');
+  return first.task;
+}
+
 /** Returns the task's id. */
 export function checkStream(events: StreamResponse[], chunks: number): string {
-  const [first] = events;
-  if (!first || !('task' in first)) throw new Error('The stream does not open with its task.');
-  let text = textOf(first.task.artifacts);
-  let { state } = first.task.status;
+  const task = openingTask(events);
+  let text = textOf(task.artifacts);
+  let { state } = task.status;
   for (const event of events) {
     if ('statusUpdate' in event) state = event.statusUpdate.status.state;
     if ('artifactUpdate' in event) {
@@ -15,7 +25,7 @@ export function checkStream(events: StreamResponse[], chunks: number): string {
     }
   }
   checkWords('The stream', state, text, chunks);
-  return first.task.id;
+  return task.id;
 }
 
 export function checkStored(task: Task, chunks: number): void {
@@ -25,6 +35,22 @@ export function checkStored(task: Task, chunks: number): void {
 export function checkUnderWay({ status: { state } }: Task): void {
   if (state !== 'TASK_STATE_SUBMITTED' && state !== 'TASK_STATE_WORKING') {
     throw new Error(`A task that should sleep is in ${state}.`);
+  }
+}
+
+export function endsCanceled(events: StreamResponse[], id: string): boolean {
+  const last = events.at(-1);
+  const update = last && 'statusUpdate' in last ? last.statusUpdate : undefined;
+  return update?.taskId === id && update.status.state === 'TASK_STATE_CANCELED';
+}
+
+/** `seen` holds the ids of the earlier pages, and gains this one's. */
+export function checkPage({ tasks, totalSize }: Page, size: number, total: number, seen: Set<string>): void {
+  if (totalSize !== total) throw new Error(`A page counts ${totalSize} tasks, not ${total}.`);
+  const before = seen.size;
+  for (const { id, status } of tasks) if (status.state === 'TASK_STATE_COMPLETED') seen.add(id);
+  if (tasks.length !== size || seen.size !== before + size) {
+    throw new Error(`A page does not hold ${size} more completed tasks.`);
   }
 }
 

@@ -1,11 +1,13 @@
 /** JSON-RPC for the scenarios that count requests, where wrk can only count seconds. */
 import { randomUUID } from 'node:crypto';
 import { createParser } from 'eventsource-parser';
-import type { StreamResponse, Task } from '../src/index.js';
+import { Agent, request, type Dispatcher } from 'undici';
+import type { StreamResponse, Task, TaskState } from '../src/index.js';
+
+const dispatcher = new Agent({ headersTimeout: 60_000, bodyTimeout: 60_000 });
 
 export async function call<T>(url: string, method: string, params: object): Promise<T> {
-  const response = await post(url, method, params, AbortSignal.timeout(60_000));
-  return resultOf(await response.text()) as T;
+  return resultOf(await (await post(url, method, params)).body.text()) as T;
 }
 
 export async function send(url: string, text: string, configuration: object = {}): Promise<Task> {
@@ -14,28 +16,41 @@ export async function send(url: string, text: string, configuration: object = {}
   return task;
 }
 
-/** Resolves to every event, when the stream ends. */
-export async function sendStreaming(url: string, text: string, signal: AbortSignal): Promise<StreamResponse[]> {
-  const response = await post(url, 'SendStreamingMessage', { message: message(text) }, signal);
-  if (!response.body || !response.headers.get('content-type')?.startsWith('text/event-stream')) {
-    throw new Error(`The answer is not a stream: ${await response.text()}`);
+export async function countTasks(url: string, status: TaskState): Promise<number> {
+  return (await call<{ totalSize: number }>(url, 'ListTasks', { status, pageSize: 1 })).totalSize;
+}
+
+/** Yields the events of each piece that arrives. */
+export async function* sendStreaming(url: string, text: string): AsyncGenerator<StreamResponse[], undefined> {
+  const { headers, body } = await post(url, 'SendStreamingMessage', { message: message(text) });
+  if (!String(headers['content-type']).startsWith('text/event-stream')) {
+    throw new Error(`The answer is not a stream: ${await body.text()}`);
   }
   const events: StreamResponse[] = [];
   const parser = createParser({ onEvent: ({ data }) => events.push(resultOf(data) as StreamResponse) });
-  for await (const piece of response.body.pipeThrough(new TextDecoderStream())) parser.feed(piece);
-  return events;
+  const decoder = new TextDecoder();
+  for await (const piece of body) {
+    parser.feed(decoder.decode(piece as Buffer, { stream: true }));
+    if (events.length > 0) yield events.splice(0);
+  }
+}
+
+export async function readToEnd(stream: AsyncIterable<StreamResponse[]>): Promise<StreamResponse[]> {
+  const pieces: StreamResponse[][] = [];
+  for await (const events of stream) pieces.push(events);
+  return pieces.flat();
 }
 
 export function message(text: string): object {
   return { messageId: randomUUID(), role: 'ROLE_USER', parts: [{ text }] };
 }
 
-function post(url: string, method: string, params: object, signal: AbortSignal): Promise<Response> {
-  return fetch(url, {
+function post(url: string, method: string, params: object): Promise<Dispatcher.ResponseData> {
+  return request(url, {
+    dispatcher,
     method: 'POST',
     headers: { 'Content-Type': 'application/json', 'A2A-Version': '1.0' },
     body: JSON.stringify({ jsonrpc: '2.0', id: 1, method, params }),
-    signal,
   });
 }
 

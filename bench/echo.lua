@@ -1,31 +1,55 @@
 -- For wrk: sends "VERB ID" with a fresh ID each time, and checks every answer.
 -- Arguments: a prefix for the IDs, a bearer token or an empty string, and the verb. `echo`, the default, must be
--- answered with a task, and `reply` with a message.
+-- answered with a task, and `reply` with a message. `get` instead reads tasks at random: a fourth argument names a
+-- file with a line of "TASK_ID WORD" for each, all of one length.
 -- It speaks REST to a URL that ends in message:send, and otherwise JSON-RPC.
 
 local HEADERS = { ["Content-Type"] = "application/json", ["A2A-Version"] = "1.0" }
 local PARAMS = '{"message":{"messageId":"%s","role":"ROLE_USER","parts":[{"text":"%s %s"}]}}'
-local ENVELOPE = '{"jsonrpc":"2.0","id":%d,"method":"SendMessage","params":%s}'
+local ENVELOPE = '{"jsonrpc":"2.0","id":%d,"method":"%s","params":%s}'
 local REST = wrk.path:find("message:send$")
 
-local prefix, verb
+local prefix, verb, stored, line_length
 local sent = 0
 -- wrk does not say which request an answer is to, so the JSON-RPC id does, or else the message in its history.
-local awaited = {}
+local awaited, sent_at = {}, {}
 -- Globals, because done() can read no others from a thread.
-right, wrong = 0, 0
+right, wrong, latencies = 0, 0, {}
+
+-- wrk's own latencies include requests that it supposes a slow answer held back.
+local ffi = require("ffi")
+ffi.cdef("int clock_gettime(int clock, long *time);")
+local time = ffi.new("long[2]")
+
+local function milliseconds()
+  ffi.C.clock_gettime(0, time)
+  return tonumber(time[0]) * 1e3 + tonumber(time[1]) / 1e6
+end
 
 function init(args)
   prefix, verb = args[1], args[3] or "echo"
   if (args[2] or "") ~= "" then HEADERS["Authorization"] = "Bearer " .. args[2] end
+  if verb == "get" then
+    stored = assert(io.open(args[4])):read("*a")
+    line_length = stored:find("\n")
+    math.randomseed(tonumber(prefix:sub(1, 8), 16) or os.time())
+  end
+end
+
+local function get_task()
+  local id, word = stored:match("(%S+) (%S+)", (math.random(#stored / line_length) - 1) * line_length + 1)
+  awaited[sent] = word
+  return wrk.format("POST", nil, HEADERS, ENVELOPE:format(sent, "GetTask", '{"id":"' .. id .. '"}'))
 end
 
 function request()
   sent = sent + 1
+  sent_at[sent] = milliseconds()
+  if stored then return get_task() end
   local id = prefix .. "-" .. sent
   awaited[sent] = id
   local params = PARAMS:format(id, verb, id)
-  return wrk.format("POST", nil, HEADERS, REST and params or ENVELOPE:format(sent, params))
+  return wrk.format("POST", nil, HEADERS, REST and params or ENVELOPE:format(sent, "SendMessage", params))
 end
 
 local function is_reply(body, text)
@@ -45,8 +69,10 @@ end
 local function is_right(body)
   local number = tonumber(body:match(REST and '"text":"echo [%x-]+%-(%d+)"' or '"id":(%d+)')) or 0
   local id = awaited[number]
-  awaited[number] = nil
-  return id and (verb == "reply" and is_reply or is_completed_task)(body, '"text":"heard ' .. id .. '"')
+  if not id then return false end
+  latencies[#latencies + 1] = milliseconds() - sent_at[number]
+  awaited[number], sent_at[number] = nil, nil
+  return (verb == "reply" and is_reply or is_completed_task)(body, '"text":"heard ' .. id .. '"')
 end
 
 function response(status, _, body)
@@ -65,11 +91,15 @@ function setup(thread)
 end
 
 function done(summary)
+  local sorted = only_thread:get("latencies")
+  table.sort(sorted)
   local errors = summary.errors
-  print(('{"right":%d,"wrong":%d,"socketErrors":%d,"seconds":%f}'):format(
+  print(('{"right":%d,"wrong":%d,"socketErrors":%d,"seconds":%f,"median":%f,"p99":%f}'):format(
     only_thread:get("right"),
     only_thread:get("wrong"),
     errors.connect + errors.read + errors.write + errors.timeout,
-    summary.duration / 1e6
+    summary.duration / 1e6,
+    sorted[math.ceil(#sorted * 0.5)] or 0,
+    sorted[math.ceil(#sorted * 0.99)] or 0
   ))
 end

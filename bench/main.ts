@@ -1,58 +1,80 @@
 /** `npm run bench`: one agent on Baton and on the official SDK. docs/performance.md gives the method. */
-import { Argument, program } from 'commander';
-import { report } from './report.js';
-import type { Effort, Row, Scenario } from './scenario.js';
+import { join } from 'node:path';
+import { Argument, Option, program } from 'commander';
+import { hardware, versions } from './machine.js';
+import { publish, report, type Layout, type Results } from './report.js';
+import { figure } from './rows.js';
+import type { Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
+import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
+import { latency } from './scenarios/latency.js';
 import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
+import { replies } from './scenarios/replies.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
+import { steps } from './scenarios/steps.js';
+import { stored } from './scenarios/stored.js';
 import { streaming } from './scenarios/streaming.js';
 import { tasks } from './scenarios/tasks.js';
+import { unread } from './scenarios/unread.js';
 import { webhooks } from './scenarios/webhooks.js';
 import { workflows } from './scenarios/workflows.js';
 
-const SCENARIOS: Record<string, Scenario> = {
-  tasks,
-  streaming,
-  sleeping,
-  webhooks,
-  backlog,
-  startup,
-  workflows,
-  bindings,
-  public: publicMode,
-  postgres,
-  kafka,
+/** By the title of the table that their rows go in. */
+const TABLES: Record<string, Record<string, Scenario>> = {
+  'Tasks, replies and chunks': { tasks, replies, streaming },
+  Latency: { latency, steps, startup },
+  'A full node': { stored, sleeping, followers, unread, backlog },
+  'PostgreSQL and Kafka': { postgres, kafka },
+  'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
 };
 
-const FULL: Effort = { rounds: 5, seconds: 5 };
-const QUICK: Effort = { rounds: 1, seconds: 2 };
+const FULL = { rounds: 5, seconds: 2, small: false };
+const QUICK = { rounds: 1, seconds: 1, small: true };
+
+const scenarios = Object.values(TABLES).flatMap((table) => Object.entries(table));
+const layout: Layout = Object.entries(TABLES).map(([title, table]) => [title, Object.keys(table)]);
 
 program
   .name('npm run bench --')
   .description('Measures Baton beside the official SDK. Exits with 1 if an answer is wrong or a target is missed.')
-  .addArgument(new Argument('[scenario...]', 'what to measure; by default, everything').choices(Object.keys(SCENARIOS)))
-  .option('--quick', 'one short round of each, for a rough figure')
+  .addArgument(
+    new Argument('[scenario...]', 'what to measure; by default, everything').choices(scenarios.map(([name]) => name)),
+  )
+  .option('--quick', 'one short round of each, with large counts cut to a tenth, for a rough figure')
+  .addOption(new Option('--write', 'put the figures and their chart in docs/performance.md').conflicts('quick'))
   .parse();
+const { quick, write } = program.opts<{ quick?: true; write?: true }>();
 
 // A signal would skip the exit handlers that stop the servers and remove their stores.
 for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+process.setMaxListeners(30);
 
-const effort = program.opts().quick ? QUICK : FULL;
-const rows: Row[] = [];
-for (const [name, scenario] of Object.entries(SCENARIOS)) {
+const effort = quick ? QUICK : FULL;
+const setting = [
+  `Command: \`${['npm run bench', ...(process.argv.length > 2 ? ['--'] : []), ...process.argv.slice(2)].join(' ')}\``,
+  `Rounds: ${effort.rounds}, with ${effort.seconds} s of load in each turn`,
+  `Hardware: ${await hardware()}`,
+  `Versions: ${versions()}`,
+];
+const results: Results = {};
+for (const [name, scenario] of scenarios) {
   if (program.args.length > 0 && !program.args.includes(name)) continue;
-  console.error(`Measuring ${name}…`);
+  console.error(`Measuring ${name}, ${figure(process.uptime())} s in…`);
   try {
-    rows.push(...(await scenario(effort)));
+    const rows = await scenario(effort);
+    results[name] = { rows, setting };
+    if (rows.some(({ target }) => target?.met === false)) process.exitCode = 1;
   } catch (error) {
     console.error(`The scenario "${name}" failed. ${(error as Error).message}`);
     process.exitCode = 1;
   }
 }
 
-if (rows.length > 0) process.stdout.write(`\n${await report(rows, effort)}`);
-if (rows.some(({ target }) => target?.met === false)) process.exitCode = 1;
+if (Object.keys(results).length > 0) {
+  process.stdout.write(`\n${await report(layout, results)}`);
+  if (write) await publish(join(import.meta.dirname, '..'), layout, results);
+}

@@ -1,65 +1,66 @@
-/** The benchmark's output: Markdown that reads well in a terminal, and goes into docs/performance.md as it is. */
-import { appendFileSync, closeSync, fsyncSync, openSync, readFileSync, rmSync } from 'node:fs';
-import { arch, availableParallelism, cpus, totalmem, type } from 'node:os';
+/** The benchmark's output: Markdown that reads well in a terminal, and the same in docs/performance.md. */
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import SQLite from 'better-sqlite3';
-import { format } from 'prettier';
-import { scratchFolder } from './contenders.js';
-import { CONNECTIONS, figure, median, type Effort, type Row } from './scenario.js';
-import { wrkVersion } from './wrk.js';
+import { format, resolveConfig } from 'prettier';
+import { chart } from './chart.js';
+import type { Row } from './scenario.js';
 
-export function report(rows: Row[], { rounds, seconds }: Effort): Promise<string> {
-  const table = [['Measure', 'Result', 'Target', 'Verdict'], ['-', '-', '-', '-'], ...rows.map(cells)];
-  const lines = [
-    ...table.map((row) => `| ${row.join(' | ')} |`),
-    '',
-    `- Rounds: ${rounds}, with ${seconds} s of load on ${CONNECTIONS} connections`,
-    `- Hardware: ${hardware()}`,
-    `- Versions: ${versions()}`,
-  ];
-  return format(lines.join('\n'), { parser: 'markdown' });
+/** By the scenario's name. `setting` is a few lines on the run that gave the rows. */
+export type Results = Record<string, { rows: Row[]; setting: string[] }>;
+
+/** Each table's title, and the names of its scenarios. */
+export type Layout = [title: string, scenarios: string[]][];
+
+const BETWEEN_MARKERS = /(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)/s;
+
+export function report(layout: Layout, results: Results): Promise<string> {
+  const tables = layout.flatMap(([title, names]) => {
+    const rows = names.flatMap((name) => results[name]?.rows ?? []);
+    const lines = [['Measure', 'Result', 'Target', 'Verdict'], ['-', '-', '-', '-'], ...rows.map(cells)];
+    return rows.length > 0 ? [`### ${title}`, lines.map((line) => `| ${line.join(' | ')} |`).join('\n')] : [];
+  });
+  return format([...tables, '### Setting', ...settings(layout, results)].join('\n\n'), { parser: 'markdown' });
+}
+
+/** Rewrites the page's figures and its chart. Scenarios that did not run keep their rows, from bench/figures.json. */
+export async function publish(root: string, layout: Layout, fresh: Results): Promise<void> {
+  const [record, page] = [join(root, 'bench/figures.json'), join(root, 'docs/performance.md')];
+  const earlier = existsSync(record) ? (JSON.parse(readFileSync(record, 'utf8')) as Results) : {};
+  const results: Results = {};
+  for (const name of layout.flatMap(([, names]) => names)) {
+    const result = fresh[name] ?? earlier[name];
+    if (result) results[name] = result;
+  }
+  await writeFormatted(record, JSON.stringify(results));
+
+  const text = readFileSync(page, 'utf8');
+  if (!BETWEEN_MARKERS.test(text)) {
+    throw new Error(`${page} has no place for figures. Add the lines <!-- figures --> and <!-- end of figures -->.`);
+  }
+  const bars = Object.values(results).flatMap(({ rows }) => rows.flatMap(({ bar }) => bar ?? []));
+  if (bars.length > 0) writeFileSync(join(root, 'docs/performance.svg'), chart(bars));
+  const image = bars.length > 0 ? '![A bar chart of the rates in the tables below](performance.svg)' : '';
+  const figures = `\n${image}\n\n${await report(layout, results)}\n`;
+  await writeFormatted(
+    page,
+    text.replace(BETWEEN_MARKERS, () => figures),
+  );
 }
 
 function cells({ measure, result, target }: Row): string[] {
   return target ? [measure, result, target.text, target.met ? 'met' : 'MISSED'] : [measure, result, '', ''];
 }
 
-function hardware(): string {
-  return [
-    `${availableParallelism()} cores of ${cpus()[0]?.model}`,
-    `${figure(totalmem() / 2 ** 30)} GiB`,
-    `${type()} ${arch()}`,
-    `${figure(syncMilliseconds(), 2)} ms to append and sync 4 KiB`,
-  ].join(', ');
+/** If the rows come from several runs, each run names its scenarios. */
+function settings(layout: Layout, results: Results): string[] {
+  const runs = new Map<string, string[]>();
+  for (const name of layout.flatMap(([, names]) => names)) {
+    const list = results[name]?.setting.map((line) => `- ${line}`).join('\n');
+    if (list) runs.set(list, [...(runs.get(list) ?? []), `\`${name}\``]);
+  }
+  return [...runs].map(([list, names]) => (runs.size > 1 ? `For ${names.join(', ')}:\n\n${list}` : list));
 }
 
-/** Both SQLite figures depend on this more than on anything else about the disk. */
-function syncMilliseconds(): number {
-  const folder = scratchFolder();
-  const file = openSync(join(folder, 'sync'), 'a');
-  const samples = Array.from({ length: 101 }, () => {
-    const start = performance.now();
-    appendFileSync(file, Buffer.alloc(4096));
-    fsyncSync(file);
-    return performance.now() - start;
-  });
-  closeSync(file);
-  rmSync(folder, { recursive: true });
-  return median(samples);
-}
-
-function versions(): string {
-  return [
-    `Baton ${packageVersion('.')}`,
-    `@a2a-js/sdk ${packageVersion('node_modules/@a2a-js/sdk')}`,
-    `Express ${packageVersion('node_modules/express')}`,
-    `Node ${process.versions.node}`,
-    `SQLite ${new SQLite(':memory:').prepare('SELECT sqlite_version()').pluck().get() as string}`,
-    `wrk ${wrkVersion() ?? 'not installed'}`,
-  ].join(', ');
-}
-
-function packageVersion(folder: string): string {
-  const manifest = readFileSync(join(import.meta.dirname, '..', folder, 'package.json'), 'utf8');
-  return (JSON.parse(manifest) as { version: string }).version;
+async function writeFormatted(filepath: string, text: string): Promise<void> {
+  writeFileSync(filepath, await format(text, { ...(await resolveConfig(filepath)), filepath }));
 }

@@ -1,8 +1,10 @@
-/** What a scenario is given and what it gives back. */
+/** What a scenario is given, and its ways to repeat a measurement. */
 export interface Effort {
   rounds: number;
   /** Of load, in one round and in the warm-up. */
   seconds: number;
+  /** Whether large counts are cut to a tenth. */
+  small: boolean;
 }
 
 export interface Row {
@@ -10,6 +12,8 @@ export interface Row {
   result: string;
   /** A row without one is there for comparison. */
   target?: { text: string; met: boolean };
+  /** For the chart: a rate, among the others of the same work. */
+  bar?: { work: string; server: string; rate: number };
 }
 
 export type Scenario = (effort: Effort) => Promise<Row[]>;
@@ -22,28 +26,41 @@ export async function repeat<T>(rounds: number, measure: () => Promise<T>): Prom
   return samples;
 }
 
+/**
+ * Measures each subject once a round, after a round of warm-up. A machine's speed drifts, so only samples of one round
+ * may be compared, and every other round goes backwards.
+ */
+export async function inTurns<Key extends string, Subject, Sample>(
+  rounds: number,
+  subjects: Record<Key, Subject>,
+  measure: (subject: Subject) => Promise<Sample>,
+): Promise<Record<Key, Sample[]>> {
+  const keys = Object.keys(subjects) as Key[];
+  const samples = Object.fromEntries(keys.map((key) => [key, [] as Sample[]])) as Record<Key, Sample[]>;
+  for (const key of keys) await measure(subjects[key]);
+  for (let round = 0; round < rounds; round++) {
+    for (const key of round % 2 ? keys.toReversed() : keys) samples[key].push(await measure(subjects[key]));
+  }
+  return samples;
+}
+
 /** Does something `count` times, on all connections at once. */
-export async function inParallel(count: number, action: () => Promise<unknown>): Promise<void> {
-  let left = count;
+export async function inParallel<T>(count: number, action: (index: number) => Promise<T>): Promise<T[]> {
+  const results: T[] = [];
+  let next = 0;
   const connection = async (): Promise<void> => {
-    while (left-- > 0) await action();
+    while (next < count) {
+      const index = next++;
+      results[index] = await action(index);
+    }
   };
   await Promise.all(Array.from({ length: CONNECTIONS }, connection));
+  return results;
 }
 
-export function median(samples: number[]): number {
-  const sorted = samples.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
-}
-
-export function figure(value: number, decimals = 0): string {
-  return value.toLocaleString('en-US', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
-}
-
-/** The median, then the range if there is more than one sample. */
-export function summary(samples: number[], unit: string, decimals = 0): string {
-  const middle = `${figure(median(samples), decimals)} ${unit}`;
-  if (samples.length === 1) return middle;
-  return `${middle} (${figure(Math.min(...samples), decimals)} to ${figure(Math.max(...samples), decimals)})`;
+/** In milliseconds. */
+export async function timeOf(action: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await action();
+  return performance.now() - start;
 }

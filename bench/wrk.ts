@@ -3,15 +3,22 @@ import { execFile, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { send } from './client.js';
 import { CONNECTIONS } from './scenario.js';
 
-/** The last line that echo.lua prints. */
-interface Tally {
-  right: number;
-  wrong: number;
-  socketErrors: number;
-  seconds: number;
+export interface Load {
+  verb?: 'echo' | 'reply' | 'get';
+  connections?: number;
+  token?: string;
+  /** For `get`: a file from `listStored`. */
+  stored?: string;
 }
+
+/** Answers a second, and latencies in milliseconds. */
+export type Measured = Record<'rate' | 'median' | 'p99', number>;
+
+/** The last line that echo.lua prints. */
+type Tally = Record<'right' | 'wrong' | 'socketErrors' | 'seconds' | 'median' | 'p99', number>;
 
 /** Undefined if wrk is not installed. */
 export function wrkVersion(): string | undefined {
@@ -19,18 +26,31 @@ export function wrkVersion(): string | undefined {
   return error ? undefined : stdout.split(' ')[1];
 }
 
-/** Sends `echo` tasks. One wrong answer or broken connection voids the measurement. */
-export async function echoesPerSecond(url: string, seconds: number, token = ''): Promise<number> {
+/** One wrong answer or broken connection voids the measurement. */
+export async function wrk(url: string, seconds: number, load: Load = {}): Promise<Measured> {
   if (!wrkVersion()) {
     throw new Error('The load comes from wrk, which is missing. Run "sudo apt install wrk" or "brew install wrk".');
   }
+  const { verb = 'echo', connections = CONNECTIONS, token = '', stored = '' } = load;
   const script = join(import.meta.dirname, 'echo.lua');
-  const options = ['-t1', `-c${CONNECTIONS}`, `-d${seconds}s`, '--timeout', '30s', '--script', script];
-  const { stdout, stderr } = await promisify(execFile)('wrk', [...options, url, '--', randomUUID(), token]);
+  const options = ['-t1', `-c${connections}`, `-d${seconds}s`, '--timeout', '30s', '--script', script];
+  const forScript = [randomUUID(), token, verb, stored];
+  const { stdout, stderr } = await promisify(execFile)('wrk', [...options, url, '--', ...forScript]);
   const tally = JSON.parse(stdout.trim().split('\n').at(-1) ?? '') as Tally;
 
   if (tally.wrong > 0) throw new Error(`Answers were wrong: ${tally.wrong}. The first: ${stderr}`);
   if (tally.socketErrors > 0) throw new Error(`Requests failed or timed out: ${tally.socketErrors}.`);
   if (tally.right === 0) throw new Error(`No answer came in ${seconds} s.`);
-  return tally.right / tally.seconds;
+  return { rate: tally.right / tally.seconds, median: tally.median, p99: tally.p99 };
+}
+
+/** Also waits out the requests that wrk leaves behind, which the next turn should not pay for. */
+export async function turn(url: string, seconds: number, load?: Load): Promise<Measured> {
+  const measured = await wrk(url, seconds, load);
+  await send(new URL(url).origin, 'echo last');
+  return measured;
+}
+
+export async function rateOf(url: string, seconds: number, load?: Load): Promise<number> {
+  return (await turn(url, seconds, load)).rate;
 }

@@ -1,13 +1,13 @@
 /** What publishing every event costs: a node on PostgreSQL with Kafka, in turns with one without. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { Admin, Consumer } from '@platformatic/kafka';
-import { BATON_POSTGRES, withServer, type Running } from '../contenders.js';
-import { figure, median, repeat, summary, type Effort, type Row } from '../scenario.js';
+import { batonOnPostgres, withServers } from '../contenders.js';
+import { ratioRow, row } from '../rows.js';
+import { inTurns, type Effort, type Row } from '../scenario.js';
 import { withKafka, withPostgres } from '../services.js';
-import { echoesPerSecond } from '../wrk.js';
+import { rateOf } from '../wrk.js';
 
 const TOPIC = 'a2a.task.events';
-const SHARE = 0.7;
 /** Submitted, working, the artifact and completed. */
 const EVENTS_OF_A_TASK = 4;
 const DRAIN_PATIENCE = 60_000;
@@ -29,20 +29,10 @@ export function kafka({ rounds, seconds }: Effort): Promise<Row[]> {
         }
         return (performance.now() - start) / 1000;
       }
-      async function compare(plain: Running, publishing: Running): Promise<Round[]> {
-        const round = async (): Promise<Round> => ({
-          without: await echoesPerSecond(plain.url, seconds),
-          with: await echoesPerSecond(publishing.url, seconds),
-          drain: await drain(),
-        });
-        await round();
-        return repeat(rounds, round);
-      }
       const options = { kafka: { brokers: [brokers] } };
-      const measured = await withServer(
-        BATON_POSTGRES,
-        (plain) => withServer(BATON_POSTGRES, (publishing) => compare(plain, publishing), { db, options }),
-        { db: plainDb },
+      const contenders = { plain: batonOnPostgres(plainDb), publishing: { ...batonOnPostgres(db), options } };
+      const { plain, publishing } = await withServers(contenders, (both) =>
+        inTurns(rounds, both, async ({ url }) => ({ rate: await rateOf(url, seconds), drain: await drain() })),
       );
 
       const { tasks } = await postgres.numbers<'tasks'>(db, 'SELECT count(*) AS tasks FROM baton.tasks');
@@ -51,24 +41,17 @@ export function kafka({ rounds, seconds }: Effort): Promise<Row[]> {
       await consumer.close();
       const records = ends.reduce((sum, end) => sum + Number(end), 0);
       if (records !== tasks * EVENTS_OF_A_TASK) throw new Error(`The topic has ${records} records for ${tasks} tasks.`);
-      return rowsOf(measured);
+      return rowsOf(plain, publishing);
     }),
   );
 }
 
-type Round = Record<'without' | 'with' | 'drain', number>;
+type Turn = Record<'rate' | 'drain', number>;
 
-function rowsOf(rounds: Round[]): Row[] {
-  const all = (name: keyof Round): number[] => rounds.map((round) => round[name]);
-  const share = median(rounds.map((round) => round.with / round.without));
+function rowsOf(plain: Turn[], publishing: Turn[]): Row[] {
+  const all = (turns: Turn[], name: keyof Turn): number[] => turns.map((turn) => turn[name]);
   return [
-    { measure: 'Tasks on PostgreSQL, without Kafka', result: summary(all('without'), 'a second') },
-    { measure: 'Tasks on PostgreSQL, with Kafka', result: summary(all('with'), 'a second') },
-    {
-      measure: 'With Kafka against without',
-      result: `${figure(share, 2)} times`,
-      target: { text: `at least ${SHARE}`, met: share >= SHARE },
-    },
-    { measure: "Draining a round's backlog", result: summary(all('drain'), 's', 1) },
+    ratioRow('Tasks with Kafka against without', all(publishing, 'rate'), all(plain, 'rate'), { least: 0.7 }),
+    row("Draining a turn's backlog to Kafka", all(publishing, 'drain'), 's', { decimals: 1 }),
   ];
 }

@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type * as Baton from '../../src/index.js';
 import { send } from '../client.js';
-import { BATON_POSTGRES, SDK_POSTGRES, withServer, type Running } from '../contenders.js';
-import { figure, median, summary, type Effort, type Row } from '../scenario.js';
+import { batonOnPostgres, sdkOnPostgres, withServer, withServers, type Running } from '../contenders.js';
+import { barRow, figure, ratioRow, row } from '../rows.js';
+import { inTurns, type Effort, type Row } from '../scenario.js';
 import { withPostgres, type Postgres } from '../services.js';
-import { rates } from './tasks.js';
+import { rateOf } from '../wrk.js';
 
-const TIMES_SDK = 5;
-const MOST = { milliseconds: 25, idleQueries: 5 };
 const TICKS = 60;
 const IDLE_SECONDS = 10;
 
@@ -22,32 +21,34 @@ export function postgres(effort: Effort): Promise<Row[]> {
   return withPostgres(async (server) => [...(await throughput(server, effort)), ...(await twoNodes(server))]);
 }
 
-async function throughput(server: Postgres, effort: Effort): Promise<Row[]> {
+async function throughput(server: Postgres, { rounds, seconds }: Effort): Promise<Row[]> {
   const db = await server.createDatabase();
-  const measure = async (running: Running): Promise<[Record<Total, number>, number[]]> => [
-    await server.numbers<Total>(db, TOTALS),
-    await rates(running, effort),
-  ];
-  const [before, baton] = await withServer(BATON_POSTGRES, measure, { db });
-  const sdkDb = await server.createDatabase();
+  const contenders = { baton: batonOnPostgres(db), sdk: sdkOnPostgres(await server.createDatabase()) };
+  const totals = (): Promise<Record<Total, number>> => server.numbers<Total>(db, TOTALS);
+  // These two are counted for the whole server, so only Baton's turns add to them.
+  const used = { wal: 0, commits: 0 };
+  const { baton, sdk } = await withServers(contenders, (both) =>
+    inTurns(rounds, both, async (running) => {
+      if (running === both.sdk) return rateOf(running.url, seconds);
+      const before = await totals();
+      const rate = await rateOf(running.url, seconds);
+      const after = await totals();
+      for (const name of ['wal', 'commits'] as const) used[name] += after[name] - before[name];
+      return rate;
+    }),
+  );
   // A connection reports its statistics as it ends.
-  const after = await server.numbers<Total>(db, TOTALS);
-  const sdk = await withServer(SDK_POSTGRES, (running) => rates(running, effort), { db: sdkDb });
+  await delay(500);
+  const { tasks, writes, stored } = await totals();
 
-  const each = (name: Total): number => (after[name] - before[name]) / after.tasks;
-  const lead = median(baton) / median(sdk);
   return [
-    { measure: `One-artifact tasks, ${BATON_POSTGRES.name}`, result: summary(baton, 'a second') },
-    { measure: `One-artifact tasks, ${SDK_POSTGRES.name}`, result: summary(sdk, 'a second') },
-    {
-      measure: `Baton against the ${SDK_POSTGRES.name}`,
-      result: `${figure(lead, 1)} times`,
-      target: { text: `at least ${TIMES_SDK}`, met: lead >= TIMES_SDK },
-    },
-    { measure: 'For each task: rows written', result: figure(each('writes'), 1) },
-    { measure: 'For each task: commits, with those of NOTIFY', result: figure(each('commits'), 2) },
-    { measure: 'For each task: write-ahead log', result: `${figure(each('wal'))} bytes` },
-    { measure: 'For each task: tables and indexes', result: `${figure(each('stored'))} bytes` },
+    barRow('PostgreSQL tasks', 'Baton', baton),
+    barRow('PostgreSQL tasks', 'SDK', sdk),
+    ratioRow('Baton against the SDK on PostgreSQL', baton, sdk, { least: 5 }),
+    { measure: 'For each task: rows written', result: figure(writes / tasks, 1) },
+    { measure: 'For each task: commits, with those of NOTIFY', result: figure(used.commits / tasks, 2) },
+    row('For each task: write-ahead log', [used.wal / tasks], 'bytes'),
+    row('For each task: tables and indexes', [stored / tasks], 'bytes'),
   ];
 }
 
@@ -60,30 +61,18 @@ async function twoNodes(server: Postgres): Promise<Row[]> {
         'SELECT xact_commit AS count FROM pg_stat_database WHERE datname = current_database()',
       )
     ).count;
-  return withServer(
-    BATON_POSTGRES,
-    async (first) => {
-      // Statistics lag by a beat or two, so the start must be out of them.
-      await delay(4000);
-      const before = await transactions();
-      await delay(IDLE_SECONDS * 1000);
-      const idle = ((await transactions()) - before) / IDLE_SECONDS;
-      const delays = await withServer(BATON_POSTGRES, (second) => eventDelays(first, second), { db });
-      return [
-        {
-          measure: 'From an emit to a follower on another node',
-          result: summary(delays, 'ms'),
-          target: { text: `under ${MOST.milliseconds} ms`, met: median(delays) < MOST.milliseconds },
-        },
-        {
-          measure: 'Queries of an idle node',
-          result: `${figure(idle, 1)} a second`,
-          target: { text: `at most ${MOST.idleQueries}`, met: idle <= MOST.idleQueries },
-        },
-      ];
-    },
-    { db },
-  );
+  return withServer(batonOnPostgres(db), async (first) => {
+    // Statistics lag by a beat or two, so the start must be out of them.
+    await delay(4000);
+    const before = await transactions();
+    await delay(IDLE_SECONDS * 1000);
+    const idle = ((await transactions()) - before) / IDLE_SECONDS;
+    const delays = await withServer(batonOnPostgres(db), (second) => eventDelays(first, second));
+    return [
+      row('From an emit to a follower on another node', delays, 'ms', { goal: { under: 25 } }),
+      row('Queries of an idle node', [idle], 'a second', { decimals: 1, goal: { most: 5 } }),
+    ];
+  });
 }
 
 async function eventDelays(runner: Running, other: Running): Promise<number[]> {

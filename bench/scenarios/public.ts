@@ -3,13 +3,11 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { exportJWK, generateKeyPair, SignJWT } from 'jose';
-import { BATON, withServer, type Running } from '../contenders.js';
-import { figure, median, repeat, summary, type Effort, type Row } from '../scenario.js';
-import { echoesPerSecond } from '../wrk.js';
+import { BATON, withServers, type Running } from '../contenders.js';
+import { ratioRow } from '../rows.js';
+import { inTurns, type Effort, type Row } from '../scenario.js';
+import { wrk } from '../wrk.js';
 
-const SHARE_OF_LOCAL = 0.8;
-/** Two servers, a warm-up and five rounds stay under a minute. */
-const LONGEST_ROUND = 4;
 const AUDIENCE = 'agents';
 
 export function publicMode(effort: Effort): Promise<Row[]> {
@@ -21,33 +19,25 @@ export function publicMode(effort: Effort): Promise<Row[]> {
       limits: { requestsPerSecond: 1_000_000 },
       metrics: { port: 0 },
     };
-    return withServer(BATON, (local) => withServer(BATON, (open) => compare(local, open, token, effort), { options }));
+    return withServers({ local: BATON, open: { ...BATON, options } }, ({ local, open }) =>
+      compare(local, open, token, effort),
+    );
   });
 }
 
 async function compare(local: Running, open: Running, token: string, effort: Effort): Promise<Row[]> {
   const { status } = await fetch(open.url, { method: 'POST' });
   if (status !== 401) throw new Error(`A request with no token got HTTP ${status}.`);
-  const seconds = Math.min(effort.seconds, LONGEST_ROUND);
-  const round = async (): Promise<[number, number]> => [
-    await echoesPerSecond(local.url, seconds),
-    await echoesPerSecond(open.url, seconds, token),
-  ];
-  await round();
-  const rounds = await repeat(effort.rounds, round);
+  const turns = { local: { url: local.url, token: '' }, open: { url: open.url, token } };
+  const rates = await inTurns(
+    effort.rounds,
+    turns,
+    async ({ url, ...load }) => (await wrk(url, effort.seconds, load)).rate,
+  );
   const metrics = await (await fetch(open.metricsUrl)).text();
   if (!/^baton_tasks_accepted_total\S* [1-9]/m.test(metrics)) throw new Error('The metrics count no task.');
-
-  const [localRates, publicRates] = [rounds.map(([rate]) => rate), rounds.map(([, rate]) => rate)];
-  const share = median(rounds.map(([before, after]) => after / before));
   return [
-    { measure: 'Tasks in local mode', result: summary(localRates, 'a second') },
-    { measure: 'Tasks with a JWT, limits and metrics', result: summary(publicRates, 'a second') },
-    {
-      measure: 'Public mode against local mode',
-      result: `${figure(share, 2)} times`,
-      target: { text: `at least ${SHARE_OF_LOCAL}`, met: share >= SHARE_OF_LOCAL },
-    },
+    ratioRow('Tasks with a JWT, limits and metrics, against local mode', rates.open, rates.local, { least: 0.8 }),
   ];
 }
 

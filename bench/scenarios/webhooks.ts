@@ -2,30 +2,23 @@
 import { send } from '../client.js';
 import { BATON, withServer } from '../contenders.js';
 import { Receiver } from '../receiver.js';
-import { figure, inParallel, median, repeat, summary, type Effort, type Row } from '../scenario.js';
+import { row, sized } from '../rows.js';
+import { inParallel, inTurns, type Effort, type Row } from '../scenario.js';
 
-const LEAST_RATE = 1000;
+const RATE = { goal: { least: 1000 } };
+const MOST_ROUNDS = 3;
 
 /** Short tasks cost a claim for every few events. The events of one long task can only go one at a time. */
-const LOADS = [
-  { label: '2,000 short tasks', tasks: 2000, chunks: 1 },
-  { label: 'one task of 10,000 chunks', tasks: 1, chunks: 10_000 },
-];
-
-export function webhooks({ rounds }: Effort): Promise<Row[]> {
-  return withServer(BATON, async ({ url }) => {
-    const rows: Row[] = [];
-    for (const { label, tasks, chunks } of LOADS) {
-      await eventsPerSecond(url, tasks, chunks);
-      const rates = await repeat(rounds, () => eventsPerSecond(url, tasks, chunks));
-      rows.push({
-        measure: `Webhook events, ${label}`,
-        result: summary(rates, 'a second'),
-        target: { text: `at least ${figure(LEAST_RATE)}`, met: median(rates) >= LEAST_RATE },
-      });
-    }
-    return rows;
-  });
+export async function webhooks(effort: Effort): Promise<Row[]> {
+  const [many, length] = [sized(2000, effort), sized(10_000, effort)];
+  const loads = { short: { tasks: many.count, chunks: 1 }, long: { tasks: 1, chunks: length.count } };
+  const { short, long } = await withServer(BATON, ({ url }) =>
+    inTurns(Math.min(effort.rounds, MOST_ROUNDS), loads, ({ tasks, chunks }) => eventsPerSecond(url, tasks, chunks)),
+  );
+  return [
+    row(`Webhook events, ${many.text} short tasks`, short, 'a second', RATE),
+    row(`Webhook events, one task of ${length.text} chunks`, long, 'a second', RATE),
+  ];
 }
 
 function eventsPerSecond(url: string, tasks: number, chunks: number): Promise<number> {

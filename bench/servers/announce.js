@@ -1,15 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-/** Tells the benchmark where this server listens, and answers each later message with the memory in use. */
+/** Tells the benchmark where this server listens, and answers each later message with its resident bytes. */
 export function announce(addresses) {
   process.on('disconnect', () => process.exit());
-  process.on('message', async () => {
+  process.on('message', async (when) => {
     // Finalizers run, and pages go back to the system, only some time after a collection.
-    for (let pass = 0; pass < 3; pass++) {
+    for (let passes = when === 'after collection' ? 3 : 0; passes > 0; passes--) {
       globalThis.gc();
       await delay(100);
     }
-    process.send(process.memoryUsage());
+    process.send(process.memoryUsage.rss());
   });
   process.send(addresses);
 }

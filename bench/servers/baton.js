@@ -14,12 +14,19 @@ function reply({ text }) {
   return verb === 'reply' ? echo(argument) : undefined;
 }
 
+async function takeSteps(task, count) {
+  let text = '';
+  for await (const word of chunks(count)) text += await task.step('word', () => word);
+  return text;
+}
+
 const agent = defineAgent({
   ...IDENTITY,
   ...(replies && { reply }),
   async run(task) {
     const { verb, argument } = readOrder(task.text);
     if (verb === 'echo') return echo(argument);
+    if (verb === 'steps') return takeSteps(task, Number(argument));
     if (verb === 'stream') await task.stream('result', () => chunks(Number(argument)));
     else if (verb === 'flood') await task.stream('result', () => megabytes(Number(argument)));
     else if (verb === 'tick') await task.stream('result', () => ticks(Number(argument)));

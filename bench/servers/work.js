@@ -6,7 +6,10 @@ export const IDENTITY = { name: 'bench', description: 'Echoes, streams or sleeps
 
 export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
 
-/** A request is `echo WORD`, `reply WORD`, `stream COUNT`, `sleep`, or on Baton `flood MEGABYTES`. */
+/**
+ * A request is `echo WORD`, `reply WORD`, `stream COUNT` or `sleep`. Baton also takes `steps COUNT`, `tick COUNT` and
+ * `flood MEGABYTES`.
+ */
 export function readOrder(text) {
   const [verb, argument] = text.split(' ');
   return { verb, argument };

@@ -1,11 +1,14 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { checkStored, checkStream, checkUnderWay } from '../../bench/checks.js';
-import { echoesPerSecond, wrkVersion } from '../../bench/wrk.js';
-import type { Message, StreamResponse, Task, TaskState } from '../../src/index.js';
+import { checkPage, checkStored, checkStream, checkUnderWay, endsCanceled } from '../../bench/checks.js';
+import { withFolder } from '../../bench/contenders.js';
+import { wrk, wrkVersion } from '../../bench/wrk.js';
+import type { StreamResponse, Task, TaskState } from '../../src/index.js';
 import { requires } from '../support/requires.js';
 
 const ids = { taskId: 't', contextId: 'c' };
@@ -45,46 +48,84 @@ describe('the checks on streams and stored tasks', () => {
     expect(() => checkStored(task('TASK_STATE_COMPLETED', 'word0 '), 2)).toThrow(/does not hold/);
     expect(() => checkUnderWay(task('TASK_STATE_FAILED'))).toThrow(/TASK_STATE_FAILED/);
   });
+
+  test("count a follower as served only by its own task's cancel", () => {
+    const cancel: StreamResponse = { statusUpdate: { ...ids, status: { state: 'TASK_STATE_CANCELED' } } };
+    expect(endsCanceled([opening, cancel], 't')).toBe(true);
+    expect(endsCanceled([opening, cancel], 'another')).toBe(false);
+    expect(endsCanceled([opening, end], 't')).toBe(false);
+    expect(endsCanceled([], 't')).toBe(false);
+  });
+
+  test('fail a page with a wrong total, too few tasks, or a task of an earlier page', () => {
+    const page = { tasks: [task('TASK_STATE_COMPLETED')], totalSize: 9, nextPageToken: '' };
+    const seen = new Set<string>();
+    expect(() => checkPage(page, 1, 10, new Set())).toThrow(/counts 9 tasks, not 10/);
+    expect(() => checkPage(page, 2, 9, new Set())).toThrow(/does not hold/);
+    checkPage(page, 1, 9, seen);
+    expect(() => checkPage(page, 1, 9, seen)).toThrow(/does not hold/);
+  });
 });
 
 requires({ name: 'wrk', found: !!wrkVersion(), howToGet: 'run `apt install wrk` or `brew install wrk`' })(
   "the check in wrk's script",
   () => {
-    const right = (heard: string) => task('TASK_STATE_COMPLETED', heard);
+    const completed = (...texts) => ({ task: task('TASK_STATE_COMPLETED', ...texts) });
+    const said = (text) => ({ message: { messageId: 'm', role: 'ROLE_AGENT', parts: [{ text }] } });
+    const RIGHT = { echo: completed, reply: said, get: (heard) => completed(heard).task };
 
     /** The server gives `first` once, then some right answers, then stays silent so as to cost nothing. */
-    async function load(first: (heard: string) => Task | undefined) {
-      let requests = 0;
+    async function load(verb, first, asked: string[] = []) {
       const server = createServer((request, response) => {
-        const number = ++requests;
-        if (number > 10) return;
-        void json(request).then((body) => {
-          const { id, params } = body as { id: number; params: { message: Message } };
-          const answer = (number === 1 ? first : right)(`heard ${params.message.messageId}`);
-          if (answer) response.end(JSON.stringify({ jsonrpc: '2.0', id, result: { task: answer } }));
-          else response.destroy();
-        });
+        void json(request).then(
+          (body) => {
+            const { id, params } = body as { id: number; params };
+            if (asked.length >= 50) return;
+            const word = params.id ?? params.message.messageId;
+            const result = (asked.push(word) === 1 ? first : RIGHT[verb])(`heard ${word}`);
+            if (result) response.end(JSON.stringify({ jsonrpc: '2.0', id, result }));
+            else response.destroy();
+          },
+          () => response.destroy(),
+        );
       }).listen(0, '127.0.0.1');
       await once(server, 'listening');
       try {
-        return await echoesPerSecond(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, 2);
+        return await withFolder((folder) => {
+          const stored = join(folder, 'stored.txt');
+          writeFileSync(stored, 'a a\nb b\n');
+          return wrk(`http://127.0.0.1:${(server.address() as AddressInfo).port}`, 2, { verb, stored });
+        });
       } finally {
         server.close();
         server.closeAllConnections();
       }
     }
 
-    test('counts right answers', async () => {
-      expect(await load(right)).toBeGreaterThan(0);
+    test.concurrent.each(['echo', 'reply'])('counts and times right answers to %s', async (verb) => {
+      const { rate, median, p99 } = await load(verb, RIGHT[verb]);
+      expect(rate).toBeGreaterThan(0);
+      expect(median).toBeGreaterThan(0);
+      expect(p99).toBeGreaterThanOrEqual(median);
     });
 
-    test.each([
-      ['a failed task', (heard: string) => task('TASK_STATE_FAILED', heard), /wrong.*TASK_STATE_FAILED/],
-      ["another request's text", (heard: string) => right(`${heard}0`), /wrong/],
-      ['two artifacts', (heard: string) => task('TASK_STATE_COMPLETED', heard, heard), /wrong/],
-      ['a broken connection', () => undefined, /failed or timed out/],
-    ])('fails the round for %s', async (_, first, reason) => {
-      await expect(load(first)).rejects.toThrow(reason);
+    test.concurrent('reads tasks from the first line of its list to the last', async () => {
+      const asked = [];
+      await load('get', RIGHT.get, asked);
+      expect(new Set(asked)).toEqual(new Set(['a', 'b']));
+    });
+
+    test.concurrent.each([
+      ['a failed task', 'echo', (heard) => ({ task: task('TASK_STATE_FAILED', heard) }), /wrong.*TASK_STATE_FAILED/],
+      ["another request's text", 'echo', (heard) => completed(`${heard}0`), /wrong/],
+      ['two artifacts', 'echo', (heard) => completed(heard, heard), /wrong/],
+      ['a message in place of a task', 'echo', said, /wrong/],
+      ['a broken connection', 'echo', () => undefined, /failed or timed out/],
+      ['a task in place of a reply', 'reply', completed, /wrong/],
+      ["another request's reply", 'reply', (heard) => said(`${heard}0`), /wrong/],
+      ['another stored task', 'get', () => RIGHT.get('heard c'), /wrong/],
+    ])('fails the round for %s', async (_, verb, first, reason) => {
+      await expect(load(verb, first)).rejects.toThrow(reason);
     });
   },
 );

@@ -1,0 +1,106 @@
+/** A SQLite store of many finished tasks, made in SQL: to send a million would take minutes. */
+import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import SQLite, { type Database } from 'better-sqlite3';
+import { send } from './client.js';
+import { BATON, withServer } from './contenders.js';
+
+/** A log entry's position is its task's key times this, plus its number. */
+const SPAN = 2 ** 20;
+/** Small enough that the tables' pages mingle in the file, as in a store that grew by itself. */
+const BATCH = 1000;
+
+/**
+ * Makes a new store of `count` completed `echo` tasks, with the keys 1 to `count`. A server runs one task, and the rest
+ * are copies of its row, log and message key. Each has its own ids, text and random key, and a millisecond to itself.
+ */
+export async function fillStore(path: string, count: number): Promise<void> {
+  const word = randomUUID();
+  const { id, contextId, history } = await withServer({ ...BATON, db: path }, ({ url }) => send(url, `echo ${word}`));
+  const original = { id, context: contextId, message: history?.[0]?.messageId, word };
+
+  using(path, (db) => {
+    // A rollback journal does not write new pages twice.
+    db.pragma('journal_mode = DELETE');
+    db.pragma('cache_size = -200000');
+    db.function('uuid', () => randomUUID());
+    db.function('uuid_at', (time: number) => uuidAt(time));
+    db.exec(`
+      BEGIN;
+      CREATE TEMP TABLE first_tasks AS SELECT * FROM tasks;
+      CREATE TEMP TABLE first_log AS SELECT * FROM log;
+      CREATE TEMP TABLE first_messages AS SELECT * FROM messages;
+      CREATE TEMP TABLE copies (key INTEGER PRIMARY KEY, age, id, context, message, word, digest);
+      DELETE FROM tasks; DELETE FROM log; DELETE FROM messages`);
+    const plan = db.prepare(`
+      WITH RECURSIVE keys(n) AS (SELECT @from UNION ALL SELECT n + 1 FROM keys WHERE n < @to)
+      INSERT INTO copies SELECT n, @count - n, uuid_at(created_at - @count + n), uuid_at(created_at - @count + n),
+        uuid(), uuid(), randomblob(length(message_key)) FROM keys, first_tasks`);
+    const inserts = [
+      copyRows(db, 'tasks', {
+        key: 'copy.key',
+        id: 'copy.id',
+        context_id: 'copy.context',
+        correlation_id: 'copy.id',
+        created_at: 'created_at - age',
+        status_at: 'status_at - age',
+        message_key: 'digest',
+      }),
+      copyRows(db, 'log', {
+        position: `copy.key * ${SPAN} + position % ${SPAN}`,
+        at: 'at - age',
+        body: Object.keys(original).reduce((body, name) => `replace(${body}, @${name}, copy.${name})`, 'body'),
+      }),
+      copyRows(db, 'messages', { key: 'digest', task: 'copy.key' }),
+    ];
+    for (let from = 1; from <= count; from += BATCH) {
+      plan.run({ from, to: Math.min(from + BATCH - 1, count), count });
+      for (const insert of inserts) insert.run(original);
+      db.exec('DELETE FROM copies');
+    }
+    db.exec('COMMIT');
+  });
+}
+
+/** Writes a line for each task of a filled store: its id and the word that it echoes. All lines are of one length. */
+export function listStored(path: string, file: string): void {
+  const lines = `
+    SELECT group_concat(id || ' ' || substr(body, instr(body, '"echo ') + 6, 36) || char(10), '')
+    FROM tasks JOIN log ON position = key * ${SPAN} + 1`;
+  using(path, (db) => writeFileSync(file, db.prepare(lines).pluck().get() as string));
+}
+
+/** Deletes the tasks that were sent to a store since it was filled with `count`. Its server must be idle. */
+export function trimStore(path: string, count: number): void {
+  using(path, (db) =>
+    db.exec(`
+      BEGIN IMMEDIATE;
+      DELETE FROM log WHERE position >= ${(count + 1) * SPAN};
+      DELETE FROM messages WHERE task > ${count};
+      DELETE FROM tasks WHERE key > ${count};
+      COMMIT`),
+  );
+}
+
+/** Columns that are not named keep the original's value. */
+function copyRows(db: Database, table: string, changed: Record<string, string>): SQLite.Statement {
+  const columns = db.prepare('SELECT name FROM pragma_table_info(?)').pluck().all(table) as string[];
+  const values = columns.map((name) => changed[name] ?? `original.${name}`);
+  return db.prepare(
+    `INSERT INTO ${table} SELECT ${values.join()} FROM copies AS copy CROSS JOIN first_${table} AS original`,
+  );
+}
+
+/** Version 7, like the server's own. */
+function uuidAt(time: number): string {
+  return time.toString(16).padStart(12, '0').replace(/^.{8}/, '$&-') + `-7${randomUUID().slice(15)}`;
+}
+
+function using(path: string, use: (db: Database) => void): void {
+  const db = new SQLite(path, { fileMustExist: true });
+  try {
+    use(db);
+  } finally {
+    db.close();
+  }
+}

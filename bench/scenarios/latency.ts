@@ -1,0 +1,27 @@
+/** How long a one-artifact task takes, alone and under load. */
+import { BATON, SDK_MEMORY, SDK_SQLITE, withServers } from '../contenders.js';
+import { figure, median } from '../rows.js';
+import { CONNECTIONS, inTurns, type Effort, type Row } from '../scenario.js';
+import { turn } from '../wrk.js';
+
+const CONTENDERS = { baton: BATON, memory: SDK_MEMORY, sqlite: SDK_SQLITE };
+const MOST_ROUNDS = 3;
+
+export async function latency({ rounds, seconds }: Effort): Promise<Row[]> {
+  const samples = await withServers(CONTENDERS, (servers) =>
+    inTurns(Math.min(rounds, MOST_ROUNDS), servers, async ({ url }) => ({
+      loaded: await turn(url, seconds),
+      alone: await turn(url, 1, { connections: 1 }),
+    })),
+  );
+  const rows = (load: 'alone' | 'loaded', label: string, decimals: number): Row[] =>
+    (Object.keys(CONTENDERS) as (keyof typeof CONTENDERS)[]).map((key) => {
+      const time = (at: 'median' | 'p99'): string =>
+        figure(median(samples[key].map((sample) => sample[load][at])), decimals);
+      return {
+        measure: `A task at ${label}, ${CONTENDERS[key].name}`,
+        result: `median ${time('median')} ms, p99 ${time('p99')} ms`,
+      };
+    });
+  return [...rows('alone', 'one connection', 2), ...rows('loaded', `${CONNECTIONS} connections`, 1)];
+}
