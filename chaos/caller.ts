@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Errand, Event, Status } from './checker/history.js';
+import type { Errand, Status } from './checker/history.js';
 import { answerTo, isAsking, isFinal, statusOf, wordsOf } from './checker/reading.js';
 import type { Cluster } from './cluster.js';
 import type { Dice } from './dice.js';
@@ -62,7 +62,8 @@ export class Caller {
   private async answer(): Promise<void> {
     const text = answerTo(this.errand.order.label, wordsOf(this.status) ?? '');
     const message = { messageId: text, taskId: this.id, parts: [{ text }] };
-    await delay(this.dice.oneIn(12) ? LONG_WAIT : this.dice.between(0, 200));
+    const slow = this.load === 'question' && wordsOf(this.status) === 'question 1' && this.dice.oneIn(3);
+    await delay(slow ? LONG_WAIT : this.dice.between(0, 200));
     await this.send(message);
     // By now the next question may be open, and this must not answer it.
     if (this.dice.oneIn(3)) await this.send(message);
@@ -104,12 +105,11 @@ export class Caller {
   private async ask(method: string, params: object): Promise<void> {
     const { signal } = this.waiting;
     const { order, views } = this.errand;
-    const enough = (event: Event) => [statusOf(event)].some((status) => status && isAsking(status));
     for (; ; await delay(50, undefined, { signal })) {
       const serving = this.cluster.nodes.filter((node) => node.serving);
       if (serving.length === 0) continue;
       const url = `${this.dice.pick(serving).url}/agents/${order.parts ? 'flow' : 'worker'}`;
-      const view = await request(url, method, params, signal, enough).catch((error: unknown) => {
+      const view = await request(url, method, params, signal).catch((error: unknown) => {
         if (error instanceof Refusal) throw error;
       });
       if (!view) continue;

@@ -38,10 +38,10 @@ export class Cluster {
     this.sqliteFile = store === 'sqlite' ? join(stage, 'baton.db') : undefined;
   }
 
-  async start(): Promise<void> {
+  async start(v8Flags: string[]): Promise<void> {
     const { stage, gaps, crashes } = this;
     const flags = this.sqliteFile ? ['--db', this.sqliteFile] : await this.startServices();
-    const site: Site = { stage, flags, gaps, crashes, env: { CHAOS_EFFECTS: this.effectsFile } };
+    const site: Site = { stage, v8Flags, flags, gaps, crashes, env: { CHAOS_EFFECTS: this.effectsFile } };
     await this.receiver.up();
     // A frozen node does not notice that its parent has gone.
     process.once('exit', () => this.nodes.forEach((node) => node.signal('SIGKILL')));

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
 import type { Cluster } from './cluster.js';
 import type { Dice } from './dice.js';
-import { CLAIM_LIFE } from './node.js';
+import { CLAIM_LIFE, type Node } from './node.js';
 
 /** How many of each are in one deck. SQLite has no services to restart, so it gets more kills. */
 const DECKS = {
@@ -17,6 +17,7 @@ export const FAULTS = Object.keys(DECKS.sqlite) as Fault[];
 export class Faults {
   readonly kinds: Fault[];
   readonly done: Fault[] = [];
+  kills = 0;
   freezesWithLock = 0;
   private readonly deck: Fault[];
   private hand: Fault[];
@@ -38,7 +39,6 @@ export class Faults {
   async next(): Promise<void> {
     if (this.hand.length === 0) this.hand = this.dice.shuffle(this.deck);
     const kind = this.hand.shift() as Fault;
-    await delay(this.dice.between(0, 300));
     await this[kind]();
     this.done.push(kind);
   }
@@ -47,10 +47,11 @@ export class Faults {
     await Promise.all([this.cluster.ready(), this.receiverBack]);
   }
 
-  /** The next fault does not wait for the restart, so at times no node is up. */
+  /** Nodes take turns and the next fault does not wait, so restarts overlap, and at times no node is up. */
   private async kill(): Promise<void> {
-    const node = this.dice.pick(this.cluster.nodes);
-    const due = (await node.ready) + this.dice.between(100, 700);
+    const { nodes } = this.cluster;
+    const node = nodes[this.kills++ % nodes.length] as Node;
+    const due = (await node.ready) + this.dice.between(100, 1000);
     await delay(Math.max(due - Date.now(), 0));
     await node.kill();
     node.start();
@@ -59,8 +60,7 @@ export class Faults {
   /** Long enough for the others to take its tasks, and short enough that those are still open when it wakes. */
   private async freeze(): Promise<void> {
     const { nodes, sqliteFile } = this.cluster;
-    await this.cluster.ready();
-    await delay(this.dice.between(300, 600));
+    await this.underWay();
     await this.dice.pick(nodes).freeze(async () => {
       const thaw = delay(this.dice.between(1.5 * CLAIM_LIFE, 2.2 * CLAIM_LIFE));
       if (sqliteFile && (await staysLocked(sqliteFile))) this.freezesWithLock++;
@@ -80,7 +80,7 @@ export class Faults {
   /** A node will not start without its store or its broker, so none may be starting. */
   private async postgres(): Promise<void> {
     const { postgres, gaps } = this.cluster;
-    await this.cluster.ready();
+    await this.underWay();
     const from = Date.now();
     await postgres?.stop();
     await delay(this.dice.between(0, 1.5 * CLAIM_LIFE));
@@ -90,10 +90,16 @@ export class Faults {
 
   private async kafka(): Promise<void> {
     const { kafka, topic } = this.cluster;
-    await this.cluster.ready();
+    await this.underWay();
     await kafka?.stop();
     await kafka?.start();
     await topic?.served();
+  }
+
+  /** Waits until every node is up, and has had time to take some work. */
+  private async underWay(): Promise<void> {
+    await this.cluster.ready();
+    await delay(this.dice.between(300, 600));
   }
 }
 

@@ -14,6 +14,7 @@ const SERVE = `serve chaos/agents/worker.ts chaos/agents/flow.yaml --claim-life 
 /** What the nodes of a round share. */
 export interface Site {
   stage: string;
+  v8Flags: string[];
   flags: string[];
   env: Record<string, string>;
   gaps: Gap[];
@@ -43,10 +44,10 @@ export class Node {
   }
 
   start(): void {
-    const { stage, flags, env, gaps, crashes } = this.site;
+    const { stage, v8Flags, flags, env, gaps, crashes } = this.site;
     this.lives++;
     const name = this.process;
-    const args = [...`${PROGRAM} ${SERVE} --port ${this.port}`.split(' '), ...flags];
+    const args = [...v8Flags, ...`${PROGRAM} ${SERVE} --port ${this.port}`.split(' '), ...flags];
     // No BATON_* variable of the shell may lead a node to another store or broker.
     const child = spawn(process.execPath, args, {
       cwd: stage,

@@ -25,7 +25,10 @@ export type Load = (typeof MIX)[number];
 
 export function newOrder(load: Load, label: string, dice: Dice): Order {
   const step = (): Operation => ({ kind: 'step', ms: dice.between(0, 300) });
-  const sleep = (): Operation => ({ kind: 'sleep', ms: dice.oneIn(4) ? LONG_WAIT : dice.between(1, 500) });
+  const sleep = (): Operation => ({
+    kind: 'sleep',
+    ms: load === 'sleep' && dice.oneIn(2) ? LONG_WAIT : dice.between(1, 500),
+  });
   const stream = (): Operation => ({ kind: 'stream', ms: dice.between(0, 600), chunks: dice.between(1, 12) });
   const ask = (): Operation => ({ kind: 'ask' });
   const some = (most: number, ...makers: (() => Operation)[]) =>

@@ -36,7 +36,8 @@ export async function playRound(settings: Settings, stage: string): Promise<Find
   const cluster = new Cluster(settings.store, stage);
   let crowd: Crowd | undefined;
   try {
-    await cluster.start();
+    // A process that lives for a second would spend much of it on optimising code.
+    await cluster.start(settings.soak ? [] : ['--no-opt']);
     const kafka = cluster.kafka ? 'with' : 'without';
     console.log(`Seed ${settings.seed}: ${cluster.nodes.length} nodes on ${settings.store}, ${kafka} Kafka.`);
     crowd = new Crowd(settings.callers, settings.seed, cluster);
@@ -55,8 +56,7 @@ async function harass(cluster: Cluster, settings: Settings): Promise<Account> {
   const faults = new Faults(cluster, new Dice(settings.seed, 'faults'), settings.only);
   const { done, kinds } = faults;
   const counted = (settings.faults ?? settings.kills) !== undefined;
-  const kills = () => done.filter((kind) => kind === 'kill').length;
-  const enough = () => done.length >= (settings.faults ?? 0) && kills() >= (settings.kills ?? 0);
+  const enough = () => done.length >= (settings.faults ?? 0) && faults.kills >= (settings.kills ?? 0);
 
   const began = Date.now();
   await delay(500);

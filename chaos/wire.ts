@@ -1,6 +1,7 @@
 /** A2A's JSON-RPC over plain fetch. */
 import { EventSourceParserStream } from 'eventsource-parser/stream';
 import type { Event, Task, View } from './checker/history.js';
+import { isAsking, statusOf } from './checker/reading.js';
 
 /** The server said no, and did not say to try again. */
 export class Refusal extends Error {
@@ -35,14 +36,8 @@ async function resultOf<T>(method: string, response: Response): Promise<T> {
   return result;
 }
 
-/** Throws unless it has at least the task. A stream is left at the first event that is `enough`. */
-export async function request(
-  url: string,
-  method: string,
-  params: object,
-  signal: AbortSignal,
-  enough: (event: Event) => boolean,
-): Promise<View> {
+/** Throws unless it has at least the task. A stream is left at a question. */
+export async function request(url: string, method: string, params: object, signal: AbortSignal): Promise<View> {
   const response = await post(url, method, params, signal);
   if (!response.body || !response.headers.get('content-type')?.startsWith('text/event-stream')) {
     const result = await resultOf<Task | Event>(method, response);
@@ -55,7 +50,8 @@ export async function request(
       const { result, error } = JSON.parse(data) as Envelope<Event>;
       if (error) throw new Error(error.message);
       events.push(result);
-      if (enough(result)) break;
+      const status = statusOf(result);
+      if (status && isAsking(status)) break;
     }
     return { events, stream: 'ended' };
   } catch (error) {

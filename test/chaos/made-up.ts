@@ -1,0 +1,96 @@
+/** A history with nothing wrong in it, for tests to spoil. */
+import type { History } from '../../chaos/checker/history.js';
+
+const plan = [{ kind: 'step', ms: 0 }, { kind: 'ask' }, { kind: 'stream', ms: 0, chunks: 3 }];
+
+export function status(state, at, ...parts) {
+  const message = parts.length > 0 && { message: { role: 'ROLE_AGENT', parts } };
+  return { state: `TASK_STATE_${state}`, timestamp: new Date(at).toISOString(), ...message };
+}
+
+export const update = (state, at, text?) => ({
+  statusUpdate: { status: status(state, at, ...(text ? [{ text }] : [])) },
+});
+
+export function chunk(number, token = 'y') {
+  const artifact = { artifactId: 'words', parts: [{ text: `2/${token}/${number};` }] };
+  return { artifactUpdate: { artifact, append: number > 0 } };
+}
+
+export const began = (step, token, process, at) => ({
+  kind: 'began',
+  task: 't',
+  step,
+  token,
+  key: `k${step}`,
+  process,
+  at,
+});
+export const returned = (step, token, process, at) => ({ kind: 'returned', task: 't', step, token, process, at });
+export const gap = (kind, process, from, to = from + 1) => ({ kind, process, from, to });
+
+export function cleanHistory(): History {
+  const order = { label: 'm', plan };
+  const opening = { role: 'ROLE_USER', parts: [{ data: order }] };
+  const answer = { role: 'ROLE_USER', parts: [{ text: 'm answers question 1' }] };
+  const result = { artifactId: 'result', parts: [{ data: { 0: 'x', 1: 'm answers question 1', 2: 'y' } }] };
+  const words = (text) => ({ artifactId: 'words', parts: [{ text }] });
+  const task = (state, artifacts) => ({ id: 't', status: state, artifacts, history: [opening, answer] });
+  const events = [
+    { task: { id: 't', status: status('SUBMITTED', 100), history: [opening] } },
+    update('WORKING', 110),
+    update('WORKING', 220, 'done 0'),
+    update('INPUT_REQUIRED', 230, 'question 1'),
+    update('WORKING', 300),
+    update('WORKING', 310, 'done 1'),
+    chunk(0),
+    chunk(1),
+    chunk(2),
+    { artifactUpdate: { artifact: words(''), append: true, lastChunk: true } },
+    update('WORKING', 510, 'done 2'),
+    { artifactUpdate: { artifact: result, lastChunk: true } },
+    update('COMPLETED', 520),
+  ];
+  const views = [
+    { events: events.slice(0, 4), stream: 'ended' },
+    { events: [{ task: task(status('WORKING', 300), []) }, ...events.slice(5, 7)], stream: 'cut' },
+    {
+      events: [{ task: task(status('WORKING', 310, { text: 'done 1' }), [words('2/y/0;')]) }, ...events.slice(7)],
+      stream: 'ended',
+    },
+  ];
+  const numbered = (all) => all.map((event, index) => ({ id: String(10 * index + 1), event }));
+  // Through JSON, so that spoiling one feed spoils no other.
+  const copy = (value) => JSON.parse(JSON.stringify(value));
+  return {
+    errands: [copy({ order, sentAt: 90, webhook: true, acknowledged: 1, views, refusals: [], finished: true })],
+    tasks: [copy(task(status('COMPLETED', 520), [words('2/y/0;2/y/1;2/y/2;'), result]))],
+    effects: [began(0, 'x', 'a', 120), returned(0, 'x', 'a', 200), began(2, 'y', 'a', 320), returned(2, 'y', 'a', 500)],
+    gaps: [],
+    webhooks: new Map([['m', copy(numbered(events))]]),
+    topic: new Map([['t', copy(numbered(events.toSpliced(4, 0, { message: answer })))]]),
+    crashes: [],
+  };
+}
+
+/** Leaves only the task and its effects, so that it can be changed alone. */
+export function unfollowed(history) {
+  Object.assign(history.errands[0], { webhook: false, views: [] });
+  history.topic = undefined;
+  return history.tasks[0];
+}
+
+/** Makes the task the only call of a workflow, which it returns. */
+export function calledByWorkflow(history) {
+  const [called, [errand]] = [unfollowed(history), history.errands];
+  errand.order = { label: 'w', parts: { first: errand.order } };
+  const artifacts = [{ artifactId: 'result', parts: [{ data: { first: called.artifacts[1].parts[0].data } }] }];
+  const workflow = {
+    id: 'w',
+    status: status('COMPLETED', 600),
+    artifacts,
+    history: [{ parts: [{ data: errand.order }] }],
+  };
+  history.tasks.push(workflow);
+  return workflow;
+}
