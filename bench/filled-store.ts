@@ -58,7 +58,7 @@ export async function fillStore(path: string, count: number): Promise<void> {
       for (const insert of inserts) insert.run(original);
       db.exec('DELETE FROM copies');
     }
-    db.exec('COMMIT');
+    db.exec(`UPDATE totals SET total = ${count}; COMMIT`);
   });
 }
 
@@ -78,6 +78,7 @@ export function trimStore(path: string, count: number): void {
       DELETE FROM log WHERE position >= ${(count + 1) * SPAN};
       DELETE FROM messages WHERE task > ${count};
       DELETE FROM tasks WHERE key > ${count};
+      UPDATE totals SET total = ${count};
       COMMIT`),
   );
 }

@@ -1,6 +1,7 @@
 /** Whether a full store is slower than a nearly empty one. */
-import { statSync } from 'node:fs';
+import { createReadStream, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { finished } from 'node:stream/promises';
 import { checkPage, type Page } from '../checks.js';
 import { call } from '../client.js';
 import { BATON, withFolder, withServers, type Contender } from '../contenders.js';
@@ -29,7 +30,11 @@ export function stored(effort: Effort): Promise<Row[]> {
     return withServers(stores, async (servers) => {
       const both = { few: { ...stores.few, ...servers.few }, many: { ...stores.many, ...servers.many } };
       const pages = await timePages(servers.many.url, count, rounds * PAGES_IN_A_ROUND);
-      const gets = await inTurns(rounds, both, ({ url, list }) => rateOf(url, seconds, { verb: 'get', stored: list }));
+      const gets = await inTurns(rounds, both, async ({ url, db, list }) => {
+        // A virtual machine may drop idle pages from its cache, and then this would measure its disk.
+        await finished(createReadStream(db, { highWaterMark: 2 ** 20 }).resume());
+        return rateOf(url, seconds, { verb: 'get', stored: list });
+      });
       const sends = await inTurns(rounds, both, ({ url, db }) => {
         // One turn would double the small store.
         if (db === stores.few.db) trimStore(db, FEW);

@@ -357,6 +357,20 @@ export function storeContract(emptyDb) {
       expect(await list({ contextId: 'x', statusSince: 1001 })).toEqual({ tasks: [], total: 0 });
     });
 
+    test('its total counts each task once, from its opening to its pruning', async () => {
+      const total = async (filter?) => (await store.list({ agent: 'a', owner: 'o', limit: 1, ...filter })).total;
+      const { task } = await end(await create());
+      await Promise.all([end(task), store.write(task.id, { kind: 'cursors', cursors: [] })]);
+      await end(await create(), 'TASK_STATE_FAILED');
+      await end(await create({ owner: 'other' }));
+      await create();
+      now = 2000;
+      await end(await create());
+      expect([await total(), await total({ state: 'TASK_STATE_COMPLETED' })]).toEqual([4, 2]);
+      await store.prune({ before: 1500, limit: 10 });
+      expect([await total(), await total({ state: 'TASK_STATE_FAILED' })]).toEqual([2, 0]);
+    });
+
     test("finds the earlier tasks of one owner's context", async () => {
       const [first, second] = [await create(), await create()];
       await Promise.all([create({ owner: 'other' }), create({ agent: 'other' }), create({ contextId: 'other' })]);

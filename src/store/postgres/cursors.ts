@@ -1,3 +1,4 @@
+import { batched } from '../batched.js';
 import { CURSOR_COLUMNS, toCursor, type CursorRow } from '../cursor-rows.js';
 import type { Cursor, CursorKind, CursorStore, Lane, Progress, TaskCursor } from '../cursors.js';
 import { toColumn, toRecord, type TaskRow } from '../rows.js';
@@ -5,7 +6,6 @@ import { runOf } from './claims.js';
 import type { Committer } from './committer.js';
 import type { Sql } from './database.js';
 import type { Doubts } from './doubts.js';
-import { batched } from './reads.js';
 
 const OF_TASK = 'task = (SELECT key FROM baton.tasks WHERE id = $1)';
 const IN_RUN = '($1::text IS NULL OR (SELECT correlation_id FROM baton.tasks WHERE key = c.task) = $1)';

@@ -1,16 +1,10 @@
 /** The reads that every request makes. Those of one turn of the event loop share a statement. */
-import DataLoader from 'dataloader';
 import type { LogRange, TaskHead, TaskRecord } from '../contract.js';
 import type { Entry, Logged } from '../entries.js';
 import { TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import type { Sql } from './database.js';
 
 const END = 2 ** 31 - 1;
-
-export function batched<Key, Value>(load: (keys: readonly Key[]) => Promise<Value[]>): (key: Key) => Promise<Value> {
-  const loader = new DataLoader(load, { cache: false, maxBatchSize: 250, batchScheduleFn: setImmediate });
-  return (key) => loader.load(key);
-}
 
 export async function findTasks(sql: Sql, ids: readonly string[]): Promise<(TaskRecord | undefined)[]> {
   const rows = await sql<TaskRow>(`SELECT ${TASK_COLUMNS} FROM baton.tasks WHERE id = ANY($1)`, [ids.map(toColumn)]);

@@ -1,4 +1,5 @@
 /** The store on PostgreSQL, in the schema `baton`. */
+import { batched } from '../batched.js';
 import type {
   Change,
   ClaimRequest,
@@ -23,7 +24,7 @@ import { Doubts } from './doubts.js';
 import { correlatedTasks, earlierTasks, listTasks } from './listing.js';
 import { News } from './news.js';
 import { forgetNode, reapNodes, registerNode, renewNode } from './nodes.js';
-import { batched, findMessages, findTasks, readLogs, taskHeads } from './reads.js';
+import { findMessages, findTasks, readLogs, taskHeads } from './reads.js';
 import { pruneTasks, unansweredTasks } from './retention.js';
 
 export class PostgresStore implements Store {

@@ -1,3 +1,5 @@
+import { isTerminal } from '../../protocol/states.js';
+import type { TaskState } from '../../protocol/types.js';
 import type { TaskQuery, TaskRecord } from '../contract.js';
 import { STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import type { Sql } from './statements.js';
@@ -12,6 +14,9 @@ export function listTasks(sql: Sql, query: TaskQuery): { tasks: TaskRecord[]; to
       : 'tasks INDEXED BY tasks_in_context WHERE context_id = @contextId AND';
   const from = `FROM ${matching} agent = @agent AND owner = @owner AND state = @state AND status_at >= @statusSince`;
   const count = sql<{ total: number }>(`SELECT count(*) AS total ${from}`);
+  const tallied = sql<{ total: number }>(
+    'SELECT total FROM totals WHERE agent = @agent AND owner = @owner AND state = @state',
+  );
   const page = sql<TaskRow>(
     `SELECT ${TASK_COLUMNS} ${from} AND status_at <= @statusAt AND (status_at < @statusAt OR id < @id)
      ORDER BY status_at DESC, id DESC LIMIT @limit`,
@@ -26,13 +31,14 @@ export function listTasks(sql: Sql, query: TaskQuery): { tasks: TaskRecord[]; to
     statusSince,
     limit,
   };
-  const states = state ? [STATE_CODES[state]] : Object.values(STATE_CODES);
-  const rows = states.flatMap((code) => page.all({ ...values, state: code }));
-  rows.sort((a, b) => b.status_at - a.status_at || (a.id < b.id ? 1 : -1));
-  return {
-    tasks: rows.slice(0, limit).map(toRecord),
-    total: states.reduce((sum, code) => sum + (count.get({ ...values, state: code })?.total ?? 0), 0),
+  const totalIn = (each: TaskState): number => {
+    const statement = isTerminal(each) && contextId === undefined && statusSince === 0 ? tallied : count;
+    return statement.get({ ...values, state: STATE_CODES[each] })?.total ?? 0;
   };
+  const states = state ? [state] : (Object.keys(STATE_CODES) as TaskState[]);
+  const rows = states.flatMap((each) => page.all({ ...values, state: STATE_CODES[each] }));
+  rows.sort((a, b) => b.status_at - a.status_at || (a.id < b.id ? 1 : -1));
+  return { tasks: rows.slice(0, limit).map(toRecord), total: states.reduce((sum, each) => sum + totalIn(each), 0) };
 }
 
 export function earlierTasks(sql: Sql, id: string, limit: number): TaskRecord[] {

@@ -37,6 +37,15 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_asking ON tasks (status_at) WHERE state IN (6, 8);
   CREATE INDEX tasks_run_unfinished ON tasks (correlation_id) WHERE correlation_id <> id AND state IN (1, 2, 6, 8);
 
+  -- How many tasks have ended in each state. To count a million in the index takes a tenth of a second.
+  CREATE TABLE totals (
+    agent TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    state INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    PRIMARY KEY (agent, owner, state)
+  ) STRICT, WITHOUT ROWID;
+
   -- position is the task's key * 2^20 + seq, so a task's entries lie together and need no index.
   CREATE TABLE log (
     position INTEGER PRIMARY KEY,

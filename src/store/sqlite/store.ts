@@ -1,5 +1,6 @@
 /** The store on one SQLite file. Reads run at once, and writes wait for the next shared commit. */
 import type { Database } from 'better-sqlite3';
+import { batched } from '../batched.js';
 import type {
   Change,
   ClaimRequest,
@@ -32,6 +33,7 @@ const FOREIGN_POLL = 25;
 
 export class SqliteStore implements Store {
   readonly cursors: SqliteCursors;
+  readonly findMessage: Store['findMessage'];
   private readonly sql: Sql;
   private readonly committer: Committer;
   private readonly locks: LifeLocks | undefined;
@@ -44,6 +46,9 @@ export class SqliteStore implements Store {
     this.sql = statementCache(db);
     this.committer = new Committer(db);
     this.cursors = new SqliteCursors(this.sql, this.committer, now);
+    // Most of a lookup's cost is the lock, which the requests of one turn can share.
+    const findAll = db.transaction((keys: readonly string[]) => keys.map((key) => findMessage(this.sql, key)));
+    this.findMessage = batched((keys) => query(() => findAll(keys)));
     this.locks = db.memory ? undefined : new LifeLocks(db.name);
   }
 
@@ -60,10 +65,6 @@ export class SqliteStore implements Store {
       const row = findTask(this.sql, taskId);
       return row && toRecord(row);
     });
-  }
-
-  findMessage(messageKey: string): Promise<string | undefined> {
-    return query(() => findMessage(this.sql, messageKey));
   }
 
   read(taskId: string, range: LogRange = {}): Promise<Logged[]> {

@@ -1,8 +1,9 @@
 /** A task's row and its log. */
+import { isTerminal } from '../../protocol/states.js';
 import { applyChange, applyCreate, type Applied } from '../changes.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Entry, Logged } from '../entries.js';
-import { changingValues, fixedValues, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import { changingValues, fixedValues, STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import { updateCursors } from './cursors.js';
 import type { Sql } from './statements.js';
 
@@ -12,6 +13,8 @@ const SPAN = 2 ** 20;
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
 const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
   VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
+const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
+const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
 const LOG_START = `(SELECT key * ${SPAN} FROM tasks WHERE id = :id)`;
 
 export function createTask(sql: Sql, task: NewTask, now: number): Written | { duplicateOf: string } {
@@ -37,6 +40,9 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
     `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
      losses = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
+  const { state } = applied.task;
+  if (isTerminal(state) && STATE_CODES[state] !== row.state)
+    sql(COUNT_ENDING).run(row.agent, row.owner, STATE_CODES[state]);
   if (change.kind === 'answer') rememberMessage(sql, change.messageKey, row.key, 'answer');
   appendEntries(sql, row.key, applied);
   const cursorsDue = updateCursors(sql, row.key, applied, change.cursors ?? [], now);
@@ -49,6 +55,8 @@ export function deleteTask(sql: Sql, key: number): void {
   sql('DELETE FROM messages WHERE key = (SELECT message_key FROM tasks WHERE key = ?)').run(key);
   sql('DELETE FROM messages INDEXED BY messages_answers WHERE task = ? AND answer = 1').run(key);
   sql('DELETE FROM cursors WHERE task = ?').run(key);
+  sql(`UPDATE totals SET total = total - 1 WHERE ${TOTAL_OF_TASK}`).run(key);
+  sql(`DELETE FROM totals WHERE ${TOTAL_OF_TASK} AND total = 0`).run(key);
   sql('DELETE FROM tasks WHERE key = ?').run(key);
 }
 
