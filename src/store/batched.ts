@@ -1,7 +1,10 @@
+// Not the global, which an author's tests may have faked.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import DataLoader from 'dataloader';
 
 /** Gathers the reads of one turn of the event loop into one call of `load`, which answers them in order. */
 export function batched<Key, Value>(load: (keys: readonly Key[]) => Promise<Value[]>): (key: Key) => Promise<Value> {
-  const loader = new DataLoader(load, { cache: false, maxBatchSize: 250, batchScheduleFn: setImmediate });
+  const batchScheduleFn = (dispatch: () => void): void => void nextTurn().then(dispatch);
+  const loader = new DataLoader(load, { cache: false, maxBatchSize: 250, batchScheduleFn });
   return (key) => loader.load(key);
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/store/open.js';
 import { openDatabase } from '../../src/store/sqlite/database.js';
 import { migrate, MIGRATIONS } from '../../src/store/sqlite/migrations.js';
@@ -27,6 +27,17 @@ test('syncs every commit, in a file that only its owner can read', async () => {
   expect(db.pragma('synchronous', { simple: true })).toBe(2);
   expect(statSync(db.name).mode & 0o077).toBe(0);
   db.close();
+});
+
+test("finds a turn's messages, each its own, even under a test's fake timers", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const store = await openStore(':memory:');
+  const [first, unknown, last] = [newTask(), newTask(), newTask()];
+  await Promise.all([store.create(first), store.create(last)]);
+  const found = await Promise.all([last, unknown, first].map(({ messageKey }) => store.findMessage(messageKey)));
+  expect(found).toEqual([last.id, undefined, first.id]);
+  await store.close();
 });
 
 test('writes that arrive together share a commit', async () => {
