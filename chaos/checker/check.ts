@@ -61,6 +61,7 @@ function checkErrand(errand: Errand, task: Task | undefined, listed: Set<string>
 
   for (const id of ids) {
     if (!listed.has(id)) findings.report('lost', `${label} (${id}): it was acknowledged, and is not in the store`);
+    else if (!task) findings.report('lost', `${label}: it was acknowledged as ${id}, which is another message's task`);
   }
   if (ids.size > 1) findings.report('duplicate task', `${label}: it was acknowledged as ${[...ids].join(' and ')}`);
   if (!errand.finished) findings.report('stuck', `${label}: its caller is still waiting`);

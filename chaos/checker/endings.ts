@@ -25,9 +25,13 @@ export function checkEnding(subject: Case, findings: Findings): void {
   const { name, task, errand, called, workflow } = subject;
   const state = stateOf(task.status);
   if (!isFinal(task.status)) return findings.report('stuck', `${name}: it is still ${state}`);
+  const wanted = workflow ? stateOf(workflow.status) !== 'COMPLETED' : errand.cancel === 'sent';
+  // A workflow's call may end before the cancel reaches it. A caller would be told that it came too late.
+  if (wanted && !workflow && state !== 'CANCELED') {
+    return findings.report('wrong ending', `${name}: its cancel was accepted, and it ended as ${state}`);
+  }
   if (state === 'COMPLETED') return checkResult(subject, findings);
 
-  const wanted = workflow ? stateOf(workflow.status) !== 'COMPLETED' : errand.cancel === 'sent';
   const code = failureCode(task);
   const callFailed = [...called.values()].some((each) => each && stateOf(each.status) === 'FAILED');
   if (state === 'CANCELED' && wanted) findings.count('tasks cancelled');

@@ -83,6 +83,8 @@ describe('the checker permits, and counts', () => {
 const VIOLATIONS = {
   lost: {
     'an acknowledged task is gone': (h) => Object.assign(h, { tasks: [], effects: [], topic: undefined }),
+    "a message is answered with another's task": (h) =>
+      h.errands.push({ ...h.errands[0], order: { label: 'n', plan: [] } }),
     'a task that ran is gone': (h) => (unfollowed(h), (h.tasks = [])),
   },
   stuck: {
@@ -97,6 +99,7 @@ const VIOLATIONS = {
   },
   'wrong ending': {
     'a cancel that nobody asked for': (h) => (unfollowed(h).status = status('CANCELED', 520)),
+    'a cancel is accepted, and the task completes': (h) => (h.errands[0].cancel = 'sent'),
     'a failure': (h) => (unfollowed(h).status = status('FAILED', 520, { data: { code: 'internal' } })),
     'a crash_loop after four losses': crashLoop(4, 600),
     'a crash_loop with progress after the losses': crashLoop(5, 100),
