@@ -9,6 +9,8 @@ import { BATON, withServer } from './contenders.js';
 const SPAN = 2 ** 20;
 /** Small enough that the tables' pages mingle in the file, as in a store that grew by itself. */
 const BATCH = 1000;
+/** From the rows, so that the check of a page's total can find a store that is short of them. */
+const RECOUNT = 'UPDATE totals SET total = (SELECT count(*) FROM tasks)';
 
 /**
  * Makes a new store of `count` completed `echo` tasks, with the keys 1 to `count`. A server runs one task, and the rest
@@ -58,7 +60,7 @@ export async function fillStore(path: string, count: number): Promise<void> {
       for (const insert of inserts) insert.run(original);
       db.exec('DELETE FROM copies');
     }
-    db.exec(`UPDATE totals SET total = ${count}; COMMIT`);
+    db.exec(`${RECOUNT}; COMMIT`);
   });
 }
 
@@ -78,7 +80,7 @@ export function trimStore(path: string, count: number): void {
       DELETE FROM log WHERE position >= ${(count + 1) * SPAN};
       DELETE FROM messages WHERE task > ${count};
       DELETE FROM tasks WHERE key > ${count};
-      UPDATE totals SET total = ${count};
+      ${RECOUNT};
       COMMIT`),
   );
 }
