@@ -13,7 +13,7 @@ const ODD_TEXTS = [
 const ODD_NUMERALS = ['1e999', '-1e999', '1e-999', '-0', '9007199254740993'].map((numeral) => `NUMERAL${numeral}`);
 const ODD_NUMBERS = [0, 1, -1, 0.5, 2 ** 31 - 1, 2 ** 31, 2 ** 53, 1e308, ...ODD_NUMERALS];
 
-export const oddText = fc.oneof(
+const oddText = fc.oneof(
   { weight: 4, arbitrary: fc.constantFrom(...ODD_TEXTS) },
   fc.string({ unit: 'binary', maxLength: 6 }),
 );
