@@ -50,11 +50,18 @@ function readRefusal({ binding, version }, last, reason) {
   const error = body.error ?? body;
   const { message } = error;
   const details = error.details ?? error.data.details ?? error.data;
+  const restError = { code: http, status: grpc, message, details };
   const forms = {
     'JSONRPC 1.0': { jsonrpc: '2.0', id: body.id, error: { code: rpc, message, data: details } },
     'JSONRPC 0.3': { jsonrpc: '2.0', id: body.id, error: { code: rpc, message, data: { details } } },
-    'HTTP+JSON 1.0': { error: { code: http, status: grpc, message, details } },
-    'HTTP+JSON 0.3': { code: rpc, message, data: { details } },
+    'HTTP+JSON 1.0': { error: restError },
+    'HTTP+JSON 0.3': {
+      code: rpc,
+      message,
+      data: { details },
+      type: expect.stringMatching(/^[A-Z]\w+Error$/),
+      error: restError,
+    },
   };
   expect([last.status, body]).toEqual([binding === 'JSONRPC' ? 200 : http, forms[`${binding} ${version}`]]);
   const [info] = details;

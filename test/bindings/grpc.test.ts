@@ -85,7 +85,7 @@ test("0.3 honours a message's historyLength and a webhook's configId, which the 
 
 test('a port that is taken is named', async () => {
   const grpcPort = Number((await servingAll(() => 'ok')).grpcAddress.split(':')[1]);
-  await expect(serving(() => 'ok', { grpcPort })).rejects.toThrow(`Cannot listen for gRPC on 127.0.0.1:${grpcPort}`);
+  await expect(serving(() => 'ok', { grpcPort })).rejects.toThrow(`Port ${grpcPort} is in use`);
 });
 
 test('the extended card of 0.3 does not carry the signatures of 1.0', async () => {

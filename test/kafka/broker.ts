@@ -104,7 +104,9 @@ export function kafkaForSuite() {
     const stream = await consumer.consume({ topics: [topic], mode: 'earliest', autocommit: false, maxWaitTime: 100 });
     onTestFinished(() => new Promise((resolve) => consumer.close(true, resolve)));
     const records = [];
-    stream.on('data', ({ key, value, headers }) => records.push({ key, value, ...Object.fromEntries(headers) }));
+    stream.on('data', ({ key, value, partition, headers }) =>
+      records.push({ key, value, partition, ...Object.fromEntries(headers) }),
+    );
     return records;
   }
 

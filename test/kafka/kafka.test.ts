@@ -57,9 +57,9 @@ requires(KAFKA)('Kafka', () => {
       ce_correlationid: 'order-1',
     });
 
-    // A repeat of the question, as after a crash. It goes to both partitions, as one of them is the task's.
-    const { key, value, ...headers } = records.at(-1);
-    for (const partition of [0, 1]) await kafka.send(events, [value], { key, headers, partition });
+    // A repeat of the question, as after a crash.
+    const { key, value, partition, ...headers } = records.at(-1);
+    await kafka.send(events, [value], { key, headers, partition });
     await server.send('blue', { taskId: id });
     const expected = [await server.get(id)];
     for (const order of ['paint', 'whole', 'refuse'])

@@ -43,14 +43,18 @@ async function mortalRuntime(store, clock, agent, crash) {
 
 async function outcomeOf(program, plannedCrashes) {
   const clock = new FakeClock(0);
-  const { store, busy } = watchStore(await openStore(':memory:', { now: () => clock.now() }));
-  const rerun = [];
+  const opened = await openStore(':memory:', { now: () => clock.now() });
+  const [recorded, rerun] = [[], []];
+  const write = opened.write.bind(opened);
+  opened.write = async (...args) => {
+    const written = await write(...args);
+    for (const { entry } of written.entries ?? []) if (entry.type === 'result') recorded.push(entry.op);
+    return written;
+  };
+  const { store, busy } = watchStore(opened);
   const agent = agentOf(
-    runOf(program, (taskId, name) => {
-      // The store answers from the log as it is at the call.
-      void store.read(taskId, { types: ['result'] }).then((log) => {
-        if (log.some(({ entry }) => entry.op.endsWith(`step:${name}#1`))) rerun.push(name);
-      });
+    runOf(program, (name) => {
+      if (recorded.some((op) => op.endsWith(`step:${name}#1`))) rerun.push(name);
     }),
   );
   const access = { agent, caller: { id: 'local' } };

@@ -12,7 +12,7 @@ export const programs = fc.letrec((tie) => {
   };
 }).node;
 
-/** `onStep` is told the task and name of each step whose body begins. */
+/** `onStep` is told the name of each step whose body begins. */
 export function runOf(program, onStep) {
   // No two sets of these waits have the same sum, so no two branches of a race finish together.
   const waits = new Map();
@@ -22,8 +22,7 @@ export function runOf(program, onStep) {
   })(program, 'p');
 
   async function perform(task, { kind, children }, path) {
-    const step = (name, body, options?) =>
-      task.step(name, (context) => (onStep(task.id, name), body(context), name), options);
+    const step = (name, body, options?) => task.step(name, (context) => (onStep(name), body(context), name), options);
     const child = (node, index) => perform(task.scope(index), node, `${path}${index}`);
     const fail = () => {
       throw new Error(`${path} failed`);

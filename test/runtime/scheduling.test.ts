@@ -85,14 +85,16 @@ test('a cancel racing a completion leaves one terminal state', async () => {
   };
 
   const winners = new Set();
-  for (let lead = -4; lead <= 4; lead++) {
+  // At the two ends one waits for the other, so that each wins however long a commit takes.
+  for (let lead = -5; lead <= 5; lead++) {
     gates.set(`${lead}`, gate());
     const { follower } = await runtime.send(access, { message: userMessage(`${lead}`) });
     const settled = follower.settled();
+    const after = (count) => (count === 5 ? settled : turns(count));
     await turns(4);
     const [, cancel] = await Promise.all([
-      turns(lead).then(gates.get(`${lead}`).open),
-      turns(-lead).then(() => runtime.cancel(access, follower.task.id).catch((error) => error.reason)),
+      after(lead).then(gates.get(`${lead}`).open),
+      after(-lead).then(() => runtime.cancel(access, follower.task.id).catch((error) => error.reason)),
     ]);
     const task = await settled;
     await turns(4);

@@ -1,12 +1,11 @@
 /** This folder is Kafka's side of delivery. Its client is an optional package, loaded by a server that has brokers. */
-import type { BaseOptions, Consumer } from '@platformatic/kafka';
+import type { Consumer } from '@platformatic/kafka';
 import { SetupError } from '../../protocol/errors.js';
+import type { Access } from './options.js';
 import { Publisher } from './publisher.js';
 import { readJavaSnappy, skipAborted } from './repairs.js';
 
 const PATIENCE = { connectTimeout: 5000, retries: 2, retryDelay: 250 };
-
-export type Access = Pick<BaseOptions, 'tls' | 'sasl'> & { brokers: string[] };
 
 export interface Kafka {
   publisher: Publisher;

@@ -1,3 +1,5 @@
+import type { ConnectionOptions } from 'node:tls';
+
 /** How to reach Kafka, and what to do there. */
 export interface KafkaOptions {
   /** Each as `host:port`. */
@@ -22,4 +24,11 @@ export interface KafkaInbox {
   deadLetterTopic?: string;
   /** The consumer group. Default: `baton.`, and `topic`. */
   group?: string;
+}
+
+/** In our own types, since the package's declarations must compile without the optional client. */
+export interface Access {
+  brokers: string[];
+  tls?: ConnectionOptions;
+  sasl?: { mechanism: 'PLAIN' | 'SCRAM-SHA-256' | 'SCRAM-SHA-512'; username: string; password: string };
 }

@@ -1,7 +1,6 @@
 /** This folder is the Kafka binding: its settings, and the inboxes. */
 import type { Agent } from '../../agent/define.js';
-import type { Access } from '../../delivery/kafka/connection.js';
-import type { KafkaInbox, KafkaOptions } from '../../delivery/kafka/options.js';
+import type { Access, KafkaInbox, KafkaOptions } from '../../delivery/kafka/options.js';
 import { readPem, SettingError } from '../setting-error.js';
 
 export interface KafkaSettings {
