@@ -1,5 +1,6 @@
 /** `baton deliveries`: the webhooks and cancels that are not getting through. */
 import { Option, type Command } from 'commander';
+import { nextTryOf, shownError } from '../delivery/report.js';
 import { SetupError } from '../protocol/errors.js';
 import type { Store } from '../store/contract.js';
 import type { CursorKind, TaskCursor } from '../store/cursors.js';
@@ -78,10 +79,8 @@ function toDelivery({ task, cursor }: TaskCursor): Delivery {
     receiver: cursor.lane,
     failures: cursor.failures,
     since: time(cursor.failingSince),
-    // A cancel's error names the agent's whole URL.
-    lastError: (cursor.lastError ?? '').replace(/(\w:\/\/[^\s/]+)\/\S*?(?=[:.,]?(\s|$))/g, '$1').replace(/\s+/g, ' '),
-    // One that is claimed is being tried at this moment.
-    nextTry: cursor.givenUp ? null : time(cursor.dueAt ?? Date.now()),
+    lastError: shownError(cursor) ?? '',
+    nextTry: time(nextTryOf(cursor)),
   };
 }
 

@@ -43,5 +43,6 @@ function welcome(server: Server, { agents, auth, allowAnonymous }: ServeOptions)
       sampleRequest(agents[index] as Agent, url),
     ].join('\n  '),
   );
-  return [`Baton is serving at ${server.url}`, ...sections].join('\n\n') + '\n';
+  const heading = `Baton is serving at ${server.url}${server.consoleUrl ? `\nIts console is at ${server.consoleUrl}` : ''}`;
+  return [heading, ...sections].join('\n\n') + '\n';
 }

@@ -1,4 +1,6 @@
 import { Option, type Command } from 'commander';
+import type { ConsoleFlags } from './console.js';
+import { dbOption } from './existing-store.js';
 import { duration, filled, setting, switchFromVariable, wholeNumber } from './options.js';
 import type { ServeFlags } from './serve.js';
 
@@ -28,6 +30,14 @@ export function addServingCommands(program: Command): void {
         ...flags,
       }),
     );
+
+  program
+    .command('console')
+    .description('open the web console on a store, for this machine only')
+    .addOption(dbOption())
+    // BATON_PORT is the server's, which may be running beside it.
+    .option('--port <number>', 'the port, or 0 for any free one (default: 4200)', wholeNumber(0, 65_535))
+    .action(async (flags: ConsoleFlags) => (await import('./console.js')).openConsole(flags));
 
   program
     .command('init')

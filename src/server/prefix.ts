@@ -15,6 +15,6 @@ export function underPrefix(prefix: string, agentNames: string[], handler: Reque
   };
 }
 
-function isBelow(prefix: string, path: string): boolean {
+export function isBelow(prefix: string, path: string): boolean {
   return path.startsWith(prefix) && /^([/?]|$)/.test(path.slice(prefix.length));
 }

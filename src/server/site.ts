@@ -2,6 +2,7 @@
 import type { RequestListener } from 'node:http';
 import { startNode } from '../delivery/node.js';
 import { CARD_PATHS } from '../protocol/card.js';
+import type { Store } from '../store/contract.js';
 import { openStore } from '../store/open.js';
 import type { Site } from './admission.js';
 import { Cards } from './cards.js';
@@ -23,6 +24,8 @@ export interface Server {
   grpcAddress: string | undefined;
   /** Where Prometheus can scrape it, if `metrics` is set. */
   metricsUrl: string | undefined;
+  /** The web console, which `serve` has if it is local and has no `auth`. */
+  consoleUrl: string | undefined;
   /** With the addresses that their cards give. */
   agents: { name: string; url: string; cardUrl: string }[];
   /** Lets running steps finish, up to `shutdownGrace`, and leaves every task ready for the next process. */
@@ -35,7 +38,7 @@ export async function openSite(
   settings: Settings,
   listening: Address,
   shutdown: Shutdown,
-): Promise<{ site: Site; handler: RequestListener; server: Server }> {
+): Promise<{ site: Site; store: Store; handler: RequestListener; server: Server }> {
   const { agents, db, concurrency, claimLife, shutdownGrace, limits } = settings;
   const { retention, questionTimeout } = settings;
   const logger = settings.logger ?? (await defaultLogger());
@@ -71,12 +74,14 @@ export async function openSite(
   const server = {
     ...listening,
     metricsUrl: monitor.metrics?.url,
+    consoleUrl: undefined,
     agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
     close: () => shutdown.run(),
   };
   const prefix = new URL(address.url).pathname.replace(/\/$/, '');
   return {
     site,
+    store,
     server,
     handler: underPrefix(prefix, [...cards.agents.keys()], withHealth(site, await createRoutes(site))),
   };

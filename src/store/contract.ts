@@ -11,6 +11,7 @@
 import type { TaskState } from '../protocol/types.js';
 import type { CursorChange, CursorStore } from './cursors.js';
 import type { AcceptedEntry, Entry, EntryType, Logged } from './entries.js';
+import type { Survey } from './survey/contract.js';
 
 export interface TaskRecord {
   id: string;
@@ -131,6 +132,8 @@ export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'epoch'>;
 
 export interface Store {
   readonly cursors: CursorStore;
+  /** Its code is loaded on first use. */
+  survey(): Promise<Survey>;
 
   /** Stores a task, unless its `messageKey` is known: then nothing is written, and the earlier task is named. */
   create(task: NewTask): Promise<Written | { duplicateOf: string }>;

@@ -71,7 +71,11 @@ export class LogFold {
 }
 
 /** The task as it was when `record` was read. */
-export async function readTask(store: Store, record: TaskRecord, { artifacts = true } = {}): Promise<Task> {
+export async function readTask(
+  store: Pick<Store, 'read'>,
+  record: TaskRecord,
+  { artifacts = true } = {},
+): Promise<Task> {
   const { id, contextId, state, statusSeq } = record;
   const log = await store.read(id, {
     through: record.seq,

@@ -37,7 +37,7 @@ export function noteOf({ at, entry }: Logged): Note | undefined {
 }
 
 /** `items/3/step:fetch#1` is `items/3/fetch`. */
-function stepName(op: string): string {
+export function stepName(op: string): string {
   return op.replace(/step:([^/]*?)(#1)?$/, '$1').replace(/%(25|2F|23)/g, decodeURIComponent);
 }
 
@@ -45,6 +45,6 @@ function span(milliseconds: number): string {
   return milliseconds < 1000 ? `${Math.max(milliseconds, 0)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }
 
-function traceOf({ name, message, stack = `${name}: ${message}`, cause }: StoredError): string {
+export function traceOf({ name, message, stack = `${name}: ${message}`, cause }: StoredError): string {
   return cause ? `${stack}\nCaused by ${traceOf(cause)}` : stack;
 }

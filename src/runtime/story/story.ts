@@ -25,8 +25,13 @@ const OF_A_ROOT: EntryType[] = [...OF_ANY_TASK, 'accepted', 'working', 'question
 
 /** The whole run of a correlation id, or the one task of any other id, in order of time. Empty if there is neither. */
 export async function readStory(store: Store, id: string): Promise<Moment[]> {
+  return tellStory(store, await store.correlated(id));
+}
+
+/** The story of these tasks, which are in the order that they were stored. */
+export async function tellStory(store: Pick<Store, 'read'>, tasks: TaskRecord[]): Promise<Moment[]> {
   const members: Member[] = [];
-  for (const task of await store.correlated(id)) {
+  for (const task of tasks) {
     const [first] = await store.read(task.id, { through: 1 });
     if (first) members.push({ task, accepted: first.entry as AcceptedEntry });
   }
@@ -44,7 +49,7 @@ class Teller {
   private readonly told = new Set<Member>();
 
   constructor(
-    private readonly store: Store,
+    private readonly store: Pick<Store, 'read'>,
     private readonly members: Member[],
   ) {
     this.byMessage = new Map(members.map((member) => [member.accepted.message.messageId, member]));

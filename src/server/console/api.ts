@@ -82,6 +82,8 @@ export interface TaskDetail extends TaskRow {
   /** Why it failed, where its caller was not told. */
   cause?: { message: string; trace: string };
   artifacts: ArtifactView[];
+  /** How many of their parts were left off the end. */
+  moreParts?: number;
   /** Where to send an answer or a cancel as its owner, if the page can. */
   agentPath?: string;
 }
@@ -149,6 +151,8 @@ export type LogEntry = Json;
 export interface Run {
   /** Its tasks in this store. */
   tasks: TaskRow[];
+  /** The run has later tasks, which are left out with their arrows. */
+  moreTasks?: boolean;
   /** In the order of their first appearance. */
   parties: string[];
   arrows: Arrow[];

@@ -16,6 +16,7 @@ import type {
   Written,
 } from '../contract.js';
 import type { Logged } from '../entries.js';
+import type { Survey } from '../survey/contract.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { Committer } from './committer.js';
 import { PostgresCursors } from './cursors.js';
@@ -69,6 +70,14 @@ export class PostgresStore implements Store {
 
   list(query: TaskQuery): Promise<{ tasks: TaskRecord[]; total: number }> {
     return listTasks(this.sql, query);
+  }
+
+  async survey(): Promise<Survey> {
+    const [{ surveyOn }, { postgresDialect }] = await Promise.all([
+      import('../survey/survey.js'),
+      import('./dialect.js'),
+    ]);
+    return surveyOn(postgresDialect(this.sql), this.now);
   }
 
   earlier(taskId: string, limit: number): Promise<TaskRecord[]> {

@@ -18,6 +18,7 @@ import type {
 } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { toRecord } from '../rows.js';
+import type { Survey } from '../survey/contract.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { Committer } from './committer.js';
 import { SqliteCursors } from './cursors.js';
@@ -74,6 +75,14 @@ export class SqliteStore implements Store {
   list(filter: TaskQuery): Promise<{ tasks: TaskRecord[]; total: number }> {
     // One transaction, or a task that changes state meanwhile could show twice.
     return query(this.db.transaction(() => listTasks(this.sql, filter)));
+  }
+
+  async survey(): Promise<Survey> {
+    const [{ surveyOn }, { sqliteDialect }] = await Promise.all([
+      import('../survey/survey.js'),
+      import('./dialect.js'),
+    ]);
+    return surveyOn(sqliteDialect(this.sql), this.now);
   }
 
   earlier(taskId: string, limit: number): Promise<TaskRecord[]> {

@@ -1,0 +1,28 @@
+import { CONSOLE_PATH } from '../server/console/door.js';
+import { createConsole } from '../server/console/routes.js';
+import { defaultLogger } from '../server/default-logger.js';
+import { listen } from '../server/listener.js';
+import { Shutdown } from '../server/shutdown.js';
+import { existingDb, openExisting } from './existing-store.js';
+import { stopSignal } from './hosting.js';
+
+export interface ConsoleFlags {
+  db?: string;
+  port?: number;
+}
+
+/** `baton console`. It joins the store as no node, so it claims no task and no delivery. */
+export function openConsole({ db: given, port = 4200 }: ConsoleFlags): Promise<void> {
+  return Shutdown.guard(async (shutdown) => {
+    const db = await existingDb(given);
+    const http = await listen('127.0.0.1', port);
+    shutdown.last(() => http.close());
+    const store = await openExisting(db);
+    shutdown.last(() => store.close());
+    http.answerWith(await createConsole({ store, db, served: new Map(), logger: await defaultLogger() }));
+    const stop = stopSignal();
+    console.log(`The console is at ${http.url}${CONSOLE_PATH}/`);
+    await stop;
+    await shutdown.run();
+  });
+}

@@ -1,0 +1,17 @@
+import type { Dialect } from '../survey/contract.js';
+import type { Sql } from './database.js';
+
+const milliseconds = (time: string): string => `CAST(extract(epoch FROM ${time}) * 1000 AS bigint)`;
+
+export function postgresDialect(sql: Sql): Dialect {
+  return {
+    rows<Row>(text: string, values: Record<string, unknown> = {}) {
+      const used: unknown[] = [];
+      const numbered = text.replace(/:(\w+)/g, (_, name: string) => `$${used.push(values[name])}`);
+      return sql<Row>(numbered, used);
+    },
+    table: (name) => `baton.${name}`,
+    strings: (parameter) => `json_array_elements_text(${parameter})`,
+    life: { expiresAt: milliseconds('expires_at'), now: milliseconds('now()') },
+  };
+}

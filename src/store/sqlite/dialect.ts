@@ -1,0 +1,16 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Dialect } from '../survey/contract.js';
+import type { Sql } from './statements.js';
+
+export function sqliteDialect(sql: Sql): Dialect {
+  return {
+    async rows<Row>(text: string, values = {}) {
+      // A statement blocks the process, so requests and commits get a turn before each.
+      await nextTurn();
+      return sql<Row>(text).all(values);
+    },
+    table: (name, index) => `${name} ${index ? `INDEXED BY ${index}` : 'NOT INDEXED'}`,
+    strings: (parameter) => `(SELECT value FROM json_each(${parameter}))`,
+    life: { expiresAt: 'expires_at', now: "unixepoch('subsec') * 1000" },
+  };
+}
