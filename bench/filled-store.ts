@@ -10,13 +10,15 @@ const SPAN = 2 ** 20;
 /** Small enough that the tables' pages mingle in the file, as in a store that grew by itself. */
 const BATCH = 1000;
 /** From the rows, so that the check of a page's total can find a store that is short of them. */
-const RECOUNT = 'UPDATE totals SET total = (SELECT count(*) FROM tasks)';
+const RECOUNT = `DELETE FROM totals;
+  INSERT INTO totals SELECT agent, owner, state, count(*) FROM tasks GROUP BY agent, owner, state`;
 
 /**
  * Makes a new store of `count` completed `echo` tasks, with the keys 1 to `count`. A server runs one task, and the rest
  * are copies of its row, log and message key. Each has its own ids, text and random key, and a millisecond to itself.
+ * `varied` gives other values to columns of the row, as SQL over `copy.key`.
  */
-export async function fillStore(path: string, count: number): Promise<void> {
+export async function fillStore(path: string, count: number, varied: Record<string, string> = {}): Promise<void> {
   const word = randomUUID();
   const { id, contextId, history } = await withServer({ ...BATON, db: path }, ({ url }) => send(url, `echo ${word}`));
   const original = { id, context: contextId, message: history?.[0]?.messageId, word };
@@ -47,6 +49,7 @@ export async function fillStore(path: string, count: number): Promise<void> {
         created_at: 'created_at - age',
         status_at: 'status_at - age',
         message_key: 'digest',
+        ...varied,
       }),
       copyRows(db, 'log', {
         position: `copy.key * ${SPAN} + position % ${SPAN}`,

@@ -7,6 +7,7 @@ import { figure } from './rows.js';
 import type { Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
+import { webConsole } from './scenarios/console.js';
 import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
 import { latency } from './scenarios/latency.js';
@@ -27,7 +28,7 @@ import { workflows } from './scenarios/workflows.js';
 const TABLES: Record<string, Record<string, Scenario>> = {
   'Tasks, replies and chunks': { tasks, replies, streaming },
   Latency: { latency, steps, startup },
-  'A full node': { stored, sleeping, followers, unread, backlog },
+  'A full node': { stored, sleeping, followers, unread, backlog, console: webConsole },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
 };

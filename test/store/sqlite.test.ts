@@ -9,8 +9,10 @@ import { scratchPath } from '../support/scratch.js';
 import { storeContract } from './contract.js';
 import { cursorContract } from './cursor-contract.js';
 import { newTask } from './new-task.js';
+import { surveyContract } from './survey-contract.js';
 
 describe('the contract', () => storeContract(() => scratchPath('baton.db')));
+describe('the contract for surveys', () => surveyContract(() => scratchPath('baton.db')));
 describe('the contract for cursors', () => cursorContract(() => scratchPath('baton.db')));
 
 async function storeWithTasks(count = 1) {
