@@ -1,4 +1,5 @@
-// Compiles src/ into dist/, unless dist/ is already made from these very sources. Types are checked by `npm run check`.
+// Compiles src/ into dist/ and console/ into dist/console/, unless dist/ is already made from these very sources. Types
+// are checked by `npm run check`.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
@@ -16,7 +17,7 @@ function filesUnder(folder) {
 }
 
 function digestOfSources() {
-  const sources = filesUnder(join(root, 'src')).map((name) => join('src', name));
+  const sources = ['src', 'console'].flatMap((top) => filesUnder(join(root, top)).map((name) => join(top, name)));
   const hash = createHash('sha256');
   for (const name of ['tsconfig.json', 'package-lock.json', ...sources.sort()]) {
     hash.update(`${name}\0`).update(fs.readFileSync(join(root, name)));
@@ -37,16 +38,23 @@ function moveIntoDist(staging) {
   }
 }
 
+function run(tool, ...args) {
+  const { status } = spawnSync(process.execPath, [join(root, 'node_modules', tool), ...args], {
+    cwd: root,
+    // Vitest sets another, under which Vite would build for development.
+    env: { ...process.env, NODE_ENV: 'production' },
+    stdio: ['ignore', process.stderr, process.stderr],
+  });
+  return status === 0;
+}
+
 function build(digest) {
   fs.mkdirSync(join(root, '.cache'), { recursive: true });
   const staging = fs.mkdtempSync(join(root, '.cache', 'build-'));
   try {
-    const tsc = join(root, 'node_modules/typescript/bin/tsc');
-    const { status } = spawnSync(process.execPath, [tsc, '--noCheck', '--outDir', staging], {
-      cwd: root,
-      stdio: ['ignore', process.stderr, process.stderr],
-    });
-    if (status !== 0) return 1;
+    const page = ['--config', 'console/vite.config.js', '--outDir', join(staging, 'console')];
+    if (!run('typescript/bin/tsc', '--noCheck', '--outDir', staging)) return 1;
+    if (!run('vite/bin/vite.js', 'build', '--configLoader', 'native', ...page)) return 1;
     moveIntoDist(staging);
     fs.writeFileSync(join(dist, STAMP), digest);
     return 0;

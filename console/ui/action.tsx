@@ -1,0 +1,36 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { messageOf } from '../format.js';
+import { Problem } from './page.js';
+
+interface Action {
+  /** Does nothing while the last is under way. A button that was disabled meanwhile would lose the focus. */
+  start: () => void;
+  busy: boolean;
+  problem?: string;
+}
+
+export function useAction(act: () => Promise<unknown>): Action {
+  const [state, setState] = useState<Omit<Action, 'start'>>({ busy: false });
+  const start = (): void => {
+    if (state.busy) return;
+    setState({ busy: true });
+    act().then(
+      () => setState({ busy: false }),
+      (error: unknown) => setState({ busy: false, problem: messageOf(error) }),
+    );
+  };
+  return { ...state, start };
+}
+
+export function ActionButton(props: { act: () => Promise<unknown>; children: ComponentChildren }): JSX.Element {
+  const { start, busy, problem } = useAction(props.act);
+  return (
+    <>
+      <Problem>{problem}</Problem>
+      <button type="button" aria-disabled={busy} onClick={start}>
+        {props.children}
+      </button>
+    </>
+  );
+}

@@ -1,0 +1,24 @@
+import type { JSX } from 'preact';
+import type { Part } from '../../src/protocol/types.js';
+import { size } from '../format.js';
+import { JsonCode } from './code.js';
+import { Address } from './marks.js';
+
+/** Parts as they stand on the wire. */
+export function Parts({ parts }: { parts: Part[] }): JSX.Element {
+  return <div class="stack">{parts.map(content)}</div>;
+}
+
+function content({ text, data, raw, url, filename, mediaType }: Part): JSX.Element {
+  if (text !== undefined) return <p class="prose">{text}</p>;
+  if (url !== undefined) return <Address url={url} />;
+  if (raw === undefined) return <JsonCode value={data ?? null} />;
+  const bytes = Math.floor((raw.replaceAll('=', '').length * 3) / 4);
+  return (
+    <p class="cluster">
+      <span class="mono">{filename ?? 'A file'}</span>
+      <span class="muted">{mediaType}</span>
+      <span class="muted">{size(bytes)}</span>
+    </p>
+  );
+}

@@ -1,0 +1,98 @@
+import type { JSX } from 'preact';
+import type { Overview, Range, TaskPage } from '../../src/server/console/api.js';
+import { usePoll } from '../data/poll.js';
+import { api } from '../data/request.js';
+import { count, duration, shortId } from '../format.js';
+import { href, useRoute } from '../router.js';
+import type { Tone } from '../ui/marks.js';
+import { Empty, Loaded, Page, Panel, Table } from '../ui/page.js';
+import { TaskTable } from '../ui/task-table.js';
+import { Chart } from './chart.js';
+import { NoTasks } from './tasks.js';
+
+const RANGES: Record<Range, string> = { '15m': '15 min', '1h': '1 hour', '24h': '24 hours', '7d': '7 days' };
+
+export function OverviewView(): JSX.Element {
+  const { range = '15m' } = useRoute().query;
+  const overview = usePoll<Overview>(api(['overview'], { range }));
+  const ranges = (
+    <nav class="segments" aria-label="Range">
+      {Object.entries(RANGES).map(([each, label]) => (
+        <a key={each} href={href([], { range: each })} aria-current={each === range}>
+          {label}
+        </a>
+      ))}
+    </nav>
+  );
+  return (
+    <Page title="Overview" aside={ranges}>
+      <Loaded from={overview}>
+        {(data) => (
+          <>
+            <Tiles {...data} />
+            <Chart buckets={data.buckets} />
+            <div class="split">
+              <Latest />
+              <Nodes {...data} />
+            </div>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Tiles({ unfinished, failingDeliveries }: Overview): JSX.Element {
+  const tasks = (state: string): string => href(['tasks'], { state });
+  const tiles: [string, number, string, Tone, string?][] = [
+    ['Queued', unfinished.queued, 'due, and not yet claimed', 'plain'],
+    ['Running', unfinished.running, 'claimed by a node', 'busy'],
+    ['Sleeping', unfinished.sleeping, 'on a timer or a call', 'far'],
+    ['Asking', unfinished.asking, 'waiting for an answer', 'wary', tasks('asking')],
+    ['Failing deliveries', failingDeliveries, 'webhooks, Kafka, cancels', 'bad', href(['deliveries'])],
+  ];
+  return (
+    <div class="tiles">
+      {tiles.map(([name, value, meaning, tone, link]) => (
+        <div key={name} class={`panel tile ${value > 0 ? tone : 'plain'}`}>
+          {link ? <a href={link}>{name}</a> : <span>{name}</span>}
+          <strong>{count(value)}</strong>
+          <small>{meaning}</small>
+        </div>
+      ))}
+    </div>
+  );
+}
+
+function Latest(): JSX.Element {
+  const page = usePoll<TaskPage>(api(['tasks']));
+  return (
+    <Panel title="Latest tasks" aside={<a href={href(['tasks'])}>All tasks</a>}>
+      <Loaded from={page}>
+        {({ tasks }) => (tasks.length > 0 ? <TaskTable tasks={tasks.slice(0, 8)} /> : <NoTasks />)}
+      </Loaded>
+    </Panel>
+  );
+}
+
+function Nodes({ nodes, now }: Overview): JSX.Element {
+  return (
+    <Panel title="Live nodes">
+      {nodes.length === 0 ? (
+        <Empty title="No node is alive">Tasks wait until a server runs on this store.</Empty>
+      ) : (
+        <Table name="nodes" columns={['Node', 'Claims last', 'Tasks']}>
+          {nodes.map(({ id, expiresAt, tasks }) => (
+            <tr key={id}>
+              <td class="mono" title={id}>
+                {shortId(id)}
+              </td>
+              <td class="muted">{duration(expiresAt - now)}</td>
+              <td>{count(tasks)}</td>
+            </tr>
+          ))}
+        </Table>
+      )}
+    </Panel>
+  );
+}

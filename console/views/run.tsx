@@ -1,0 +1,134 @@
+import type { JSX } from 'preact';
+import type { Arrow, Run } from '../../src/server/console/api.js';
+import { usePoll } from '../data/poll.js';
+import { api } from '../data/request.js';
+import { counted, dateTime, duration, shortId } from '../format.js';
+import { href, replace, useRoute } from '../router.js';
+import { Inspector } from '../ui/inspector.js';
+import { LongList } from '../ui/long-list.js';
+import { Pill, type Tone } from '../ui/marks.js';
+import { Facts, Loaded, Page, Panel } from '../ui/page.js';
+import { TaskTable } from '../ui/task-table.js';
+
+/** What comes back is dashed, as is usual in a sequence diagram. */
+const STYLES: Record<Arrow['type'], [Tone, 'solid' | 'dashed']> = {
+  task_submit: ['busy', 'solid'],
+  task_ack: ['plain', 'dashed'],
+  task_status: ['plain', 'dashed'],
+  task_result: ['good', 'dashed'],
+  task_reject: ['bad', 'dashed'],
+  timeout: ['bad', 'solid'],
+  retry: ['wary', 'solid'],
+  reroute: ['far', 'solid'],
+};
+
+export function RunView({ id }: { id: string }): JSX.Element {
+  const run = usePoll<Run>(api(['runs', id]), ({ finished }) => (finished ? undefined : 1000));
+  const above = (
+    <>
+      <a href={href(['tasks'])}>Tasks</a> / <span class="mono">{id}</span>
+    </>
+  );
+  const agent = run.data?.tasks[0]?.agent;
+  const state = run.data && (
+    <Pill tone={run.data.finished ? 'plain' : 'busy'}>{run.data.finished ? 'ended' : 'live'}</Pill>
+  );
+  return (
+    <Page title={agent ? `A run of ${agent}` : 'Run'} above={above} aside={state}>
+      <Loaded from={run}>
+        {(data) => (
+          <>
+            <Diagram id={id} run={data} />
+            <Panel title="Its tasks in this store">
+              <TaskTable tasks={data.tasks} />
+              {data.moreTasks && <p class="body muted">Its later tasks are left out, here and in the diagram.</p>}
+            </Panel>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Diagram({ id, run: { parties, arrows, more, finished } }: { id: string; run: Run }): JSX.Element {
+  const { query } = useRoute();
+  const chosen = arrows.findIndex((each) => each.id === query.arrow);
+  const arrow = arrows[chosen];
+  const choose = (next?: Arrow): void => replace(href(['runs', id], { arrow: next?.id }));
+  const start = arrows[0]?.at ?? 0;
+
+  const head = (
+    <div class="parties">
+      {parties.map((party) => (
+        <span key={party} title={party}>
+          {party}
+        </span>
+      ))}
+    </div>
+  );
+  const hint = `${counted(arrows.length, 'arrow')}. Choose one to see its payload.`;
+  return (
+    <div class="split" style={{ '--parties': parties.length }}>
+      <Panel title="Sequence" aside={<span class="muted">{hint}</span>}>
+        <div class="diagram">
+          <LongList
+            label="Arrows"
+            items={arrows}
+            rowHeight={36}
+            chosen={chosen}
+            choose={choose}
+            head={head}
+            follows={!finished}
+          >
+            {(each) => <Line arrow={each} parties={parties} start={start} />}
+          </LongList>
+        </div>
+        {more > 0 && (
+          <p class="body muted">
+            And {counted(more, 'more arrow')}. <code>baton log</code> prints them all.
+          </p>
+        )}
+      </Panel>
+      {arrow && (
+        <Inspector title="Payload" path={api(['runs', id, 'arrows', arrow.id])} close={() => choose()}>
+          <Facts
+            of={{
+              From: arrow.from,
+              To: arrow.to,
+              At: dateTime(arrow.at),
+              Task: (
+                <a class="mono" href={href(['tasks', arrow.taskId])}>
+                  {shortId(arrow.taskId)}
+                </a>
+              ),
+            }}
+          />
+        </Inspector>
+      )}
+    </div>
+  );
+}
+
+function Line({ arrow, parties, start }: { arrow: Arrow; parties: string[]; start: number }): JSX.Element {
+  const from = parties.indexOf(arrow.from);
+  const to = parties.indexOf(arrow.to);
+  const [tone, stroke] = STYLES[arrow.type];
+  const direction = from === to ? 'self' : from < to ? 'right' : 'left';
+  return (
+    <div class="line">
+      <span class="muted">{duration(arrow.at - start)}</span>
+      <div class="lifelines">
+        <div
+          class={`arrow ${direction} ${stroke} ${arrow.failed && tone !== 'wary' ? 'bad' : tone}`}
+          style={{ '--first': Math.min(from, to), '--lanes': Math.abs(to - from) }}
+          title={arrow.gist}
+        >
+          <span class="unseen">{`${arrow.from} to ${arrow.to}: `}</span>
+          <p>
+            <strong>{arrow.verb}</strong> {arrow.gist}
+          </p>
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,27 @@
+import type { LogRow } from '../../src/server/console/api.js';
+
+/** The time that a row stands for. An instant has no `to`, and a wait that is not over has Infinity. */
+export interface Span {
+  row: LogRow;
+  from: number;
+  to?: number;
+}
+
+const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'call']);
+
+/** A wait is drawn on its first row, and lasts until its last. */
+export function spansOf(rows: LogRow[]): Span[] {
+  const waits = new Map<string, Span>();
+  return rows.map((row) => {
+    const wait = row.op === undefined ? undefined : waits.get(row.op);
+    if (wait) {
+      wait.to = row.at;
+      return { row, from: row.at };
+    }
+    if (row.startedAt !== undefined) return { row, from: row.startedAt, to: row.at };
+    if (row.op === undefined || !WAITS.has(row.kind)) return { row, from: row.at };
+    const span = { row, from: row.at, to: row.until ?? Infinity };
+    waits.set(row.op, span);
+    return span;
+  });
+}

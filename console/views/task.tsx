@@ -1,0 +1,111 @@
+import type { JSX } from 'preact';
+import { isAsking, isTerminal } from '../../src/protocol/states.js';
+import type { Message } from '../../src/protocol/types.js';
+import type { TaskDetail } from '../../src/server/console/api.js';
+import { usePoll } from '../data/poll.js';
+import { api } from '../data/request.js';
+import { Call } from '../data/rpc.js';
+import { counted, dateTime, duration, shortId } from '../format.js';
+import { href } from '../router.js';
+import { ActionButton } from '../ui/action.js';
+import { Code, Disclosure } from '../ui/code.js';
+import { Composer } from '../ui/composer.js';
+import { State, STATE_TONES, When } from '../ui/marks.js';
+import { Facts, Loaded, Page, Panel } from '../ui/page.js';
+import { Parts } from '../ui/parts.js';
+import { endOf } from '../ui/task-table.js';
+import { Artifact } from './artifact.js';
+import { Timeline } from './timeline.js';
+
+export function TaskView({ id }: { id: string }): JSX.Element {
+  const detail = usePoll<TaskDetail>(api(['tasks', id]), ({ state }) => (isTerminal(state) ? undefined : 400));
+  const above = (
+    <>
+      <a href={href(['tasks'])}>Tasks</a> / <span class="mono">{id}</span>
+    </>
+  );
+  return (
+    <Page title={detail.data?.gist || 'Task'} above={above} aside={detail.data && <Actions {...detail.data} />}>
+      <Loaded from={detail}>
+        {(task) => (
+          <>
+            <Summary {...task} />
+            <Status {...task} />
+            <Timeline task={task} />
+            {task.artifacts.map((artifact) => (
+              <Artifact key={artifact.id} {...artifact} />
+            ))}
+            {!!task.moreParts && <p class="muted">And {counted(task.moreParts, 'more part')}, which GetTask gives.</p>}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Actions({ id, state, agentPath, correlationId }: TaskDetail): JSX.Element {
+  return (
+    <>
+      {agentPath !== undefined && !isTerminal(state) && (
+        <ActionButton act={() => new Call(agentPath, 'CancelTask', { id }).send()}>Cancel task</ActionButton>
+      )}
+      <a class="button" href={href(['runs', correlationId])}>
+        See the run
+      </a>
+    </>
+  );
+}
+
+function Summary(task: TaskDetail): JSX.Element {
+  const isOpen = !isTerminal(task.state);
+  return (
+    <section class="summary" aria-label="Summary">
+      <Facts
+        of={{
+          State: <State state={task.state} />,
+          Agent: <a href={href(['agents', task.agent])}>{task.agent}</a>,
+          Caller: task.owner,
+          Context: (
+            <a class="mono" href={href(['tasks'], { context: task.contextId })}>
+              {shortId(task.contextId)}
+            </a>
+          ),
+          Opened: dateTime(task.createdAt),
+          Duration: duration(endOf(task) - task.createdAt),
+          Deadline: task.deadline !== null && dateTime(task.deadline),
+          Node: isOpen && task.node !== null && <span class="mono">{shortId(task.node)}</span>,
+          'Next runs': isOpen && task.node === null && task.dueAt !== null && <When time={task.dueAt} />,
+        }}
+      />
+    </section>
+  );
+}
+
+function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDetail): JSX.Element | null {
+  const tone = STATE_TONES[state];
+  const asking = isAsking(state);
+  if (!asking && !cause && statusParts.length === 0) return null;
+
+  const answer = (path: string, draft: Message): Promise<void> => {
+    const message = { ...draft, taskId: id, contextId };
+    return new Call(path, 'SendMessage', { message, configuration: { returnImmediately: true } }).send();
+  };
+  return (
+    <Panel title={asking ? 'Waiting for an answer' : tone === 'bad' ? 'What went wrong' : 'Status'} tone={tone}>
+      <div class="body stack">
+        <Parts parts={statusParts} />
+        {cause && (
+          <>
+            <h3>The cause, which its caller was not told</h3>
+            <p class="prose mono">{cause.message}</p>
+            <Disclosure summary="Stack trace">{() => <Code text={cause.trace} />}</Disclosure>
+          </>
+        )}
+        {asking && agentPath === undefined && (
+          <p class="muted">The answer must come from its caller, through a server that serves this agent.</p>
+        )}
+      </div>
+      {asking && agentPath !== undefined && <Composer verb="Answer" send={(draft) => answer(agentPath, draft)} />}
+    </Panel>
+  );
+}

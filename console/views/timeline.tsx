@@ -1,0 +1,103 @@
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { isTerminal } from '../../src/protocol/states.js';
+import type { LogRow, TaskDetail } from '../../src/server/console/api.js';
+import { useLog } from '../data/log.js';
+import { api } from '../data/request.js';
+import { counted, dateTime, duration } from '../format.js';
+import { href, replace, useRoute } from '../router.js';
+import { Inspector } from '../ui/inspector.js';
+import { LongList } from '../ui/long-list.js';
+import type { Tone } from '../ui/marks.js';
+import { Facts, Loading, Panel, Problem } from '../ui/page.js';
+import { endOf } from '../ui/task-table.js';
+import { type Span, spansOf } from './spans.js';
+
+const TONES: Record<LogRow['kind'], Tone> = {
+  status: 'plain',
+  step: 'busy',
+  attempt: 'bad',
+  sleep: 'far',
+  question: 'wary',
+  answer: 'wary',
+  artifact: 'good',
+  chunk: 'good',
+  call: 'busy',
+  crash: 'bad',
+  cause: 'bad',
+  note: 'plain',
+};
+
+export function Timeline({ task }: { task: TaskDetail }): JSX.Element {
+  const { rows, problem } = useLog(task.id, task.seq);
+  const spans = useMemo(() => spansOf(rows), [rows]);
+  const { entry } = useRoute().query;
+  const chosen = useMemo(() => rows.findIndex(({ seq }) => String(seq) === entry), [rows, entry]);
+  const row = rows[chosen];
+  const choose = (seq?: number): void => replace(href(['tasks', task.id], { entry: seq }));
+  const scale = { start: task.createdAt, end: Math.max(endOf(task), task.createdAt + 1) };
+
+  const head = (
+    <div class="entry">
+      <span>At</span>
+      <span>Entry</span>
+      <span class="track cluster apart">
+        <span>0</span>
+        <span>{duration(scale.end - scale.start)}</span>
+      </span>
+      <span>Took</span>
+    </div>
+  );
+  return (
+    <div class="split">
+      <Panel title="Timeline" aside={<span class="muted">{counted(task.seq, 'entry', 'entries')}</span>}>
+        <Problem>{problem}</Problem>
+        {rows.length === 0 ? (
+          <Loading />
+        ) : (
+          <LongList
+            label="Entries of the log"
+            items={spans}
+            rowHeight={30}
+            chosen={chosen}
+            choose={(span) => choose(span.row.seq)}
+            head={head}
+            follows={!isTerminal(task.state)}
+          >
+            {(span) => <Entry span={span} {...scale} />}
+          </LongList>
+        )}
+      </Panel>
+      {row && (
+        <Inspector
+          title={`Entry ${row.seq}`}
+          path={api(['tasks', task.id, 'log', String(row.seq)])}
+          close={() => choose()}
+        >
+          <Facts of={{ What: row.title, Stored: dateTime(row.at) }} />
+        </Inspector>
+      )}
+    </div>
+  );
+}
+
+function Entry({ span: { row, from, to }, start, end }: { span: Span; start: number; end: number }): JSX.Element {
+  const place = (time: number): number => Math.min(1, Math.max(0, (time - start) / (end - start))) * 100;
+  const bar = (left: number, right: number): Record<string, string> => ({
+    left: `${place(left)}%`,
+    width: `${place(right) - place(left)}%`,
+  });
+  return (
+    <div class={`entry ${row.failed ? 'bad' : TONES[row.kind]}`}>
+      <span class="muted">{duration(row.at - start)}</span>
+      <span class="what">
+        <strong>{row.title}</strong> <span class="muted">{row.gist}</span>
+      </span>
+      <span class="track">
+        {row.kind === 'attempt' && row.until !== undefined && <i class="back-off" style={bar(row.at, row.until)} />}
+        <i class={to === undefined ? 'instant' : undefined} style={bar(from, to ?? from)} />
+      </span>
+      <span>{to !== undefined && duration(Math.min(to, end) - from)}</span>
+    </div>
+  );
+}

@@ -1,0 +1,28 @@
+import { gzipSync } from 'node:zlib';
+import { defineConfig } from 'vite';
+
+const MOST_GZIPPED_BYTES = 100_000;
+
+const sizeLimit = {
+  name: 'size-limit',
+  generateBundle(_options, bundle) {
+    const scripts = Object.values(bundle).filter(({ type }) => type === 'chunk');
+    const bytes = scripts.reduce((sum, { code }) => sum + gzipSync(code).length, 0);
+    if (bytes > MOST_GZIPPED_BYTES) {
+      this.error(`The console has ${bytes} bytes of gzipped JavaScript, and may have ${MOST_GZIPPED_BYTES}.`);
+    }
+  },
+};
+
+export default defineConfig({
+  root: import.meta.dirname,
+  base: '/console/',
+  logLevel: 'warn',
+  plugins: [sizeLimit],
+  build: {
+    // The content security policy allows no data: URL.
+    assetsInlineLimit: 0,
+    emptyOutDir: false,
+    license: { fileName: 'licenses.md' },
+  },
+});
