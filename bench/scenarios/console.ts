@@ -70,7 +70,7 @@ function filtersOn(path: string, count: number): Filter[] {
   const filters: [name: string, query: string, condition: string][] = [
     ['none', '', 'TRUE'],
     ['a rare state', 'state=failed', 'state = 4'],
-    ['a state that no task has', 'state=asking', 'state IN (6, 8)'],
+    ['a state that no task has', 'state=TASK_STATE_WORKING', 'state = 2'],
     ['a rare agent', 'agent=rare', "agent = 'rare'"],
     ['an agent with many tasks, all old', 'agent=retired', "agent = 'retired'"],
     ['a context of one task', `context=${context}`, `context_id = '${context}'`],

@@ -81,7 +81,12 @@ export function surveyContract(emptyDb) {
     const searches = [{}, { agent: 'old' }, { agent: 'rare' }, { contextId: 'long' }, { contextId: 'small 13' }]
       .flatMap((search) => [undefined, [COMPLETED], [FAILED, REJECTED]].map((states) => ({ ...search, states })))
       .flatMap((search) => [search, { ...search, since: 21_000, until: 121_000 }]);
-    for (const search of [...searches, { agent: 'a', until: 131_000 }, { states: [SUBMITTED] }]) {
+    for (const search of [
+      ...searches,
+      { agent: 'a', until: 131_000 },
+      { states: [SUBMITTED] },
+      { contextId: 'long', states: [SUBMITTED, FAILED] },
+    ]) {
       const { agent, contextId, states, since = 0, until = Infinity } = search;
       const expected = all
         .filter((task) => task.agent === (agent ?? task.agent) && task.contextId === (contextId ?? task.contextId))

@@ -8,7 +8,7 @@ import type { ArtifactView, PartView } from './api.js';
 import { missing } from './problems.js';
 
 /** Characters of preview for one part and for all of a task's, and how many parts are listed. */
-const MOST = { preview: 20_000, previews: 200_000, parts: 500 };
+const MOST = { preview: 20_000, previews: 200_000, parts: 500, statusParts: 20 };
 
 const SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
 
@@ -37,7 +37,8 @@ export function artifactViews(artifacts: Artifact[], path: string): { artifacts:
 
 /** A status's parts, with no more than a preview of each. */
 export function cutParts(parts: Part[]): Part[] {
-  return parts.slice(0, 20).map((part) => {
+  return parts.slice(0, MOST.statusParts).map((whole) => {
+    const part = { ...whole, metadata: undefined };
     if (part.raw !== undefined) return { ...part, raw: '' };
     const text = part.url ?? textOf(part);
     return text.length > MOST.preview ? { text: `${text.slice(0, MOST.preview)}…` } : part;

@@ -5,6 +5,8 @@ import type { Artifact } from '../../protocol/types.js';
 import type { LogRange, Store, TaskRecord } from '../../store/contract.js';
 import type { Logged, StoredError } from '../../store/entries.js';
 import { LOG_PAGE, toEvent } from '../../store/events.js';
+import { CONSOLE_PATH } from './door.js';
+import { artifactViews } from './parts.js';
 
 /** A page to each turn of the event loop. */
 export async function* pagesOf(store: Store, id: string, range: LogRange): AsyncIterable<Logged[]> {
@@ -26,6 +28,7 @@ export class Reading {
   /** The sending and the acknowledgement of each call, which its later entries are worded by. */
   readonly openings = new Map<string, Logged[]>();
   private readonly fold: TaskFold;
+  private described: ReturnType<typeof artifactViews> | undefined;
   private question = '';
   private through = 0;
   private busy: Promise<unknown> = Promise.resolve();
@@ -39,6 +42,11 @@ export class Reading {
 
   get artifacts(): Artifact[] {
     return this.fold.task.artifacts ?? [];
+  }
+
+  get views(): ReturnType<typeof artifactViews> {
+    const path = `${CONSOLE_PATH}/api/tasks/${encodeURIComponent(this.task.id)}/parts`;
+    return (this.described ??= artifactViews(this.artifacts, path));
   }
 
   reach(seq: number): Promise<this> {
@@ -64,6 +72,8 @@ export class Reading {
     if (entry.type === 'call' && entry.event === 'submit') this.openings.set(entry.op, [logged]);
     if (entry.type === 'call' && entry.event === 'ack') this.openings.get(entry.op)?.push(logged);
     const event = toEvent(this.task, logged);
-    if (event && 'artifactUpdate' in event) this.fold.apply(event);
+    if (!event || !('artifactUpdate' in event)) return;
+    this.fold.apply(event);
+    this.described = undefined;
   }
 }

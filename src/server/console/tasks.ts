@@ -9,10 +9,10 @@ import { LOG_PAGE } from '../../store/events.js';
 import type { Survey } from '../../store/survey/contract.js';
 import { pathOf } from './agents.js';
 import type { LogPage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
-import { CONSOLE_PATH, type Source } from './door.js';
+import type { Source } from './door.js';
 import { gistOfParts } from './gist.js';
 import { logRows } from './log-rows.js';
-import { artifactViews, cutParts } from './parts.js';
+import { cutParts } from './parts.js';
 import { missing } from './problems.js';
 import { Reading } from './reading.js';
 
@@ -49,17 +49,20 @@ export class Tasks {
   async detail(id: string): Promise<TaskDetail> {
     const task = await this.record(id);
     const { seq, deadline, dueAt, node } = task;
-    const { cause, artifacts } = await this.reading(task, seq);
+    const { cause, views } = await this.reading(task, seq);
     // The message of the first status is the caller's own.
     const status = task.statusSeq > 1 ? await this.entryAt(id, task.statusSeq) : undefined;
     // The page calls an agent as anyone on this machine does.
     const served = task.owner === 'local' ? this.source.served.get(task.agent) : undefined;
     return {
       ...(await this.row(task)),
-      ...{ seq, deadline, dueAt, node },
+      seq,
+      deadline,
+      dueAt,
+      node,
       statusParts: cutParts((status && 'message' in status && status.message?.parts) || []),
       cause: cause && { message: cause.message.slice(0, LONGEST_TRACE), trace: traceOf(cause).slice(0, LONGEST_TRACE) },
-      ...artifactViews(artifacts, `${CONSOLE_PATH}/api/tasks/${encodeURIComponent(id)}/parts`),
+      ...views,
       agentPath: served && pathOf(served),
     };
   }

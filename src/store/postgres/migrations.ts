@@ -41,7 +41,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_due ON baton.tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
   CREATE INDEX tasks_suspect ON baton.tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;
   CREATE INDEX tasks_deadline ON baton.tasks (agent, deadline) WHERE deadline IS NOT NULL AND state IN (1, 2, 6, 8);
-  CREATE INDEX tasks_asking ON baton.tasks (status_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_asking ON baton.tasks (status_at, due_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_unusual ON baton.tasks (state, key) WHERE state > 3;
   CREATE INDEX tasks_run_unfinished ON baton.tasks (correlation_id) WHERE correlation_id <> id AND state IN (1, 2, 6, 8);
 
   -- The body is text, since jsonb refuses \\u0000.

@@ -34,7 +34,8 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX tasks_due ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses < 2;
   CREATE INDEX tasks_suspect ON tasks (agent, due_at) WHERE due_at IS NOT NULL AND losses >= 2;
   CREATE INDEX tasks_deadline ON tasks (agent, deadline) WHERE deadline IS NOT NULL AND state IN (1, 2, 6, 8);
-  CREATE INDEX tasks_asking ON tasks (status_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_asking ON tasks (status_at, due_at) WHERE state IN (6, 8);
+  CREATE INDEX tasks_unusual ON tasks (state) WHERE state > 3;
   CREATE INDEX tasks_run_unfinished ON tasks (correlation_id) WHERE correlation_id <> id AND state IN (1, 2, 6, 8);
 
   -- How many tasks have ended in each state. To count a million in the index takes a tenth of a second.

@@ -1,6 +1,6 @@
 /** How many tasks began and ended, and when. The cost follows the tasks of the period, and not the size of the store. */
 import type { Activity, Dialect, Period } from './contract.js';
-import { allKeys, byOwner, groups, keyAt } from './landmarks.js';
+import { allKeys, byOwner, groups, KEY, keyAt } from './landmarks.js';
 
 const ROWS_AT_ONCE = 5000;
 const ENDED = 'state IN (3, 4, 5, 7) AND status_at >= :from AND status_at < :to';
@@ -36,7 +36,7 @@ export async function countActivity(db: Dialect, period: Period): Promise<Map<nu
 
   // Tasks that began earlier may have ended in the period.
   const older = `SELECT ${ENDINGS} FROM ${db.strings(':owners')} AS owners CROSS JOIN ${byOwner(db, undefined)}
-    agent = :agent AND owner = value AND ${ENDED} AND tasks.key < :first GROUP BY 1`;
+    agent = :agent AND owner = value AND ${ENDED} AND ${KEY} < :first GROUP BY 1`;
   for await (const group of groups(db)) await add(older, { ...group, first });
   return steps;
 }

@@ -1,7 +1,7 @@
 /**
- * This folder reads across all agents and owners, for the console. Writes pay for no index of its own, so it makes do
- * with the others and with keys, which rise with time. Where the nodes' clocks differ, a bound in time is off by as much.
- * Both drivers run the same SQL, in short statements, so one answer is not one snapshot.
+ * This folder reads across all agents and owners, for the console. An index that every task paid for would slow the
+ * writes, so it makes do with those that exist, and with keys, which rise with time. Where the nodes' clocks differ, a
+ * bound in time is off by as much. Both drivers run the same SQL, in short statements, so an answer is not one snapshot.
  */
 import type { TaskState } from '../../protocol/types.js';
 import type { TaskRecord } from '../contract.js';

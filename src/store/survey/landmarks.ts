@@ -9,6 +9,9 @@ export type Group = Record<'agent' | 'owners', string>;
 /** From `low` up to but not including `high`. */
 export type Keys = Record<'low' | 'high', number>;
 
+/** The key, in a form that keeps PostgreSQL from reading by it where another index is meant. */
+export const KEY = '(tasks.key + 0)';
+
 /** The index by agent and owner: of all tasks, or of one context's. */
 export function byOwner(db: Dialect, context: string | undefined): string {
   return context === undefined

@@ -1,15 +1,18 @@
 /**
- * A page of tasks, by falling key. A filter that most tasks pass is met by reading the newest rows. For any other, each
- * owner's tasks are looked up in an index, a group of owners at a time, and the best are kept.
+ * A page of tasks, by falling key. Unusual states have an index. A filter that most tasks pass is met by reading the
+ * newest rows. For any other, each owner's tasks are looked up, a group of owners at a time, and the best are kept.
  */
 import { STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import type { Dialect, Found, Search } from './contract.js';
-import { allKeys, byOwner, groups, keyAt, type Group, type Keys } from './landmarks.js';
+import { allKeys, byOwner, groups, KEY, keyAt, type Group, type Keys } from './landmarks.js';
 
 /** So many rows are read in a few milliseconds. */
 const FEW = 5000;
 /** How much earlier than the task before it a task may claim to have been stored. */
 const CLOCK_SKEW = 5000;
+
+/** Failed, cancelled, rejected or asking. */
+const isUnusual = (code: number): boolean => code > STATE_CODES.TASK_STATE_COMPLETED;
 
 export async function searchTasks(db: Dialect, search: Search): Promise<Found> {
   const { since, until, before = Infinity, limit } = search;
@@ -39,13 +42,17 @@ class Hunt {
 
   async rows(): Promise<TaskRow[]> {
     const { agent, context, low, high } = this.values;
-    const unfiltered = agent === undefined && context === undefined && !this.search.states;
-    const edge = unfiltered ? low : Math.max(low, high - FEW);
-    this.best = await this.db.rows<TaskRow>(
-      `SELECT ${TASK_COLUMNS} FROM ${this.db.table('tasks')} WHERE key >= :low AND key < :high AND ${this.inStates}
-       ${agent === undefined ? '' : 'AND agent = :agent'} ${this.inContext} ORDER BY key DESC LIMIT :wanted`,
-      { ...this.values, low: edge },
-    );
+    const byStateAlone = agent === undefined && context === undefined;
+    if (
+      this.codes.every(isUnusual) &&
+      (byStateAlone || (await this.count(`${this.unusual} AND ${this.inStates}`)) < FEW)
+    ) {
+      for (const code of this.codes) await this.keep(`${this.unusual} AND state = ${code} AND ${this.inBounds}`, 'key');
+      return this.best;
+    }
+
+    const edge = byStateAlone && !this.search.states ? low : Math.max(low, high - FEW);
+    await this.keep(`${this.db.table('tasks')} WHERE ${this.inStates} AND ${this.inBounds}`, 'key', { low: edge });
     if (this.last || edge === low) return this.best;
 
     this.values.high = edge;
@@ -70,16 +77,27 @@ class Hunt {
     return this.values.context === undefined ? '' : 'AND context_id = :context';
   }
 
+  private get inBounds(): string {
+    const agent = this.values.agent === undefined ? '' : 'AND agent = :agent';
+    return `key >= :low AND key < :high ${agent} ${this.inContext}`;
+  }
+
+  private get unusual(): string {
+    return `${this.db.table('tasks', 'tasks_unusual')} WHERE state > ${STATE_CODES.TASK_STATE_COMPLETED}`;
+  }
+
+  /** It stops at `FEW`. */
+  private async count(from: string, values?: object): Promise<number> {
+    const text = `SELECT count(*) AS total FROM (SELECT 1 FROM ${from} LIMIT ${FEW}) AS few`;
+    return (await this.db.rows<{ total: number }>(text, { ...this.values, ...values }))[0]?.total ?? 0;
+  }
+
   /** Whichever index is used, the other condition costs a row for each task, so the smaller one should lead. */
   private async stateIsRarer(context: string): Promise<boolean> {
-    const count = async (from: string, group?: Group): Promise<number> => {
-      const text = `SELECT count(*) AS total FROM (SELECT 1 FROM ${from} LIMIT ${FEW}) AS few`;
-      return (await this.db.rows<{ total: number }>(text, { context, ...group }))[0]?.total ?? 0;
-    };
-    if ((await count(`${byOwner(this.db, context)} TRUE`)) < FEW) return false;
+    if ((await this.count(`${byOwner(this.db, context)} TRUE`)) < FEW) return false;
     let total = 0;
     for await (const group of groups(this.db, this.values.agent)) {
-      total += await count(`${this.eachOwner(undefined)} AND ${this.inStates}`, group);
+      total += await this.count(`${this.eachOwner(undefined)} AND ${this.inStates}`, group);
       if (total >= FEW) return false;
     }
     return true;
@@ -97,18 +115,15 @@ class Hunt {
       `SELECT tasks.key FROM ${byOwner(this.db, context)} agent = :agent AND owner = value AND ${matching} ORDER BY tasks.key DESC`,
       group,
     );
-    await this.keep(`${this.eachOwner(context)} AND ${matching}`, { ...group, low: pivot ?? this.values.low });
+    await this.keep(`${this.eachOwner(context)} AND ${matching}`, KEY, { ...group, low: pivot ?? this.values.low });
   }
 
   /** This index has them by the time of their status, which is never before they were stored. */
   private async byStatus(group: Group): Promise<void> {
     const floor = (): number => Math.max(this.search.since ?? 0, this.last?.created_at ?? 0) - CLOCK_SKEW;
-    const matching = `status_at >= :floor AND tasks.key >= :low AND tasks.key < :high ${this.inContext}`;
+    const matching = `status_at >= :floor AND ${KEY} >= :low AND ${KEY} < :high ${this.inContext}`;
     const from = `${this.eachOwner(undefined)} AND ${this.inStates} AND ${matching}`;
-    const [{ total } = { total: 0 }] = await this.db.rows<{ total: number }>(
-      `SELECT count(*) AS total FROM (SELECT 1 FROM ${from} LIMIT ${FEW}) AS few`,
-      { ...this.values, ...group, floor: floor() },
-    );
+    const total = await this.count(from, { ...group, floor: floor() });
     if (total === 0) return;
     // Too many to sort. The latest statuses of one owner make a page, whose age then rules out nearly all the rest.
     for (const code of total < FEW ? [] : this.codes) {
@@ -117,9 +132,9 @@ class Hunt {
          AND ${matching} ORDER BY status_at DESC`,
         { ...group, code, floor: floor() },
       );
-      if (pivot !== undefined) await this.keep(`${from} AND state = :code`, { ...group, code, floor: pivot });
+      if (pivot !== undefined) await this.keep(`${from} AND state = :code`, KEY, { ...group, code, floor: pivot });
     }
-    await this.keep(from, { ...group, floor: floor() });
+    await this.keep(from, KEY, { ...group, floor: floor() });
   }
 
   /** Among the owners that can fill a page by themselves, the highest value at the end of that page. */
@@ -131,10 +146,10 @@ class Hunt {
     return row?.pivot ?? undefined;
   }
 
-  private async keep(from: string, values: object): Promise<void> {
+  private async keep(from: string, order: string, values?: object): Promise<void> {
     const rows = await this.db.rows<TaskRow>(
       `SELECT ${TASK_COLUMNS} FROM ${this.db.table('tasks')}
-       WHERE key IN (SELECT tasks.key FROM ${from} ORDER BY tasks.key DESC LIMIT :wanted)`,
+       WHERE key IN (SELECT tasks.key FROM ${from} ORDER BY ${order} DESC LIMIT :wanted)`,
       { ...this.values, ...values },
     );
     const byKey = new Map([...this.best, ...rows].map((row) => [row.key, row]));
