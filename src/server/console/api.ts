@@ -138,6 +138,8 @@ export interface LogRow {
   failed?: true;
   /** The operation that it belongs to. A sleep, a question or a call lasts from its first row to its last. */
   op?: string;
+  /** Its call is not over with this row. */
+  pending?: true;
   /** When a step or an attempt began. */
   startedAt?: number;
   /** When a sleep ends, or the next attempt is due. */

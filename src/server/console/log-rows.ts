@@ -18,7 +18,7 @@ export function logRows(task: TaskRecord, page: Logged[], { openings, answered }
   const calls = new Calls(task.id, task.agent, [...earlier, ...page]);
   return page.map(({ seq, at, entry }) => {
     const told = ofCall(entry, calls) ?? tell(entry, answered.get(seq));
-    return { seq, at, ...told, title: gistOf(told.title) };
+    return { seq, at, ...told, title: gistOf(told.title), pending: entry.type === 'call' || undefined };
   });
 }
 
