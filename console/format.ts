@@ -49,9 +49,14 @@ export function size(bytes: number): string {
   return bytes < 1e6 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 }
 
-/** Enough of a UUID to tell it from its neighbours. An id that a caller chose stays whole. */
+/** The end of a UUID, since its start is a time that its neighbours share. An id that a caller chose stays whole. */
 export function shortId(id: string): string {
-  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(id) ? id.slice(0, 8) : id;
+  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(id) ? id.slice(-8) : id;
+}
+
+/** Whether some text, or the start of it, is JSON rather than words. */
+export function looksLikeData(text: string): boolean {
+  return /^\s*(\{|\[\s*[{["\d])/.test(text);
 }
 
 export function messageOf(error: unknown): string {

@@ -2,7 +2,7 @@ import { TaskFold } from '../../src/protocol/fold.js';
 import { isAsking, isSettled } from '../../src/protocol/states.js';
 import type { Message, StreamResponse, Task } from '../../src/protocol/types.js';
 import { Observable } from '../observable.js';
-import { pause, Refusal } from './request.js';
+import { pause, Refusal, Unreachable } from './request.js';
 import { Call } from './rpc.js';
 
 const REATTACH_AFTER = 1000;
@@ -54,7 +54,7 @@ export class Conversation {
       };
       void this.make(call, onEvent)
         .catch(async (error: unknown) => {
-          reject(error as Error);
+          reject(error instanceof Refusal ? error : new Unreachable());
           // Someone else may have answered first.
           if (asker && error instanceof Refusal) await this.fetchTask(asker, 'GetTask').catch(() => undefined);
         })

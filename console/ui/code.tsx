@@ -19,7 +19,7 @@ export function Code({ text, isJson = false }: { text: string; isJson?: boolean 
   const shown = text.slice(0, MOST_SHOWN);
   return (
     <div class="code">
-      <pre>{isJson ? coloured(shown) : shown}</pre>
+      <pre>{isJson ? shown.split(/(?<=\n)/).map(jsonLine) : shown}</pre>
       {text !== shown && <p class="muted">And {counted(text.length - MOST_SHOWN, 'more character')}. Copy has all.</p>}
       <ActionButton act={copy}>{copied ? 'Copied' : 'Copy'}</ActionButton>
     </div>
@@ -30,11 +30,16 @@ export function JsonCode({ value }: { value: unknown }): JSX.Element {
   return <Code text={JSON.stringify(value, null, 2)} isJson />;
 }
 
-function coloured(json: string): ComponentChildren {
-  return json.split(JSON_TOKEN).map((piece, index) => {
-    const kind = TOKEN_CLASSES[index % TOKEN_CLASSES.length];
-    return kind && piece ? <span class={kind}>{piece}</span> : piece;
-  });
+/** A block, so that a line which wraps keeps its indent. */
+function jsonLine(line: string): JSX.Element {
+  return (
+    <span class="json-line" style={{ '--depth': line.length - line.trimStart().length }}>
+      {line.split(JSON_TOKEN).map((piece, index) => {
+        const kind = TOKEN_CLASSES[index % TOKEN_CLASSES.length];
+        return kind && piece ? <span class={kind}>{piece}</span> : piece;
+      })}
+    </span>
+  );
 }
 
 /** Its content is drawn only while it is open. */

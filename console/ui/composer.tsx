@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { AgentSkill } from '../../src/protocol/card.js';
 import type { Json, Message, Part } from '../../src/protocol/types.js';
-import { messageOf } from '../format.js';
+import { looksLikeData, messageOf } from '../format.js';
 import { useAction } from './action.js';
 import { Problem } from './page.js';
 
@@ -37,9 +37,9 @@ export function Composer({ verb, skills = [], example, blocked = false, send }: 
     setDraft(newDraft());
   });
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!example) return;
-    edit({ ...example, isData: /^\s*\{/.test(example.text) });
+    edit({ ...example, isData: looksLikeData(example.text) });
     box.current?.focus();
   }, [example]);
 

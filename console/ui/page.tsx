@@ -1,6 +1,6 @@
 /** The frame of a view, and its loading, empty and refused states. */
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useId, useRef } from 'preact/hooks';
+import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import type { Polled } from '../data/poll.js';
 import { disconnectedAt } from '../data/request.js';
 import { useObserved } from '../observable.js';
@@ -16,11 +16,11 @@ let isFirstPage = true;
 
 export function Page({ title, above, aside, children }: Titled & { above?: ComponentChildren }): JSX.Element {
   const heading = useRef<HTMLHeadingElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     document.title = `${title} · Baton`;
   }, [title]);
   // With no page load, nothing else tells a keyboard or a screen reader that the view has changed.
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!isFirstPage) heading.current?.focus({ preventScroll: true });
     isFirstPage = false;
   }, []);

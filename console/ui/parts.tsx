@@ -18,7 +18,7 @@ function content({ text, data, raw, url, filename, mediaType }: Part): JSX.Eleme
     <p class="cluster">
       <span class="mono">{filename ?? 'A file'}</span>
       <span class="muted">{mediaType}</span>
-      <span class="muted">{size(bytes)}</span>
+      {bytes > 0 && <span class="muted">{size(bytes)}</span>}
     </p>
   );
 }

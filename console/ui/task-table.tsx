@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { isTerminal } from '../../src/protocol/states.js';
 import type { TaskRow } from '../../src/server/console/api.js';
-import { duration, shortId } from '../format.js';
+import { duration, looksLikeData, shortId } from '../format.js';
 import { href } from '../router.js';
 import { State, When } from './marks.js';
 import { Table } from './page.js';
@@ -16,7 +16,9 @@ export function TaskTable({ tasks }: { tasks: TaskRow[] }): JSX.Element {
       {tasks.map((task) => (
         <tr key={task.id}>
           <td>
-            <a href={href(['tasks', task.id])}>{task.gist || `Task ${shortId(task.id)}`}</a>
+            <a class={looksLikeData(task.gist) ? 'mono' : undefined} href={href(['tasks', task.id])}>
+              {task.gist || `Task ${shortId(task.id)}`}
+            </a>
           </td>
           <td>
             <State state={task.state} />

@@ -15,7 +15,9 @@ export function Artifact({ id, name, description, parts }: ArtifactView): JSX.El
         <div class="body stack part">
           <div class="cluster">
             {part.filename && <span class="mono">{part.filename}</span>}
-            <span class="muted">{part.mediaType}</span>
+            <span class="muted">
+              {part.kind === 'link' ? 'A link, which the console does not load' : part.mediaType}
+            </span>
             {part.content && (
               <>
                 <span class="muted">{size(part.bytes)}</span>

@@ -81,7 +81,7 @@ function Nodes({ nodes, now }: Overview): JSX.Element {
       {nodes.length === 0 ? (
         <Empty title="No node is alive">Tasks wait until a server runs on this store.</Empty>
       ) : (
-        <Table name="nodes" columns={['Node', 'Claims last', 'Tasks']}>
+        <Table name="nodes" columns={['Node', 'Heartbeat lasts', 'Tasks']}>
           {nodes.map(({ id, expiresAt, tasks }) => (
             <tr key={id}>
               <td class="mono" title={id}>

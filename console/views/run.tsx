@@ -6,7 +6,7 @@ import { counted, dateTime, duration, shortId } from '../format.js';
 import { href, replace, useRoute } from '../router.js';
 import { Inspector } from '../ui/inspector.js';
 import { LongList } from '../ui/long-list.js';
-import { Pill, type Tone } from '../ui/marks.js';
+import { State, type Tone } from '../ui/marks.js';
 import { Facts, Loaded, Page, Panel } from '../ui/page.js';
 import { TaskTable } from '../ui/task-table.js';
 
@@ -29,12 +29,13 @@ export function RunView({ id }: { id: string }): JSX.Element {
       <a href={href(['tasks'])}>Tasks</a> / <span class="mono">{id}</span>
     </>
   );
-  const agent = run.data?.tasks[0]?.agent;
-  const state = run.data && (
-    <Pill tone={run.data.finished ? 'plain' : 'busy'}>{run.data.finished ? 'ended' : 'live'}</Pill>
-  );
+  const first = run.data?.tasks[0];
   return (
-    <Page title={agent ? `A run of ${agent}` : 'Run'} above={above} aside={state}>
+    <Page
+      title={first ? `A run of ${first.agent}` : 'Run'}
+      above={above}
+      aside={first && <State state={first.state} />}
+    >
       <Loaded from={run}>
         {(data) => (
           <>
@@ -74,7 +75,7 @@ function Diagram({ id, run: { parties, arrows, more, finished } }: { id: string;
           <LongList
             label="Arrows"
             items={arrows}
-            rowHeight={36}
+            rowHeight={34}
             chosen={chosen}
             choose={choose}
             head={head}
@@ -119,7 +120,7 @@ function Line({ arrow, parties, start }: { arrow: Arrow; parties: string[]; star
       <span class="muted">{duration(arrow.at - start)}</span>
       <div class="lifelines">
         <div
-          class={`arrow ${direction} ${stroke} ${arrow.failed && tone !== 'wary' ? 'bad' : tone}`}
+          class={`arrow ${direction} ${stroke} ${arrow.failed ? 'bad' : tone}`}
           style={{ '--first': Math.min(from, to), '--lanes': Math.abs(to - from) }}
           title={arrow.gist}
         >

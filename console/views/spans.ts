@@ -15,7 +15,7 @@ export function spansOf(rows: LogRow[]): Span[] {
   return rows.map((row) => {
     const wait = row.op === undefined ? undefined : waits.get(row.op);
     if (wait) {
-      wait.to = row.at;
+      wait.to = row.pending ? Infinity : row.at;
       return { row, from: row.at };
     }
     if (row.startedAt !== undefined) return { row, from: row.startedAt, to: row.at };

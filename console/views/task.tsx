@@ -5,7 +5,7 @@ import type { TaskDetail } from '../../src/server/console/api.js';
 import { usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
 import { Call } from '../data/rpc.js';
-import { counted, dateTime, duration, shortId } from '../format.js';
+import { counted, dateTime, duration, looksLikeData, shortId } from '../format.js';
 import { href } from '../router.js';
 import { ActionButton } from '../ui/action.js';
 import { Code, Disclosure } from '../ui/code.js';
@@ -25,7 +25,11 @@ export function TaskView({ id }: { id: string }): JSX.Element {
     </>
   );
   return (
-    <Page title={detail.data?.gist || 'Task'} above={above} aside={detail.data && <Actions {...detail.data} />}>
+    <Page
+      title={detail.data ? titleOf(detail.data) : 'Task'}
+      above={above}
+      aside={detail.data && <Actions {...detail.data} />}
+    >
       <Loaded from={detail}>
         {(task) => (
           <>
@@ -41,6 +45,10 @@ export function TaskView({ id }: { id: string }): JSX.Element {
       </Loaded>
     </Page>
   );
+}
+
+function titleOf({ gist, agent }: TaskDetail): string {
+  return gist === '' || looksLikeData(gist) ? `A task of ${agent}` : gist;
 }
 
 function Actions({ id, state, agentPath, correlationId }: TaskDetail): JSX.Element {
@@ -86,6 +94,8 @@ function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDet
   const asking = isAsking(state);
   if (!asking && !cause && statusParts.length === 0) return null;
 
+  // A failure says the same in words and as data.
+  const details = tone === 'bad' && statusParts[0]?.text ? statusParts.slice(1) : [];
   const answer = (path: string, draft: Message): Promise<void> => {
     const message = { ...draft, taskId: id, contextId };
     return new Call(path, 'SendMessage', { message, configuration: { returnImmediately: true } }).send();
@@ -93,7 +103,8 @@ function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDet
   return (
     <Panel title={asking ? 'Waiting for an answer' : tone === 'bad' ? 'What went wrong' : 'Status'} tone={tone}>
       <div class="body stack">
-        <Parts parts={statusParts} />
+        <Parts parts={statusParts.filter((part) => !details.includes(part))} />
+        {details.length > 0 && <Disclosure summary="Details">{() => <Parts parts={details} />}</Disclosure>}
         {cause && (
           <>
             <h3>The cause, which its caller was not told</h3>

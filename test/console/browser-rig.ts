@@ -1,0 +1,56 @@
+/** One Chromium for a suite, and a page for each test. */
+import { execSync } from 'node:child_process';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { program } from '../support/requires.js';
+
+export const CHROMIUM = program('chromium', "install Debian's chromium");
+
+let browser;
+
+export function chromiumForSuite() {
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: execSync('command -v chromium').toString().trim() });
+  });
+  afterAll(() => browser.close());
+}
+
+export async function newPage(options?) {
+  const page = await browser.newPage(options);
+  onTestFinished(() => page.close());
+  return page;
+}
+
+/** The test fails if the console throws, or breaks its own content security policy. */
+export async function openConsole(server, path = '', options?) {
+  const page = await newPage(options);
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  await page.addInitScript(() => {
+    addEventListener('securitypolicyviolation', ({ violatedDirective }) => {
+      if (self === top) reportError(new Error(violatedDirective));
+    });
+  });
+  onTestFinished(() => expect(faults).toEqual([]));
+  await page.goto(`${server.url}/console/${path}`);
+  return page;
+}
+
+export const panel = (page, name) => page.getByRole('region', { name, exact: true });
+export const button = (scope, name) => scope.getByRole('button', { name, exact: true });
+export const link = (scope, name) => scope.getByRole('link', { name, exact: true });
+
+/** Waits until the element's text has each of these. */
+export async function shows(locator, ...texts) {
+  for (const text of texts) await expect.poll(() => locator.textContent()).toMatch(text);
+}
+
+export async function type(page, text) {
+  await page.getByRole('textbox').fill(text);
+  await page.keyboard.press('Control+Enter');
+}
+
+/** Whether the page is wider than its window. */
+export function overflows(page) {
+  return page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
+}

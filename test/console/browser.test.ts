@@ -1,0 +1,14 @@
+/** The console's page, in real Chromium. */
+import { describe } from 'vitest';
+import { program, requires } from '../support/requires.js';
+import { CHROMIUM, chromiumForSuite } from './browser-rig.js';
+import { safety } from './browser-safety.js';
+import { tryingAgents } from './browser-try-it.js';
+import { views } from './browser-views.js';
+
+requires(CHROMIUM, program('curl', "use your system's package manager"))('the console in Chromium', () => {
+  chromiumForSuite();
+  describe('trying an agent', tryingAgents);
+  describe('views', views);
+  describe('safety', safety);
+});
