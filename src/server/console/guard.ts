@@ -22,7 +22,7 @@ export function guardAll(request: FastifyRequest, reply: FastifyReply): HttpRefu
 
 /** A link may lead to the page, but not to the API. An `img` or a `script` sends no `Origin`, and is known by this. */
 export function guardApi({ method, headers }: FastifyRequest): HttpRefusal | undefined {
-  if (!['same-origin', 'none'].includes(String(headers['sec-fetch-site'] ?? 'none'))) return foreign();
+  if (!['same-origin', 'none'].includes(headers['sec-fetch-site'] ?? 'none')) return foreign();
   if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers['content-type'] ?? '')) {
     return new HttpRefusal(415, 'INVALID_REQUEST', 'Send JSON, with Content-Type: application/json.');
   }

@@ -5,7 +5,7 @@ import { tellStory } from '../../runtime/story/story.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import type { Logged } from '../../store/entries.js';
 import type { Survey } from '../../store/survey/contract.js';
-import type { Run } from './api.js';
+import type { ArrowPayload, Run } from './api.js';
 import { lineInBrief } from './gist.js';
 import { missing } from './problems.js';
 import { pagesOf } from './reading.js';
@@ -34,8 +34,9 @@ export class Runs {
     return (await this.told(id)).run;
   }
 
-  async line(id: string, arrow: string): Promise<ProtocolLine> {
-    return (await this.told(id)).lines.find((line) => line.message_id === arrow) ?? missing('arrow');
+  async line(id: string, arrow: string): Promise<ArrowPayload> {
+    const { lines } = await this.told(id);
+    return (lines.find((line) => line.message_id === arrow) as ArrowPayload | undefined) ?? missing('arrow');
   }
 
   private told(id: string): Promise<Told> {

@@ -8,7 +8,7 @@ import type { AcceptedEntry, Entry } from '../../store/entries.js';
 import { LOG_PAGE } from '../../store/events.js';
 import type { Survey } from '../../store/survey/contract.js';
 import { pathOf } from './agents.js';
-import type { LogPage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
+import type { LogEntry, LogPage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
 import type { Source } from './door.js';
 import { gistOfParts } from './gist.js';
 import { logRows } from './log-rows.js';
@@ -79,9 +79,9 @@ export class Tasks {
     return { rows: page.length > 0 ? logRows(task, page, await this.reading(task, through)) : [], through };
   }
 
-  async entry(id: string, seq: number): Promise<Entry> {
+  async entry(id: string, seq: number): Promise<LogEntry> {
     if (seq < 1 || seq > (await this.record(id)).seq) missing('entry');
-    return (await this.entryAt(id, seq)) ?? missing('entry');
+    return ((await this.entryAt(id, seq)) as LogEntry | undefined) ?? missing('entry');
   }
 
   private async entryAt(id: string, seq: number): Promise<Entry | undefined> {
