@@ -67,6 +67,7 @@ export function LongList<T>({
     event.preventDefault();
     const item = items[Math.max(0, Math.min(items.length - 1, (chosen < 0 ? top - 1 : chosen) + step))];
     if (item) choose(item);
+    box.current?.scrollIntoView({ block: 'nearest' });
   };
 
   return (

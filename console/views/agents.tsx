@@ -32,9 +32,7 @@ function Cards({ agents }: Agents): JSX.Element {
             </h2>
             <Pill tone={served ? 'good' : 'plain'}>{served ? 'served here' : 'in the store'}</Pill>
           </header>
-          <p class="muted">
-            {served?.card.description ?? 'It has tasks in this store. This process does not serve it.'}
-          </p>
+          <p class="muted">{served?.card.description ?? 'It has tasks in this store, and no address here.'}</p>
           {served && <Tags tags={served.card.skills.map(({ id }) => id)} />}
           <footer class="cluster">
             {served && (

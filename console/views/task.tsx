@@ -103,15 +103,15 @@ function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDet
   return (
     <Panel title={asking ? 'Waiting for an answer' : tone === 'bad' ? 'What went wrong' : 'Status'} tone={tone}>
       <div class="body stack">
-        <Parts parts={statusParts.filter((part) => !details.includes(part))} />
-        {details.length > 0 && <Disclosure summary="Details">{() => <Parts parts={details} />}</Disclosure>}
         {cause && (
           <>
-            <h3>The cause, which its caller was not told</h3>
             <p class="prose mono">{cause.message}</p>
             <Disclosure summary="Stack trace">{() => <Code text={cause.trace} />}</Disclosure>
+            <h3>What its caller was told</h3>
           </>
         )}
+        <Parts parts={statusParts.filter((part) => !details.includes(part))} />
+        {details.length > 0 && <Disclosure summary="Details">{() => <Parts parts={details} />}</Disclosure>}
         {asking && agentPath === undefined && (
           <p class="muted">The answer must come from its caller, through a server that serves this agent.</p>
         )}

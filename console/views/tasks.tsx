@@ -7,6 +7,7 @@ import { count } from '../format.js';
 import { href, type Query, replace, useRoute } from '../router.js';
 import { Empty, Loaded, Page } from '../ui/page.js';
 import { TaskTable } from '../ui/task-table.js';
+import { TimeField } from '../ui/time-field.js';
 
 type Filter = Record<'agent' | 'state' | 'context' | 'since' | 'until', string | undefined>;
 
@@ -14,7 +15,7 @@ export function TasksView(): JSX.Element {
   const { agent, state, context, since, until, page } = useRoute().query;
   const filter = { agent, state, context, since, until };
   const isFiltered = Object.values(filter).some(Boolean);
-  const found = usePoll<TaskPage>(api(['tasks'], { ...filter, page }));
+  const found = usePoll<TaskPage>(api(['tasks'], { ...filter, context: context?.trim(), page }));
   const asking = !!found.data?.asking && (
     <a class="pill wary" href={href(['tasks'], { state: 'asking' })}>
       {count(found.data.asking)} waiting for an answer
@@ -66,16 +67,6 @@ function Filters({ filter, isFiltered }: { filter: Filter; isFiltered: boolean }
   const known = usePoll<Agents>(api(['agents']), () => 10_000).data?.agents ?? [];
   const agents = new Set([...known.map(({ name }) => name), ...(filter.agent ? [filter.agent] : [])]);
   const change = (fields: Query): void => replace(href(['tasks'], { ...filter, ...fields }));
-  const time = (label: string, name: 'since' | 'until'): JSX.Element => (
-    <label>
-      {label}
-      <input
-        type="datetime-local"
-        value={localTime(Number(filter[name]))}
-        onChange={(event) => change({ [name]: Date.parse(event.currentTarget.value) || undefined })}
-      />
-    </label>
-  );
   return (
     <div class="filters" role="search">
       <label>
@@ -110,8 +101,8 @@ function Filters({ filter, isFiltered }: { filter: Filter; isFiltered: boolean }
           onInput={(event) => change({ context: event.currentTarget.value })}
         />
       </label>
-      {time('Opened after', 'since')}
-      {time('Opened before', 'until')}
+      <TimeField label="Opened after" time={Number(filter.since)} change={(since) => change({ since })} />
+      <TimeField label="Opened before" time={Number(filter.until)} change={(until) => change({ until })} />
       {isFiltered && (
         <a class="button" href={href(['tasks'])}>
           Clear
@@ -119,10 +110,4 @@ function Filters({ filter, isFiltered }: { filter: Filter; isFiltered: boolean }
       )}
     </div>
   );
-}
-
-/** As a `datetime-local` input holds it. */
-function localTime(time: number): string {
-  const shifted = new Date(time - new Date(time).getTimezoneOffset() * 60_000);
-  return Number.isNaN(shifted.getTime()) ? '' : shifted.toISOString().slice(0, 16);
 }

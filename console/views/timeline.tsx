@@ -87,14 +87,15 @@ function Entry({ span: { row, from, to }, start, end }: { span: Span; start: num
     left: `${place(left)}%`,
     width: `${place(right) - place(left)}%`,
   });
+  const retryAt = row.kind === 'attempt' || row.kind === 'call' ? row.until : undefined;
   return (
-    <div class={`entry ${row.failed ? 'bad' : TONES[row.kind]}`}>
+    <div class={`entry ${row.failed ? 'bad' : retryAt === undefined ? TONES[row.kind] : 'wary'}`}>
       <span class="muted">{duration(row.at - start)}</span>
       <span class="what">
         <strong>{row.title}</strong> <span class="muted">{row.gist}</span>
       </span>
       <span class="track">
-        {row.kind === 'attempt' && row.until !== undefined && <i class="back-off" style={bar(row.at, row.until)} />}
+        {retryAt !== undefined && <i class="back-off" style={bar(row.at, retryAt)} />}
         <i class={to === undefined ? 'instant' : undefined} style={bar(from, to ?? from)} />
       </span>
       <span>{to !== undefined && duration(Math.min(to, end) - from)}</span>

@@ -89,7 +89,7 @@ export function safety() {
     const other = await otherSite();
     const script = `<script>document.getElementById('mark').textContent = 'ran'; fetch('${other.url}/fetch')</script>`;
     const html = `<link rel=stylesheet href="${other.url}/style"><p id=mark>inert</p><img src="${other.url}/img">
-      <iframe src="${other.url}/frame"></iframe>${script}`;
+      <iframe src="${other.url}/frame"></iframe><meta http-equiv=refresh content="0;${other.url}/away">${script}`;
     const svg = `<svg xmlns="http://www.w3.org/2000/svg"><text id="mark" y="20">inert</text>
       <image href="${other.url}/image" width="9" height="9"/>${script}</svg>`;
     const server = await serving(() =>
