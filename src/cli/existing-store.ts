@@ -34,7 +34,7 @@ export async function existingDb(given: string | undefined): Promise<string> {
 /** Opens a store, but never makes one. */
 export async function openExisting(given: string | undefined): Promise<Store> {
   const { openStore } = await import('../store/open.js');
-  return openStore(await existingDb(given));
+  return openStore(await existingDb(given), { existing: true });
 }
 
 /** Opening an empty file would make a store of it. */

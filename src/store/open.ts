@@ -6,6 +6,8 @@ export const DEFAULT_DB = '.baton/baton.db';
 
 export interface StoreOptions {
   now?: () => number;
+  /** Refuses a PostgreSQL database that holds no store yet. */
+  existing?: boolean;
 }
 
 export function isPostgres(db: string): boolean {
@@ -13,13 +15,13 @@ export function isPostgres(db: string): boolean {
 }
 
 /** `db` is a `postgres://` URL, a SQLite file, which is made if it is missing, or `:memory:`. */
-export async function openStore(db: string, { now = Date.now }: StoreOptions = {}): Promise<Store> {
+export async function openStore(db: string, { now = Date.now, existing }: StoreOptions = {}): Promise<Store> {
   if (isPostgres(db)) {
     const [{ openDatabase }, { PostgresStore }] = await Promise.all([
       import('./postgres/database.js'),
       import('./postgres/store.js'),
     ]);
-    return new PostgresStore(await openDatabase(db), now);
+    return new PostgresStore(await openDatabase(db, existing), now);
   }
   // The rest of a URL or a connection string may hold a password.
   const scheme = /^([a-z][a-z\d+.:-]+):\/\//i.exec(db)?.[1];

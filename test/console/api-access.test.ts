@@ -126,6 +126,13 @@ test('baton console shows a SQLite store, and runs nothing', async ({ workspace 
 
 requires(POSTGRES)('baton console on PostgreSQL', () => {
   const postgres = postgresForSuite();
+  test('makes no store in an empty database', async ({ workspace }) => {
+    const db = await postgres.createDatabase();
+    const { code, stderr } = await workspace.run(['console', '--db', db, '--port', '0']);
+    expect([code, stderr]).toEqual([1, expect.stringContaining('There is no store in that database')]);
+    expect(await postgres.query("SELECT FROM pg_namespace WHERE nspname = 'baton'", db)).toEqual([]);
+  });
+
   test('shows the store without its password, and runs nothing', async ({ workspace }) => {
     const db = new URL(await postgres.createDatabase());
     db.searchParams.set('password', db.password);

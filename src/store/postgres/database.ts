@@ -21,7 +21,7 @@ export interface Database {
 }
 
 /** Connects and migrates, or says in one line why it cannot. */
-export async function openDatabase(url: string): Promise<Database> {
+export async function openDatabase(url: string, existing = false): Promise<Database> {
   // Such a URL would send part of its password to some other host.
   if (URL.canParse(url) && /@/.test(new URL(url).pathname + new URL(url).hash)) throw new SetupError(INVALID_URL);
   const types = new pg.TypeOverrides();
@@ -34,7 +34,12 @@ export async function openDatabase(url: string): Promise<Database> {
   pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
   try {
     const client = await pool.connect();
-    await migrate(client).finally(() => client.release(true));
+    try {
+      if (existing) await requireStore(client);
+      await migrate(client);
+    } finally {
+      client.release(true);
+    }
   } catch (error) {
     await pool.end();
     throw explain(error as NodeJS.ErrnoException, url);
@@ -46,6 +51,11 @@ export async function openDatabase(url: string): Promise<Database> {
     config,
     close: () => (closing ??= pool.end()),
   };
+}
+
+async function requireStore(client: pg.PoolClient): Promise<void> {
+  const { rowCount } = await client.query("SELECT FROM pg_tables WHERE schemaname = 'baton'");
+  if (!rowCount) throw new SetupError("There is no store in that database. Name the server's store with --db.");
 }
 
 /** Whether the server refused the statement for what it holds, so that it surely had no effect. */
