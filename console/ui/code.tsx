@@ -19,7 +19,13 @@ export function Code({ text, isJson = false }: { text: string; isJson?: boolean 
   const shown = text.slice(0, MOST_SHOWN);
   return (
     <div class="code">
-      <pre>{isJson ? shown.split(/(?<=\n)/).map(jsonLine) : shown}</pre>
+      <pre>
+        {isJson
+          ? inOrder(shown)
+              .split(/(?<=\n)/)
+              .map(jsonLine)
+          : shown}
+      </pre>
       {text !== shown && <p class="muted">And {counted(text.length - MOST_SHOWN, 'more character')}. Copy has all.</p>}
       <ActionButton act={copy}>{copied ? 'Copied' : 'Copy'}</ActionButton>
     </div>
@@ -28,6 +34,11 @@ export function Code({ text, isJson = false }: { text: string; isJson?: boolean 
 
 export function JsonCode({ value }: { value: unknown }): JSX.Element {
   return <Code text={JSON.stringify(value, null, 2)} isJson />;
+}
+
+/** A mark that turns the direction of writing would reorder the JSON around it. Its escape means the same. */
+function inOrder(json: string): string {
+  return json.replace(/\p{Bidi_Control}/gu, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 /** A block, so that a line which wraps keeps its indent. */

@@ -218,3 +218,23 @@ test('a bad request gets a problem that names the fault', async () => {
   expect(await api('tasks?since=yesterday')).toEqual({ message: 'since: must be a whole number.' });
   expect(logged.filter(({ level }) => level === 'error')).toEqual([]);
 });
+
+test("a call's auth and the query of its address are in no entry and no arrow", async () => {
+  const callee = await serving(() => 'heard');
+  const auth = { type: 'bearer', token: 'SECRET' };
+  const server = await serving(
+    async (task) => (await task.call(`${callee.url}/agents/subject?key=SECRET`, 'hi', { auth })).text,
+  );
+  const { task } = await server.send('go');
+  const read = async (path) => (await fetch(`${server.consoleUrl}api/${path}`)).json();
+
+  const [log, run] = [await read(`tasks/${task.id}/log`), await read(`runs/${task.id}`)];
+  const payloads = await Promise.all([
+    ...log.rows.map(({ seq }) => read(`tasks/${task.id}/log/${seq}`)),
+    ...run.arrows.map(({ id }) => read(`runs/${task.id}/arrows/${id}`)),
+  ]);
+  expect(payloads).toContainEqual(
+    expect.objectContaining({ event: 'submit', endpoint: `${callee.url}/agents/subject` }),
+  );
+  expect(JSON.stringify([log, run, payloads])).not.toContain('SECRET');
+});

@@ -73,6 +73,7 @@ export function tryingAgents() {
     await type(page, text);
     await page.getByText('SendStreamingMessage').click();
     await shows(panel(page, 'On the wire'), '"text": "Heard 1"');
+    await shows(page.locator('.json-line', { hasText: '$HOME' }), 'JSON\\n\\u202e"');
 
     const { stdout } = await promisify(exec)(await page.locator('pre', { hasText: 'curl' }).textContent());
     expect(stdout).toContain('Heard 2');

@@ -4,6 +4,7 @@ import fastifyStatic from '@fastify/static';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { TASK_STATES } from '../../protocol/states.js';
+import { StoreUnavailable } from '../../store/unavailable.js';
 import { HttpRefusal, httpStatusOf, toRefusal } from '../refusals.js';
 import { listAgents } from './agents.js';
 import type { Problem } from './api.js';
@@ -18,6 +19,9 @@ import { Tasks } from './tasks.js';
 
 /** From the package's root, which is as far from `src/` as from `dist/`. */
 const PAGE = fileURLToPath(new URL('../../../dist/console/', import.meta.url));
+
+/** The store's own message speaks of a write, and the console mostly reads. */
+const STORE_AWAY = 'The store is not answering: it may be down, or its disk may be full.';
 
 const whole = z
   .string()
@@ -39,7 +43,8 @@ export async function createConsole(source: Source): Promise<RequestListener> {
     const { statusCode = 500 } = error;
     const own = statusCode < 500 ? new HttpRefusal(statusCode, 'INVALID_REQUEST', 'The request is malformed.') : error;
     const refusal = guardAll(request, reply) ?? toRefusal(own, source.logger);
-    void reply.code(httpStatusOf(refusal)).send({ message: refusal.message } satisfies Problem);
+    const message = error instanceof StoreUnavailable ? STORE_AWAY : refusal.message;
+    void reply.code(httpStatusOf(refusal)).send({ message } satisfies Problem);
   }
   // A correlation id is a caller's, and may be all escapes.
   const app = Fastify({ routerOptions: { maxParamLength: 4096 }, frameworkErrors: refuse });
