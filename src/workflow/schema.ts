@@ -1,53 +1,13 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
-import { LIMITS } from '../protocol/limits.js';
-import { duration, text, webAddress } from './yaml-fields.js';
+import { worker } from './worker-schema.js';
+import { duration, text } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
 export const BOUNDS = { concurrency: 1000, rounds: 1000, items: 20_000, steps: 1000, workers: 1000 };
 
 const template = z.unknown();
 const condition = z.union([z.string(), z.boolean()], "must be an expression: '{% … %}'");
-const configKey = (what: string): z.ZodString =>
-  text.describe(`Names the variable that holds ${what}: analyst.token is read from ANALYST_TOKEN.`);
-
-const auth = z.discriminatedUnion('type', [
-  mapping({ type: z.literal('none') }),
-  mapping({ type: z.literal('bearer'), tokenConfigKey: configKey('the token') }),
-  mapping({
-    type: z.literal('api-key'),
-    tokenConfigKey: configKey('the key'),
-    header: text
-      .regex(/^[\w.-]+$/, 'must be the name of a header')
-      .optional()
-      .describe('Default: where the card says, or X-API-Key.'),
-  }),
-  mapping({
-    type: z.literal('oauth2'),
-    tokenUrl: webAddress,
-    clientId: text,
-    clientSecretConfigKey: configKey('the client secret'),
-    scopes: z.array(text).optional(),
-    audience: text.optional(),
-  }),
-]);
-
-const worker = mapping({
-  name: text.describe('What the log calls it.'),
-  capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
-  a2a: mapping({
-    endpoint: text
-      .refine(({ length }) => length <= LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
-      .describe("The agent's URL, or its card's."),
-    endpointConfigKey: configKey('another URL, which is used if it is set').optional(),
-    skill: text.optional(),
-    streaming: z.boolean().optional().describe('False polls, even where the agent can stream.'),
-    auth: auth.optional(),
-  })
-    .optional()
-    .describe('A remote agent.'),
-  agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
-});
 
 const policy = {
   timeout: duration.optional().describe('For the result, from each worker. Default 1h. On an ask, for the answer.'),
@@ -122,5 +82,3 @@ export const workflowSchema = mapping({
 }).meta({ title: 'A Baton workflow' });
 
 export type WorkflowSource = z.infer<typeof workflowSchema>;
-export type WorkerSource = z.infer<typeof worker>;
-export type AuthSource = z.infer<typeof auth>;

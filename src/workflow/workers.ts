@@ -3,13 +3,14 @@ import { ROUTING, type RoutedCallOptions } from '../agent/call.js';
 import type { Agent } from '../agent/define.js';
 import { skillsOf } from '../agent/skills.js';
 import type { TaskHandle } from '../agent/task.js';
-import type { Auth, Secret } from '../client/credentials.js';
+import type { Auth } from '../client/credentials.js';
 import { agentAddress } from '../client/discovery.js';
 import type { Reply } from '../client/types.js';
 import type { Content } from '../protocol/content.js';
 import { SetupError } from '../protocol/errors.js';
-import type { AuthSource, WorkerSource } from './schema.js';
-import type { Path, YamlFile } from './yaml-file.js';
+import { authOf, variableOf } from './secrets.js';
+import type { WorkerSource } from './worker-schema.js';
+import type { YamlFile } from './yaml-file.js';
 
 export interface Worker {
   name: string;
@@ -84,30 +85,4 @@ function claimEndpoint(
   throw new SetupError(
     `"${name}" shares its endpoint with "${other.name}", but not its credentials. Give both the same "auth".`,
   );
-}
-
-/** The secrets stay in the environment, and so out of the store. */
-function authOf(source: AuthSource | undefined, file: YamlFile, path: Path): Auth | undefined {
-  function secret(field: string, key: string): Secret {
-    const env = variableOf(key);
-    if (!process.env[env]?.trim())
-      file.report([...path, field], `the secret "${key}" is missing. Set the variable ${env}.`);
-    return { env };
-  }
-  switch (source?.type) {
-    case 'bearer':
-      return { type: 'bearer', token: secret('tokenConfigKey', source.tokenConfigKey) };
-    case 'api-key':
-      return { type: 'api-key', key: secret('tokenConfigKey', source.tokenConfigKey), header: source.header };
-    case 'oauth2': {
-      const { clientSecretConfigKey, ...rest } = source;
-      return { ...rest, clientSecret: secret('clientSecretConfigKey', clientSecretConfigKey) };
-    }
-    default:
-      return undefined;
-  }
-}
-
-function variableOf(key: string): string {
-  return key.toUpperCase().replace(/[^A-Z\d]/g, '_');
 }

@@ -1,0 +1,29 @@
+import type { Auth, Secret } from '../client/credentials.js';
+import type { AuthSource } from './worker-schema.js';
+import type { Path, YamlFile } from './yaml-file.js';
+
+/** The secrets stay in the environment, and so out of the store. */
+export function authOf(source: AuthSource | undefined, file: YamlFile, path: Path): Auth | undefined {
+  function secret(field: string, key: string): Secret {
+    const env = variableOf(key);
+    if (!process.env[env]?.trim())
+      file.report([...path, field], `the secret "${key}" is missing. Set the variable ${env}.`);
+    return { env };
+  }
+  switch (source?.type) {
+    case 'bearer':
+      return { type: 'bearer', token: secret('tokenConfigKey', source.tokenConfigKey) };
+    case 'api-key':
+      return { type: 'api-key', key: secret('tokenConfigKey', source.tokenConfigKey), header: source.header };
+    case 'oauth2': {
+      const { clientSecretConfigKey, ...rest } = source;
+      return { ...rest, clientSecret: secret('clientSecretConfigKey', clientSecretConfigKey) };
+    }
+    default:
+      return undefined;
+  }
+}
+
+export function variableOf(key: string): string {
+  return key.toUpperCase().replace(/[^A-Z\d]/g, '_');
+}

@@ -1,0 +1,49 @@
+/** The shape of a worker in a workflow file. The descriptions are what an editor shows. */
+import { z } from 'zod';
+import { LIMITS } from '../protocol/limits.js';
+import { text, webAddress } from './yaml-fields.js';
+import { mapping } from './yaml-file.js';
+
+export const configKey = (what: string): z.ZodString =>
+  text.describe(`Names the variable that holds ${what}: analyst.token is read from ANALYST_TOKEN.`);
+
+export const auth = z.discriminatedUnion('type', [
+  mapping({ type: z.literal('none') }),
+  mapping({ type: z.literal('bearer'), tokenConfigKey: configKey('the token') }),
+  mapping({
+    type: z.literal('api-key'),
+    tokenConfigKey: configKey('the key'),
+    header: text
+      .regex(/^[\w.-]+$/, 'must be the name of a header')
+      .optional()
+      .describe('Default: where the card says, or X-API-Key.'),
+  }),
+  mapping({
+    type: z.literal('oauth2'),
+    tokenUrl: webAddress,
+    clientId: text,
+    clientSecretConfigKey: configKey('the client secret'),
+    scopes: z.array(text).optional(),
+    audience: text.optional(),
+  }),
+]);
+
+export const worker = mapping({
+  name: text.describe('What the log calls it.'),
+  capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
+  a2a: mapping({
+    endpoint: text
+      .refine(({ length }) => length <= LIMITS.headerLength, `must be at most ${LIMITS.headerLength} characters`)
+      .describe("The agent's URL, or its card's."),
+    endpointConfigKey: configKey('another URL, which is used if it is set').optional(),
+    skill: text.optional(),
+    streaming: z.boolean().optional().describe('False polls, even where the agent can stream.'),
+    auth: auth.optional(),
+  })
+    .optional()
+    .describe('A remote agent.'),
+  agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
+});
+
+export type WorkerSource = z.infer<typeof worker>;
+export type AuthSource = z.infer<typeof auth>;
