@@ -1,0 +1,98 @@
+/** Semantic ranking: the cosine between the embeddings of a need and of each passage. */
+import { SetupError } from '../../protocol/errors.js';
+import type { Passage, PassageIndex } from './passages.js';
+
+/** Turns texts into vectors of one length: one for each text, in order. */
+export type Embed = (texts: string[], signal?: AbortSignal) => Promise<ArrayLike<number>[]>;
+
+/** The most that some servers take in one request. */
+const BATCH = 32;
+
+export class VectorIndex implements PassageIndex {
+  private readonly vectors = new Map<Passage, Float32Array>();
+  private readonly waiting = new Set<Passage>();
+  /** Resolves when the batch under way has ended, well or not. */
+  private underWay: Promise<unknown> | undefined;
+  private dimensions: number | undefined;
+
+  constructor(private readonly embed: Embed) {}
+
+  add(passage: Passage): void {
+    this.waiting.add(passage);
+  }
+
+  remove(passage: Passage): void {
+    this.waiting.delete(passage);
+    this.vectors.delete(passage);
+  }
+
+  async above(threshold: number, need: string, signal?: AbortSignal): Promise<[Passage, number][]> {
+    const [wanted] = (await unlessAborted(this.unitVectors([need], signal), signal)) as [Float32Array];
+    // Queries share a batch. If it fails or is aborted, the query that began it fails and another takes it up.
+    while (this.waiting.size > 0) await unlessAborted(this.underWay ?? this.beginBatch(signal), signal);
+
+    const found: [Passage, number][] = [];
+    this.vectors.forEach((vector, passage) => {
+      const score = Math.min(dot(wanted, vector), 1);
+      if (score > threshold) found.push([passage, score]);
+    });
+    return found;
+  }
+
+  private beginBatch(signal: AbortSignal | undefined): Promise<void> {
+    const batch: Passage[] = [];
+    for (const passage of this.waiting) if (batch.push(passage) === BATCH) break;
+    const texts = batch.map(({ text }) => text);
+    const stored = unlessAborted(this.unitVectors(texts, signal), signal)
+      .then((vectors) => {
+        // A card may have changed or gone in the meantime.
+        for (const [at, passage] of batch.entries()) {
+          if (this.waiting.delete(passage)) this.vectors.set(passage, vectors[at] as Float32Array);
+        }
+      })
+      .finally(() => (this.underWay = undefined));
+    this.underWay = stored.catch(() => undefined);
+    return stored;
+  }
+
+  private async unitVectors(texts: string[], signal: AbortSignal | undefined): Promise<Float32Array[]> {
+    signal?.throwIfAborted();
+    const vectors: unknown = await this.embed(texts, signal);
+    if (!Array.isArray(vectors) || vectors.length !== texts.length) {
+      const got = Array.isArray(vectors) ? String(vectors.length) : 'no array';
+      throw new SetupError(
+        `The embedder must return one vector for each text. It returned ${got} for ${String(texts.length)}.`,
+      );
+    }
+    return vectors.map((vector: ArrayLike<number> | null) => this.unitVector(Float32Array.from(vector ?? [])));
+  }
+
+  private unitVector(vector: Float32Array): Float32Array {
+    const norm = Math.sqrt(dot(vector, vector));
+    if (vector.length === 0 || !Number.isFinite(norm)) {
+      throw new SetupError('The embedder returned a vector that is not a flat list of numbers.');
+    }
+    this.dimensions ??= vector.length;
+    if (vector.length !== this.dimensions) {
+      const lengths = `${String(this.dimensions)} numbers, then one of ${String(vector.length)}`;
+      throw new SetupError(`The embedder returned a vector of ${lengths}. If its model has changed, restart Baton.`);
+    }
+    return norm === 0 ? vector : vector.map((value) => value / norm);
+  }
+}
+
+function dot(a: Float32Array, b: Float32Array): number {
+  let sum = 0;
+  for (let at = 0; at < a.length; at++) sum += (a[at] as number) * (b[at] as number);
+  return sum;
+}
+
+/** A user's function may ignore its signal. */
+function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal?.reason as Error);
+    if (signal?.aborted) abort();
+    signal?.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
+  });
+}

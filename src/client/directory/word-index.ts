@@ -1,0 +1,57 @@
+/**
+ * Lexical ranking. BM25 has no upper bound and grows with the directory, so no fixed threshold fits it. The score here
+ * is the share of the need's words that a passage has, with rare words counting for more. BM25 only adjusts that.
+ */
+import MiniSearch from 'minisearch';
+import { stemmer } from 'stemmer';
+import { eng } from 'stopword';
+import type { Passage, PassageIndex } from './passages.js';
+
+const STOP_WORDS = new Set(eng);
+/** Chinese and Japanese have no spaces, so each Han character stands for a word. */
+const WORD = /\p{sc=Han}|(?:(?!\p{sc=Han})[\p{L}\p{M}\p{N}])+/gu;
+const ACCENTS_AND_CONTRACTIONS = /[\u0300-\u036f]|['’](?:s|t|d|m|ll|re|ve)\b/g;
+const MOST_WORDS = 32;
+/** A few cards cannot tell which words are rare, so rarity is reckoned as if there were this many more passages. */
+const UNSEEN_PASSAGES = 100;
+/** The part of a word's worth that depends on how much the passage is about it. */
+const BM25_SHARE = 0.25;
+
+function wordsOf(text: string): string[] {
+  const words = text.normalize('NFKD').toLowerCase().replace(ACCENTS_AND_CONTRACTIONS, '').match(WORD) ?? [];
+  return words.filter((word) => !STOP_WORDS.has(word)).map(stemmer);
+}
+
+export class WordIndex implements PassageIndex {
+  private readonly index = new MiniSearch<{ id: Passage; text: string }>({
+    fields: ['text'],
+    tokenize: wordsOf,
+    searchOptions: { tokenize: (word) => [word] },
+  });
+
+  add(passage: Passage): void {
+    this.index.add({ id: passage, text: passage.text });
+  }
+
+  remove(passage: Passage): void {
+    this.index.remove({ id: passage, text: passage.text });
+  }
+
+  above(threshold: number, need: string): [Passage, number][] {
+    const earned = new Map<Passage, number>();
+    let possible = 0;
+    for (const word of [...new Set(wordsOf(need))].slice(0, MOST_WORDS)) {
+      const hits = this.index.search(word);
+      const worth = Math.log((this.index.documentCount + UNSEEN_PASSAGES) / (hits.length + 1));
+      const best = hits[0]?.score ?? 1;
+      possible += worth;
+      for (const hit of hits) {
+        const passage = hit.id as Passage;
+        earned.set(passage, (earned.get(passage) ?? 0) + worth * (1 - BM25_SHARE * (1 - hit.score / best)));
+      }
+    }
+    const found: [Passage, number][] = [];
+    for (const [passage, sum] of earned) if (sum / possible > threshold) found.push([passage, sum / possible]);
+    return found;
+  }
+}
