@@ -29,4 +29,4 @@ export async function work(
   return { component, evidence: evidence(planned, input.specification) };
 }
 
-export default builderAgent({ plan, build });
+export default builderAgent(process.env.MODEL_URL ? (await import('./logic/model.js')).builder : { plan, build });

@@ -17,4 +17,4 @@ export function reviewerAgent(judge: Reviewer): Agent {
   return defineAgent({ name: 'reviewer', description: 'Reviews HTML components.', skills: [skill] });
 }
 
-export default reviewerAgent(review);
+export default reviewerAgent(process.env.MODEL_URL ? (await import('./logic/model.js')).reviewer : review);

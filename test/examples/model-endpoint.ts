@@ -1,0 +1,52 @@
+/** An OpenAI-compatible endpoint on loopback, which plays a script and keeps each request. */
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+
+interface Answer {
+  /** Refuses the request. */
+  status?: number;
+  /** A chunk each. */
+  words?: string[];
+  /** Arguments that are a string are sent as they are. */
+  calls?: [tool: string, input: object | string][];
+  finish?: 'length';
+  /** What a stream does after its words, in place of finishing. */
+  fault?: 'hang' | 'cut' | 'end';
+}
+
+/** The last answer is given again to any further request. */
+export async function modelEndpoint(...script: Answer[]) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const body = (await json(request)) as { stream?: boolean };
+    const number = requests.push({ ...body, path: request.url, authorization: request.headers.authorization });
+    const { status, words = [], calls = [], finish = 'stop', fault } = script[number - 1] ?? script.at(-1);
+    response.writeHead(status ?? 200, {
+      'content-type': body.stream && !status ? 'text/event-stream' : 'application/json',
+    });
+    if (status) return response.end(JSON.stringify({ error: { message: 'Refused by the script' } }));
+    if (!body.stream) {
+      const message = { role: 'assistant', content: words.join('') };
+      return response.end(JSON.stringify({ choices: [{ message, finish_reason: 'stop' }] }));
+    }
+
+    const send = (choice) =>
+      new Promise((sent) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`, sent));
+    for (const content of words) await send({ delta: { content } });
+    if (fault === 'hang') return;
+    if (fault) return fault === 'cut' ? response.destroy() : response.end();
+    for (const [index, [name, input]] of calls.entries()) {
+      const called = { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) };
+      await send({ delta: { tool_calls: [{ index, id: `call-${number}-${index}`, function: called }] } });
+    }
+    await send({ delta: {}, finish_reason: calls.length > 0 ? 'tool_calls' : finish });
+    response.end('data: [DONE]\n\n');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const MODEL_URL = `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`;
+  return { requests, variables: { MODEL_URL, MODEL_NAME: 'scripted', MODEL_API_KEY: 'test-key' } };
+}
