@@ -4,6 +4,7 @@
  */
 import { statusKey } from '../client/catch-up.js';
 import { CallFailed } from '../client/failure.js';
+import type { Tool } from '../client/mcp/tool.js';
 import { replyOf } from '../client/reply.js';
 import type { Reply } from '../client/types.js';
 import { backoff, retryPolicy, type RetryPolicy } from '../protocol/backoff.js';
@@ -22,7 +23,10 @@ import type { CallOptions } from './task.js';
 
 /** What a workflow adds to the options of a call, for the log. */
 export const ROUTING = Symbol('routing');
+/** A workflow's way to call a tool in place of an agent. */
+export const TOOL = Symbol('tool');
 export interface RoutedCallOptions extends CallOptions {
+  [TOOL]?: Tool;
   [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
 }
 

@@ -1,12 +1,13 @@
 import type { Auth } from '../client/credentials.js';
 import { agentAddress } from '../client/discovery.js';
 import { shownUrl } from '../client/failure.js';
+import { shownServer, type Tool } from '../client/mcp/tool.js';
 import type { NewCursor } from '../store/cursors.js';
 import type { TraceHeaders } from '../store/entries.js';
 import { checkAgent, type Agent } from './define.js';
 
-/** Whom a task calls: an agent at an address, or one that runs in this process. */
-export type Callee = { url: string; auth?: Auth | undefined } | { agent: Agent };
+/** Whom a task calls: an agent at an address, one that runs in this process, or an MCP tool. */
+export type Callee = { url: string; auth?: Auth | undefined } | { agent: Agent } | { tool: Tool };
 
 /** With the span of the call that is being made. */
 export type TracedCallee = Callee & { trace?: TraceHeaders | undefined };
@@ -26,6 +27,7 @@ export function calleeOf(agent: string | URL | Agent, auth: Auth | undefined): C
 
 /** For a log. It holds no secret. */
 export function endpointOf(callee: Callee): string {
+  if ('tool' in callee) return `${shownServer(callee.tool.server)}#${callee.tool.name}`;
   return 'url' in callee ? shownUrl(callee.url) : `local:${callee.agent.name}`;
 }
 

@@ -6,18 +6,23 @@
  *              retry             poll, with the run parked in between
  *
  * The message is logged before it goes, so every resend is the same. After the ack it is never sent again.
+ *
+ * An MCP tool has no task to come back to. Its ack is an open session, and until it has a result it is called again
+ * after each interruption, with every failure counted.
  */
 import type { Span } from '@opentelemetry/api';
 import { statusKey } from '../client/catch-up.js';
 import { CallFailed, isPassing } from '../client/failure.js';
 import { Following, type FollowingOptions } from '../client/following.js';
+import type { ToolPeer } from '../client/mcp/tool.js';
 import { waitAfter } from '../client/time-limit.js';
 import type { Peer } from '../client/transport.js';
 import { backoff, type RetryPolicy } from '../protocol/backoff.js';
 import { systemClock } from '../protocol/clock.js';
 import { readParts, throughJson } from '../protocol/content.js';
+import { digest } from '../protocol/ids.js';
 import { isAsking, isSettled } from '../protocol/states.js';
-import type { Json, TaskStatus } from '../protocol/types.js';
+import type { Json, Message, Part, TaskStatus } from '../protocol/types.js';
 import type { AckEntry, CallEntry, Exchanged, RetryEntry, SubmitEntry } from '../store/call-entries.js';
 import type { CursorChange, NewCursor } from '../store/cursors.js';
 import type { Logged, ResultEntry } from '../store/entries.js';
@@ -100,6 +105,10 @@ export class Exchange {
     return this.ack?.taskId ?? this.submit.message.taskId;
   }
 
+  private get isTool(): boolean {
+    return 'tool' in this.plan.callee;
+  }
+
   private get now(): number {
     return this.host.clock.now();
   }
@@ -109,7 +118,7 @@ export class Exchange {
     else if (entry.event === 'retry') this.lastRetry = entry;
     else {
       this.newsAt = at;
-      this.lastRetry = undefined;
+      if (!this.isTool) this.lastRetry = undefined;
       if (entry.event === 'ack') this.ack = entry;
       else [this.lastStatus, this.statuses] = [entry.key, this.statuses + 1];
     }
@@ -127,10 +136,11 @@ export class Exchange {
     if (unanswered || (left <= 0 && !this.ack?.taskId)) return this.timeOut('TIMEOUT');
 
     // A remote agent takes real time, even under a test's clock.
-    const remote = 'url' in plan.callee;
+    const remote = !('agent' in plan.callee);
     const line = (this.line = new Line(this.journal, remote ? systemClock : host.clock, host.closing, remote));
-    if (!this.ack) line.awaitAck(plan.ackTimeout ?? Infinity, () => this.timeOut('NO_ACKNOWLEDGEMENT'));
-    if (remote && this.taskId === undefined) line.delayStop();
+    if (!this.ack || this.isTool) line.awaitAck(plan.ackTimeout ?? Infinity, () => this.timeOut('NO_ACKNOWLEDGEMENT'));
+    if (this.isTool) line.workUntilClosed();
+    else if (remote && this.taskId === undefined) line.delayStop();
     line.after('deadline', left > 0 ? left : LAST_LOOK, () => this.timeOut('TIMEOUT'));
     void this.converse(line)
       .catch((error: unknown) => line.isOpen() && this.failed(error))
@@ -141,6 +151,7 @@ export class Exchange {
     this.span ??= this.host.spans.call(this.submit.recipient);
     const peer = await this.host.reach({ ...this.plan.callee, trace: headersOf(this.span) });
     if (!line.isOpen()) return;
+    if ('call' in peer) return this.useTool(peer, line);
     const { message } = this.submit;
     if (this.ack) return this.follow(peer, line, this.ack.taskId ?? { message }, this.ack.answered);
 
@@ -161,6 +172,22 @@ export class Exchange {
       if (!arrived) throw error;
       await this.follow(peer, line, arrived.taskId, arrived.answered);
     }
+  }
+
+  private async useTool(tool: ToolPeer, line: Line): Promise<void> {
+    const { endpoint, message } = this.submit;
+    if (!this.ack) this.write({ type: 'call', event: 'ack', op: this.plan.op, endpoint, streamed: true });
+    line.acknowledged();
+    const said = (parts: Part[]): Message => ({
+      messageId: digest(JSON.stringify([message.messageId, this.statuses])),
+      role: 'ROLE_AGENT',
+      parts,
+    });
+    const parts = await tool.call(message.parts, {
+      signal: line.signal,
+      onProgress: (text) => line.isOpen() && this.logStatus({ state: 'TASK_STATE_WORKING', message: said([{ text }]) }),
+    });
+    if (line.isOpen()) this.settle({ message: said(parts) });
   }
 
   /** Off a stream, the reply to an answer comes only when the work is done. The task shows sooner that it arrived. */
@@ -250,7 +277,7 @@ export class Exchange {
   private retryAfter(error: Error, wait: (failures: number) => number): RetryEntry {
     // A poll that went well is not logged, so after the ack only a recent failure can belong to this outage.
     const { lastRetry, now } = this;
-    const before = !this.ack || now - (lastRetry?.until ?? 0) < POLL.most ? lastRetry : undefined;
+    const before = !this.ack || this.isTool || now - (lastRetry?.until ?? 0) < POLL.most ? lastRetry : undefined;
     const attempt = (before?.attempt ?? 0) + 1;
     const times = { since: before?.since ?? now, until: now + wait(attempt) };
     return { type: 'call', event: 'retry', op: this.plan.op, attempt, reason: error.message, ...times };

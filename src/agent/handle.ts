@@ -3,7 +3,7 @@ import { throughJson, toParts } from '../protocol/content.js';
 import { optionalDuration, toMilliseconds } from '../protocol/duration.js';
 import type { TaskRecord } from '../store/contract.js';
 import { withSignal } from './attempt.js';
-import { Call } from './call.js';
+import { Call, TOOL, type RoutedCallOptions } from './call.js';
 import { calleeOf } from './callee.js';
 import type { Operations } from './operations.js';
 import type { AgentRequest, StepContext, StepOptions, TaskHandle } from './task.js';
@@ -74,9 +74,11 @@ export function createHandle(
         const question = { state, parts: toParts(content), timeout: optionalDuration(timeout, 'timeout') } as const;
         return operations.ask({ ...question, op: keyFor('ask', key) }, key !== undefined);
       },
-      call(agent, content, options = {}) {
+      call(agent, content, options: RoutedCallOptions = {}) {
         const lineage = { id, correlationId, deadline, metadata: request.metadata };
-        const call = new Call(operations, lineage, calleeOf(agent, options.auth), toParts(content), options);
+        const tool = options[TOOL];
+        const callee = tool ? { tool } : calleeOf(agent, options.auth);
+        const call = new Call(operations, lineage, callee, toParts(content), options);
         const result = call.run(keyFor('call', options.key));
         // As with every operation, it may fail before the code has come to await it.
         result.catch(() => undefined);

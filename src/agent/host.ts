@@ -1,5 +1,6 @@
 /** What an agent's code needs from whatever runs it. */
 import type { AddressGuard } from '../client/address-guard.js';
+import type { ToolPeer } from '../client/mcp/tool.js';
 import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import type { CursorChange, NewCursor } from '../store/cursors.js';
@@ -38,7 +39,7 @@ export interface Host {
   /** Resolves when a resting run may work again. */
   wake(): Promise<void>;
   conversation(limit: number): Promise<Turn[]>;
-  reach(callee: TracedCallee): Promise<Peer>;
+  reach(callee: TracedCallee): Promise<Peer | ToolPeer>;
   /** Stores a cursor from outside the run, which may be over. */
   owe(cursor: NewCursor): void;
   /** Tells the operator of an error that the caller must not see. */

@@ -15,6 +15,7 @@ export class Line {
   private readonly timers = new Map<string, () => void>();
   private readonly leave: () => void;
   private promptOver: (() => void) | undefined;
+  private workOver: (() => void) | undefined;
   private allowStop: (() => void) | undefined;
 
   constructor(
@@ -55,6 +56,12 @@ export class Line {
     this.allowStop = this.journal.hold();
   }
 
+  /** For a call that would be lost with its line. Like a step, it holds its slot, and a stop gives it time to end. */
+  workUntilClosed(): void {
+    const over = new Promise<void>((resolve) => (this.workOver = resolve));
+    this.journal.work(() => over);
+  }
+
   acknowledged(): void {
     this.timers.get('ack')?.();
     this.sent();
@@ -66,6 +73,7 @@ export class Line {
     this.state = how === 'unwanted' ? how : 'closed';
     for (const cancel of this.timers.values()) cancel();
     this.sent();
+    this.workOver?.();
     this.leave();
     if (how === 'unwanted') this.limit.after(LATE_ACK, 'TIMEOUT', 'No acknowledgement came');
     else if (how === 'cut') this.limit.abort();

@@ -55,7 +55,7 @@ export class Dispatcher implements Companion {
     while (!this.idle && Date.now() < giveUpAt) await delay(5);
     this.alarm.stop();
     this.stopper.abort();
-    this.runtime.peers.close();
+    await this.runtime.peers.close();
     await this.alarm.working;
     await Promise.all(this.errands);
     for (const courier of Object.values(this.couriers)) await courier.close?.();

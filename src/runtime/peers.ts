@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import QuickLRU from 'quick-lru';
 import type { Auth } from '../client/credentials.js';
 import { findCard, openTransport } from '../client/discovery.js';
+import { Sessions } from '../client/mcp/sessions.js';
 import type { SdkTransport } from '../client/sdk-transport.js';
 
 /** The remote agents that this process has called lately, so that a call need not begin with a card. */
@@ -10,6 +11,7 @@ export class Peers {
   private readonly closer = new AbortController();
   /** Aborts when the process stops. */
   readonly signal: AbortSignal = this.closer.signal;
+  readonly tools = new Sessions(this.signal);
 
   constructor() {
     setMaxListeners(0, this.signal);
@@ -26,8 +28,9 @@ export class Peers {
     return peer;
   }
 
-  close(): void {
+  close(): Promise<void> {
     this.closer.abort();
+    return this.tools.close();
   }
 
   private async open(url: string, auth: Auth | undefined): Promise<SdkTransport> {

@@ -6,6 +6,7 @@ import { failureEntry, TaskFailed } from '../agent/outcomes.js';
 import { RunSpans } from '../agent/spans.js';
 import type { Turn } from '../agent/task.js';
 import type { AddressGuard } from '../client/address-guard.js';
+import type { ToolPeer } from '../client/mcp/tool.js';
 import type { Peer } from '../client/transport.js';
 import type { Clock } from '../protocol/clock.js';
 import { isAsking } from '../protocol/states.js';
@@ -38,7 +39,7 @@ export interface Site {
   /** Replay after every operation, to test that an agent bears it. */
   replayAlways: boolean;
   closing: AbortSignal;
-  reach(callee: Callee, caller: Caller): Promise<Peer>;
+  reach(callee: Callee, caller: Caller): Promise<Peer | ToolPeer>;
   /** A run gave up its slot, or is no longer a suspect. */
   roomMade(run: Run): void;
   runEnded(run: Run): void;
@@ -165,7 +166,7 @@ export class Run implements Host, Holder {
     return this.claim.read(() => readConversation(this.site.store, this.claim.task.id, limit));
   }
 
-  reach(callee: Callee): Promise<Peer> {
+  reach(callee: Callee): Promise<Peer | ToolPeer> {
     return this.site.reach(callee, this.caller);
   }
 

@@ -7,6 +7,7 @@ import { EXECUTOR, type Agent, type ExecutorAgent } from '../agent/define.js';
 import { agentRequest } from '../agent/request.js';
 import { chooseSkill } from '../agent/skills.js';
 import { AddressGuard } from '../client/address-guard.js';
+import type { ToolPeer } from '../client/mcp/tool.js';
 import type { Peer } from '../client/transport.js';
 import { systemClock, type Clock } from '../protocol/clock.js';
 import { toMilliseconds } from '../protocol/duration.js';
@@ -174,8 +175,12 @@ export class Runtime {
   }
 
   /** A local agent's task belongs to whoever owns the task that called it. */
-  private async reach(callee: TracedCallee, caller: Caller): Promise<Peer> {
+  private async reach(callee: TracedCallee, caller: Caller): Promise<Peer | ToolPeer> {
     const { trace } = callee;
+    if ('tool' in callee) {
+      const session = await this.peers.tools.reach(callee.tool.server);
+      return { call: (input, options) => session.call(callee.tool.name, input, trace, options) };
+    }
     if ('url' in callee) {
       const peer = await this.peers.reach(callee.url, callee.auth);
       return trace ? peer.withHeaders(trace) : peer;

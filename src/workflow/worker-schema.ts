@@ -28,6 +28,20 @@ export const auth = z.discriminatedUnion('type', [
   }),
 ]);
 
+const mcp = mapping({
+  tool: text.describe("The tool's name."),
+  url: webAddress.optional().describe('A server that speaks Streamable HTTP.'),
+  auth: auth.optional(),
+  command: text
+    .optional()
+    .describe("A program that speaks MCP on stdio. It runs in this file's folder, with no shell."),
+  args: z.array(z.string()).optional().describe("The command's arguments."),
+  env: z
+    .array(text.regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable, with no value'))
+    .optional()
+    .describe('The names of the variables to pass to the command. It inherits only a few, such as PATH and HOME.'),
+});
+
 export const worker = mapping({
   name: text.describe('What the log calls it.'),
   capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
@@ -42,8 +56,10 @@ export const worker = mapping({
   })
     .optional()
     .describe('A remote agent.'),
+  mcp: mcp.optional().describe('A tool on an MCP server.'),
   agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
 });
 
 export type WorkerSource = z.infer<typeof worker>;
+export type McpSource = z.infer<typeof mcp>;
 export type AuthSource = z.infer<typeof auth>;

@@ -1,16 +1,18 @@
 /** The file's workers, each made ready to be called. */
-import { ROUTING, type RoutedCallOptions } from '../agent/call.js';
+import { dirname, resolve } from 'node:path';
+import { ROUTING, TOOL, type RoutedCallOptions } from '../agent/call.js';
 import type { Agent } from '../agent/define.js';
 import { skillsOf } from '../agent/skills.js';
 import type { TaskHandle } from '../agent/task.js';
 import type { Auth } from '../client/credentials.js';
 import { agentAddress } from '../client/discovery.js';
+import type { ToolServer } from '../client/mcp/tool.js';
 import type { Reply } from '../client/types.js';
 import type { Content } from '../protocol/content.js';
 import { SetupError } from '../protocol/errors.js';
 import { authOf, variableOf } from './secrets.js';
-import type { WorkerSource } from './worker-schema.js';
-import type { YamlFile } from './yaml-file.js';
+import type { McpSource, WorkerSource } from './worker-schema.js';
+import type { Path, YamlFile } from './yaml-file.js';
 
 export interface Worker {
   name: string;
@@ -25,16 +27,30 @@ export type AgentLoader = (file: string) => Promise<Agent>;
 export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load: AgentLoader): Promise<Worker[]> {
   const workers: Worker[] = [];
   const endpoints = new Map<string, { name: string; auth: string }>();
-  for (const [index, { name, capabilities, a2a, agent }] of sources.entries()) {
+  for (const [index, { name, capabilities, a2a, agent, mcp }] of sources.entries()) {
     const path = ['workers', index];
     if (sources.findIndex((other) => other.name === name) < index) {
       file.report([...path, 'name'], `two workers have the name "${name}". Rename one.`);
     }
     try {
-      if (agent !== undefined && !a2a) {
+      if ([a2a, agent, mcp].filter((kind) => kind !== undefined).length !== 1) {
+        throw new SetupError(
+          `the worker "${name}" needs either "a2a" (a remote agent), "agent" (a file) or "mcp" (a tool).`,
+        );
+      }
+      if (mcp) {
+        path.push('mcp');
+        const tool = { server: toolServer(mcp, file, path), name: mcp.tool };
+        const own = { [TOOL]: tool };
+        workers.push({
+          name,
+          capabilities,
+          call: (task, content, options) => task.call(name, content, { ...options, ...own }),
+        });
+      } else if (agent !== undefined) {
         path.push('agent');
         workers.push({ name, capabilities, ...localWorker(await load(file.beside(agent)), workers) });
-      } else if (a2a && agent === undefined) {
+      } else if (a2a) {
         const auth = authOf(a2a.auth, file, [...path, 'a2a', 'auth']);
         path.push('a2a', 'endpoint');
         const url = agentAddress(
@@ -47,8 +63,6 @@ export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load:
           capabilities,
           call: (task, content, options) => task.call(url, content, { ...options, skill, streaming, auth }),
         });
-      } else {
-        throw new SetupError(`the worker "${name}" needs either "a2a" (a remote agent) or "agent" (a file).`);
       }
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
@@ -69,6 +83,26 @@ function localWorker(agent: Agent, earlier: Worker[]): Pick<Worker, 'agent' | 'c
       return task.call(agent, content, { ...options, skill });
     },
   };
+}
+
+function toolServer(source: McpSource, file: YamlFile, path: Path): ToolServer {
+  const { url, command, args = [], env = [] } = source;
+  const refuse = (key: keyof McpSource, advice: string): void => {
+    if (source[key] !== undefined) file.report([...path, key], `"${key}" ${advice}`);
+  };
+  if (url !== undefined && command === undefined) {
+    for (const key of ['args', 'env'] as const) refuse(key, 'is for a "command". Remove it.');
+    const { username, password, href } = new URL(url);
+    if (username || password) refuse('url', 'must hold no user name or password. Use "auth".');
+    return { url: href, auth: authOf(source.auth, file, [...path, 'auth']) };
+  }
+  if (command === undefined || url !== undefined) throw new SetupError('"mcp" needs either "url" or "command".');
+  refuse('auth', 'is for a "url". Pass a command its secrets with "env".');
+  for (const [index, name] of env.entries()) {
+    if (process.env[name] === undefined)
+      file.report([...path, 'env', index], `the variable ${name} is missing. Set it.`);
+  }
+  return { command, args, env, cwd: resolve(dirname(file.name)) };
 }
 
 function claimEndpoint(

@@ -10,7 +10,7 @@ interface Exchange {
   submit: SubmitEntry;
   ack?: AckEntry;
   result?: ResultEntry;
-  /** Failures since the agent was last heard. */
+  /** Failures since the agent's task was last heard. A tool has no task, so all of its failures count. */
   failures: number;
 }
 
@@ -35,7 +35,9 @@ export class Calls {
       if (!exchange) continue;
       if (entry.type === 'result') exchange.result = entry;
       else if (entry.event === 'ack') exchange.ack = entry;
-      if (entry.type === 'call') exchange.failures = entry.event === 'retry' ? entry.attempt : 0;
+      if (entry.type !== 'call') continue;
+      if (entry.event === 'retry') exchange.failures = entry.attempt;
+      else if (exchange.ack?.taskId !== undefined) exchange.failures = 0;
     }
   }
 

@@ -1,0 +1,70 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { onTestFinished } from 'vitest';
+import { toolServer } from './tools.js';
+
+export const STDIO = { command: process.execPath, args: [join(import.meta.dirname, 'tools.js')] };
+
+/** The tools over Streamable HTTP. Each of `refusals` answers one request. */
+export async function httpTools({ json = false, resumable = false } = {}) {
+  const sessions = new Map();
+  const state = { events: [] as string[], headers: [] as any[], refusals: [] as any[], finish: false };
+  const server = createServer(async (request, response) => {
+    state.headers.push(request.headers);
+    const refusal = state.refusals.shift();
+    const error = JSON.stringify({ error: { code: -32603, message: `No: ${request.headers.authorization}` } });
+    if (refusal) return void response.writeHead(refusal.status, refusal.headers).end(error);
+    const id = request.headers['mcp-session-id'];
+    if (id && !sessions.has(id)) return void response.writeHead(404).end();
+    let transport = sessions.get(id);
+    if (!transport) {
+      transport = new StreamableHTTPServerTransport({
+        sessionIdGenerator: randomUUID,
+        enableJsonResponse: json,
+        ...(resumable && { eventStore: orderedEvents(), retryInterval: 20 }),
+        onsessioninitialized: (opened) => void sessions.set(opened, transport),
+        onsessionclosed: (closed) => void sessions.delete(closed),
+      });
+      await toolServer(
+        (event) => state.events.push(event),
+        () => state.finish,
+      ).connect(transport);
+    }
+    await transport.handleRequest(request, response);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const cut = () => server.closeAllConnections();
+  const close = () => {
+    state.finish = true;
+    server.close();
+    cut();
+  };
+  onTestFinished(close);
+  return Object.assign(state, { url: `http://127.0.0.1:${(server.address() as any).port}/mcp`, sessions, cut, close });
+}
+
+function orderedEvents() {
+  const events: any[] = [];
+  return {
+    storeEvent: async (stream, message) => String(events.push({ stream, message })),
+    async replayEventsAfter(id, { send }) {
+      const { stream } = events[id - 1];
+      for (const [index, event] of events.entries()) {
+        if (index >= id && event.stream === stream) await send(String(index + 1), event.message);
+      }
+      return stream;
+    },
+  };
+}
+
+/** A workflow with one step, and a worker for each of `tools`. JSON is YAML. */
+export function flow(tools, step = {}) {
+  return JSON.stringify({
+    name: 'flow',
+    workers: [tools].flat().map((mcp, index) => ({ name: `w${index}`, capabilities: ['work'], mcp })),
+    steps: [{ id: 'work', capability: 'work', retry: { attempts: 3, delay: '1ms' }, ...step }],
+  });
+}
