@@ -6,6 +6,7 @@ import { ProtocolError, SetupError } from '../protocol/errors.js';
 import { printable } from '../protocol/printable.js';
 import { addCallingCommands } from './calling/commands.js';
 import { addDeliveriesCommand } from './deliveries.js';
+import { addFindCommand } from './find-command.js';
 import { addRunningCommands } from './running-commands.js';
 import { addServingCommands } from './serving-commands.js';
 import { addUpkeepCommands } from './upkeep.js';
@@ -31,6 +32,7 @@ addRunningCommands(program);
 addDeliveriesCommand(program);
 addUpkeepCommands(program);
 addCallingCommands(program);
+addFindCommand(program);
 
 try {
   await program.parseAsync();

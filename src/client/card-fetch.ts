@@ -1,10 +1,11 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { CARD_PATHS } from '../protocol/card.js';
 import { parseJson } from '../protocol/json.js';
 import { LIMITS } from '../protocol/limits.js';
 import { invalidCard, looksLikeCard, readCard, type ReadCard } from './card-reader.js';
 import { CallFailed, shownUrl } from './failure.js';
 import { statusFailure } from './fetch.js';
-import { httpRequest, readBody, type HttpRequest } from './http.js';
+import { httpRequest, readBody, type HttpRequest, type HttpResponse } from './http.js';
 
 /** Statuses that only mean "not at this path". */
 const ABSENT = [400, 404, 405, 406, 410, 415];
@@ -14,6 +15,9 @@ const LAST_SLASHES = /(?<!\/)\/+$/;
 export interface FetchedCard extends ReadCard {
   /** Where the card was found, after redirects. */
   url: URL;
+  /** Where it was asked for. */
+  at: URL;
+  headers: IncomingHttpHeaders;
 }
 
 type Options = Pick<HttpRequest, 'headers' | 'signal' | 'tls'>;
@@ -43,10 +47,35 @@ export async function fetchCard(address: URL, options: Options): Promise<Fetched
   throw new CallFailed('semantic', 'CARD_NOT_FOUND', `There is no Agent Card at ${shownUrl(address)}${hint}.`);
 }
 
-/** Returns the failure if something else is there, and undefined if nothing is. */
-async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<FetchedCard | CallFailed | undefined> {
+/** Asks again, with conditions, where a card was before. Headers alone mean that it is unchanged, and undefined that it is gone. */
+export async function refetchCard(
+  at: URL,
+  options: Options,
+): Promise<FetchedCard | Pick<FetchedCard, 'headers'> | undefined> {
+  const response = await request(at, options);
+  if (response.status === 304) {
+    void response.body.dump();
+    return { headers: response.headers };
+  }
+  const found = await cardIn(response, at, options.signal);
+  return found instanceof CallFailed ? undefined : found;
+}
+
+async function fetchOne(url: URL, options: Options): ReturnType<typeof cardIn> {
+  return cardIn(await request(url, options), url, options.signal);
+}
+
+function request(url: URL, { headers, signal, tls }: Options): Promise<HttpResponse> {
   const asked = { accept: 'application/json', 'a2a-version': '1.0', ...headers };
-  const response = await httpRequest(url, { method: 'GET', headers: asked, signal, tls });
+  return httpRequest(url, { method: 'GET', headers: asked, signal, tls });
+}
+
+/** Returns the failure if something else is there, and undefined if nothing is. */
+async function cardIn(
+  response: HttpResponse,
+  url: URL,
+  signal?: AbortSignal,
+): Promise<FetchedCard | CallFailed | undefined> {
   if (ABSENT.includes(response.status)) return void response.body.dump();
   if (response.status >= 300) throw await statusFailure(response, signal);
 
@@ -61,7 +90,7 @@ async function fetchOne(url: URL, { headers, signal, tls }: Options): Promise<Fe
   }
   if (!looksLikeCard(raw)) return invalidCard(`The page at ${shownUrl(url)} is not an Agent Card.`);
   const home = new URL(response.url.origin + response.url.pathname.replace(/\/(\.well-known\/.*|[^/]*\.json)$/, ''));
-  return { ...readCard(raw, home), url: response.url };
+  return { ...readCard(raw, home), url: response.url, at: url, headers: response.headers };
 }
 
 function asCardError(error: unknown): never {

@@ -64,10 +64,12 @@ async function readSource(source: string | URL | object, options: ConnectOptions
 
 /** Opens the card's first interface of the newest version that both sides speak. It may add to the card's warnings. */
 export async function openTransport(
-  { card, warnings, trustOnly }: FoundCard,
+  { card, warnings, trustOnly: redirectedFrom }: FoundCard,
   options: ConnectOptions,
 ): Promise<{ transport: SdkTransport; target: AgentInterface }> {
   const target = chooseInterface(card.supportedInterfaces, options);
+  // A directory binds credentials to the origin that they were configured for.
+  const trustOnly = (options.auth as { onlyAt?: string } | undefined)?.onlyAt ?? redirectedFrom;
   const trusted = trustOnly === undefined || new URL(target.url).origin === trustOnly;
   if (!trusted && (options.auth ?? options.headers)) {
     warnings.push(`The card came by a redirect, so ${shownUrl(target.url)} gets no credentials. Name it directly.`);

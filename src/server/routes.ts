@@ -6,6 +6,7 @@ import type { Site, Version } from './admission.js';
 import { readBody } from './body.js';
 import { sendCard } from './card-route.js';
 import { JWKS_PATH } from './cards.js';
+import { sendDirectory } from './directory-route.js';
 import { knock, passOf } from './http-request.js';
 import { handleJsonRpc, refuseJsonRpc } from './json-rpc.js';
 import { refuseForeign } from './local.js';
@@ -69,6 +70,7 @@ export async function createRoutes(site: Site): Promise<RequestListener> {
     for (const path of [...CARD_PATHS, ...(base ? [''] : [])])
       app.get(base + path, (request, reply) => sendCard(site, startedAt, request, reply));
   }
+  app.get('/agents', (request, reply) => sendDirectory(site, request, reply));
   if (cards.jwks) app.get(JWKS_PATH, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
   await app.ready();
   return (request, response) => {

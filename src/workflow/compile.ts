@@ -18,6 +18,13 @@ export async function compileWorkflow(fileName: string, load: AgentLoader): Prom
     file.stopIfMistaken();
   }
   const workers = await loadWorkers(source.workers ?? [], file, load);
+  const description = source.description ?? `The workflow ${source.name}.`;
+  const finder = source.directory
+    ? await (await import('./finder.js')).openFinder(source, description, file)
+    : undefined;
+  for (const key of ['embeddings', 'threshold'] as const) {
+    if (!finder && source[key] !== undefined) file.report([key], `"${key}" needs a "directory" to search. Add one.`);
+  }
   const capabilities = await capabilitiesOf(source, workers, file);
   checkIds(source.steps, ['steps'], file, new Set());
   const names = {
@@ -25,11 +32,11 @@ export async function compileWorkflow(fileName: string, load: AgentLoader): Prom
     steps: new Set<string>(),
     allSteps: new Set(idsOf(source.steps, true)),
   };
-  const body = compileBody(source, { file, path: [], names, capabilities });
+  const body = compileBody(source, { file, path: [], names, capabilities, finder });
 
   const agent: Orchestrator = {
     name: source.name,
-    description: source.description ?? `The workflow ${source.name}.`,
+    description,
     [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
     async run(task) {
       const input = { text: task.text, data: task.data, files: task.files };
@@ -56,6 +63,7 @@ async function capabilitiesOf(
 ): Promise<Map<string, Capability>> {
   // From the file, since a worker that failed to load must not make its steps look wrong too.
   const offered = new Set(source.workers?.flatMap((worker) => worker.capabilities));
+  if (source.directory) for (const name of askedFor(source.steps)) offered.add(name);
   const settings = new Map(Object.entries(source.capabilities ?? {}));
   for (const name of settings.keys()) {
     if (!offered.has(name))
@@ -76,6 +84,10 @@ async function capabilitiesOf(
     for (const name of new Set(worker.capabilities)) capabilities.get(name)?.workers.push(worker);
   }
   return capabilities;
+}
+
+function askedFor(steps: StepSource[] = []): string[] {
+  return steps.flatMap((step) => [step.capability ?? [], askedFor(step.steps), askedFor(step.parallel)].flat());
 }
 
 function countSteps(steps: StepSource[] = []): number {

@@ -1,5 +1,6 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
+import { directoryFields } from './directory-schema.js';
 import { worker } from './worker-schema.js';
 import { duration, text } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
@@ -28,7 +29,10 @@ const capability = mapping({
 const stepFields = {
   id: text.optional().describe('Later expressions read its result as steps.ID.'),
   if: condition.optional().describe('The step is skipped unless this holds.'),
-  capability: text.optional().describe('Hands the input to the first worker that has this capability.'),
+  capability: text
+    .optional()
+    .describe('Hands the input to the first worker that has this capability, or else to the directory.'),
+  find: text.optional().describe('A need in words. Hands the input to the agent in the directory that fits it best.'),
   input: template.optional().describe("Default: the workflow's input, or in a forEach the item."),
   ...policy,
   ask: template.optional().describe("A question for the workflow's caller."),
@@ -76,6 +80,7 @@ export const workflowSchema = mapping({
     .refine(({ length }) => length <= BOUNDS.workers, `must have at most ${BOUNDS.workers} items`)
     .optional()
     .describe('Those with a capability are tried in this order.'),
+  ...directoryFields,
   capabilities: z.record(z.string(), capability).optional().describe('Timeouts, retries and schemas, by capability.'),
   steps,
   output: template.optional().describe("Default: the last step's result."),

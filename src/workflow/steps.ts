@@ -1,8 +1,10 @@
 /** From the file's steps to functions, reporting each mistake on the way. */
 import { TaskFailed, TimedOut } from '../agent/outcomes.js';
 import { disarm } from './expression.js';
+import type { Finder } from './finder.js';
 import { forEach, inOrder, inParallel, loop } from './flow.js';
-import { route, type Capability } from './routing.js';
+import { compileHandover } from './handover.js';
+import type { Capability } from './routing.js';
 import type { StepSource } from './schema.js';
 import { contentOf, resultOf, type Step } from './scope.js';
 import { suggest } from './suggest.js';
@@ -13,6 +15,7 @@ const DEFAULT_CONCURRENCY = 8;
 /** The key that makes a step of each kind, with the other keys that it takes. The first that a step has decides. */
 const KINDS = {
   capability: ['input', 'timeout', 'ackTimeout', 'retry'],
+  find: ['input', 'timeout', 'ackTimeout', 'retry'],
   ask: ['timeout'],
   fail: ['details'],
   parallel: [],
@@ -25,6 +28,8 @@ type Kind = keyof typeof KINDS;
 
 export interface StepPlace extends Place {
   capabilities: Map<string, Capability>;
+  /** If the file has a directory. */
+  finder: Finder | undefined;
 }
 
 /** Compiles the `steps` and `output` of the workflow, or of a step that has them. */
@@ -97,28 +102,24 @@ function checkKeys(source: StepSource, { file, path }: Place): Kind | undefined 
 
 const COMPILERS: Record<Kind, (source: StepSource, name: string, place: StepPlace) => Step> = {
   capability(source, name, place) {
-    const { capability: wanted = '', timeout, ackTimeout, retry } = source;
+    const { capability: wanted = '' } = source;
     const base = place.capabilities.get(wanted);
     if (!base) {
       const hint = suggest(wanted, place.capabilities.keys());
       place.file.report([...place.path, 'capability'], `no worker has the capability "${wanted}". ${hint}`);
     }
-    const capability = {
-      ...(base as Capability),
-      ...(timeout && { timeout }),
-      ...(ackTimeout && { ackTimeout }),
-      retry: { ...base?.retry, ...retry },
-    };
-    const input = source.input === undefined ? undefined : compileTemplate(source.input, below(place, 'input'));
-    return async (scope) => {
-      if (!input) return route(name, capability, scope.defaultInput, scope);
-      const value = await input(scope);
-      if (value !== undefined) return route(name, capability, resultOf(value), scope);
-      throw new TaskFailed(`The input of the step "${name}" has no value: its expression matched nothing.`, {
-        code: 'expression_failed',
-        step: name,
-      });
-    };
+    const { finder } = place;
+    const workers = finder && base?.workers.length === 0 ? finder.offering(name, wanted) : undefined;
+    return compileHandover(source, name, place, base, workers);
+  },
+
+  find(source, name, place) {
+    const { finder, file, path } = place;
+    if (!finder)
+      file.report([...path, 'find'], 'a step with "find" needs a "directory" to search. Add one to the file.');
+    const need = compileTemplate(source.find, below(place, 'find'));
+    const anything = { name, workers: [], payload: () => [], result: () => [] };
+    return compileHandover(source, name, place, anything, finder?.fitting(name, need));
   },
 
   ask({ ask, id, timeout }, name, place) {

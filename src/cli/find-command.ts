@@ -1,0 +1,28 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { webUrl } from './calling/flags.js';
+import type { FindFlags } from './find.js';
+import { filled, setting } from './options.js';
+
+export function addFindCommand(program: Command): void {
+  const own = ['directory', 'agent', 'bearer', 'apiKey', 'embeddingsUrl', 'embeddingsModel'];
+  program
+    .command('find')
+    .description('find the agents that fit a need')
+    .argument('<words...>', 'the need')
+    .addOption(new Option('--directory <url>', "search a Baton server's agents").argParser(filled).conflicts('agent'))
+    .option('--agent <url>', 'search this agent; repeat it', (url, before: string[] = []) => [...before, filled(url)])
+    .addOption(new Option('--workflow <file>', 'search as this workflow does').argParser(filled).conflicts(own))
+    .addOption(new Option('--bearer <token>', 'a bearer token, for the URLs that you name').conflicts('apiKey'))
+    .option('--api-key <key>', 'the same, as X-API-Key')
+    .option('--embeddings-url <url>', 'rank by meaning, with this OpenAI-compatible endpoint', webUrl)
+    .option('--embeddings-model <name>', "the endpoint's model", filled)
+    .addOption(setting('--embeddings-token <token>', "the endpoint's bearer token", String))
+    .option('--threshold <score>', 'the score, from 0 to 1, below which an agent does not fit', score)
+    .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
+    .action(async (words: string[], flags: FindFlags) => (await import('./find.js')).find(words, flags));
+}
+
+function score(value: string): number {
+  if (/^\d*\.?\d+$/.test(value) && Number(value) <= 1) return Number(value);
+  throw new InvalidArgumentError('Give a number from 0 to 1, such as 0.3.');
+}

@@ -1,0 +1,58 @@
+/** From a file's `directory` and `embeddings` to a directory. It sends nothing. */
+import type { Contact } from '../client/directory/contact.js';
+import { Directory, type DirectoryOptions } from '../client/directory/directory.js';
+import { endpointEmbedder } from '../client/directory/embeddings.js';
+import type { Embed } from '../client/directory/ranking.js';
+import { MAX_AGENTS } from '../client/directory/roster.js';
+import { agentAddress } from '../client/discovery.js';
+import { SetupError } from '../protocol/errors.js';
+import type { WorkflowSource } from './schema.js';
+import { authOf } from './secrets.js';
+import type { AuthSource } from './worker-schema.js';
+import type { Path, YamlFile } from './yaml-file.js';
+
+export async function openDirectory(
+  { directory = [], embeddings, threshold }: WorkflowSource,
+  file: YamlFile,
+  ignore?: DirectoryOptions['ignore'],
+): Promise<Directory> {
+  const options = { embed: await embedderOf(embeddings, file), threshold, ignore };
+  if (!Array.isArray(directory)) return new Directory(contactOf(directory, file, ['directory']) ?? [], options);
+  if (directory.length > MAX_AGENTS) file.report(['directory'], `"directory" must have at most ${MAX_AGENTS} items.`);
+  const agents = directory.flatMap((item, index) => contactOf(item, file, ['directory', index]) ?? []);
+  return new Directory(agents, options);
+}
+
+function contactOf(
+  source: string | { url: string; auth?: AuthSource | undefined },
+  file: YamlFile,
+  path: Path,
+): Contact | undefined {
+  const { url, auth } = typeof source === 'string' ? { url: source, auth: undefined } : source;
+  try {
+    if (/\s/.test(url)) throw new SetupError('a URL has no spaces. Write several as a list, such as [a, b].');
+    return { url: agentAddress(url), auth: authOf(auth, file, [...path, 'auth']) };
+  } catch (error) {
+    if (!(error instanceof SetupError)) throw error;
+    file.report(path, error.message);
+    return undefined;
+  }
+}
+
+async function embedderOf(source: WorkflowSource['embeddings'], file: YamlFile): Promise<Embed | undefined> {
+  if (source === undefined) return undefined;
+  try {
+    if (typeof source !== 'string')
+      return endpointEmbedder({ ...source, auth: authOf(source.auth, file, ['embeddings', 'auth']) });
+    if (/^https?:\/\//i.test(source)) throw new SetupError('an endpoint is written { url: …, model: … }.');
+    const { importDefault } = await import('./agent-module.js');
+    return await importDefault(file.beside(source), (value) => {
+      if (typeof value === 'function') return value as Embed;
+      throw new SetupError('It exports no function. End it with: export default async (texts) => vectors.');
+    });
+  } catch (error) {
+    if (!(error instanceof SetupError)) throw error;
+    file.report(['embeddings'], error.message);
+    return undefined;
+  }
+}

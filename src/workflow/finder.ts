@@ -1,0 +1,99 @@
+/** Workers that come from the directory. Choosing them is a step, so a replay calls the same ones. */
+import { TaskFailed } from '../agent/outcomes.js';
+import type { StepContext } from '../agent/task.js';
+import type { Directory } from '../client/directory/directory.js';
+import type { Offer } from '../client/directory/offers.js';
+import { isPassing } from '../client/failure.js';
+import type { RetryOptions } from '../protocol/backoff.js';
+import { openDirectory } from './directory.js';
+import type { WorkflowSource } from './schema.js';
+import type { Scope } from './scope.js';
+import { asText, type Template } from './template.js';
+import type { Worker } from './workers.js';
+import type { YamlFile } from './yaml-file.js';
+
+const DEFAULT_RETRY = { attempts: 5, delay: 500 };
+const SHOWN_NEED = 200;
+
+export type FindWorkers = (scope: Scope, retry: RetryOptions) => Promise<Worker[]>;
+
+interface Search {
+  step: string;
+  run: (signal: AbortSignal) => Promise<Offer[]>;
+  /** What to say if it finds none. */
+  lack: string;
+}
+
+export async function openFinder(source: WorkflowSource, description: string, file: YamlFile): Promise<Finder> {
+  // A workflow may search the server that it runs on, and must not find itself.
+  return new Finder(
+    await openDirectory(source, file, (card) => card.name === source.name && card.description === description),
+  );
+}
+
+export class Finder {
+  constructor(private readonly directory: Directory) {}
+
+  offering(step: string, capability: string): FindWorkers {
+    const search: Search = {
+      step,
+      run: (signal) => this.directory.offering(capability, signal),
+      lack: `No agent in the directory offers "${capability}"`,
+    };
+    return (scope, retry) => this.workers(search, scope, retry);
+  }
+
+  fitting(step: string, template: Template): FindWorkers {
+    return async (scope, retry) => {
+      const need = asText(await template(scope));
+      const search: Search = {
+        step,
+        run: async (signal) =>
+          (await this.directory.find(need, signal)).map(({ id, skill, score }) => ({ id, skill, score })),
+        lack: `Nothing in the directory fits ${JSON.stringify(need.slice(0, SHOWN_NEED))}`,
+      };
+      return this.workers(search, scope, retry);
+    };
+  }
+
+  private async workers(search: Search, { task }: Scope, given: RetryOptions): Promise<Worker[]> {
+    const retry = { ...DEFAULT_RETRY, ...given };
+    const chosen = await task.step('directory', (context) => this.choose(search, context, retry.attempts), { retry });
+    return chosen.map((offer) => this.workerOf(offer));
+  }
+
+  private async choose({ step, run, lack }: Search, context: StepContext, attempts: number): Promise<Offer[]> {
+    const { signal, attempt, progress } = context;
+    const chosen = await run(signal).catch((error: unknown) => {
+      if (signal.aborted || (isPassing(error) && attempt < attempts)) throw error;
+      const problem = error instanceof Error ? error.message : String(error);
+      const reason = `The step "${step}" could not search the directory. ${problem}`;
+      throw new TaskFailed(reason, { code: 'directory_failed', step });
+    });
+    for (const warning of this.directory.takeWarnings()) await progress(`warning: ${warning}`);
+    if (chosen.length > 0) return chosen;
+    const unread = this.directory.countUnread();
+    const doubt = unread > 0 ? ` ${unread} of its cards could not be read.` : '';
+    throw new TaskFailed(`${lack}, for the step "${step}".${doubt}`, { code: 'no_agent', step });
+  }
+
+  private workerOf({ id, skill }: Offer): Worker {
+    const { directory } = this;
+    return {
+      name: id,
+      capabilities: [],
+      async call(task, content, options) {
+        const { url, auth } = directory.contact(id);
+        try {
+          const reply = await task.call(url, content, { ...options, skill, auth });
+          directory.answered(id);
+          return reply;
+        } catch (error) {
+          // As a step, or every replay would hold an old failure against the agent.
+          if (isPassing(error)) await task.step(`pass over ${id}`, () => directory.failed(id));
+          throw error;
+        }
+      },
+    };
+  }
+}

@@ -1,0 +1,41 @@
+import { expect } from 'vitest';
+import { serving } from '../support/agents.js';
+import { test } from '../support/process.js';
+import { deadUrl, stranger } from './rig.js';
+
+const skills = [{ id: 'translate', description: 'Translates contracts into French.' }];
+
+test("it searches a server's directory, or a workflow's", async ({ workspace }) => {
+  const { url } = await serving([
+    { name: 'idle', run: () => '' },
+    { name: 'linguist', skills, run: () => '' },
+  ]);
+  workspace.write('flow.yaml', `name: flow\ndirectory: ${url}\nsteps: [{ find: anything }]`);
+  const [json, none] = await Promise.all([
+    workspace.run(['find', 'translate', 'a contract', '--directory', url, '-o', 'json']),
+    workspace.run(['find', 'bake bread', '--workflow', 'flow.yaml']),
+  ]);
+  const match = { name: 'linguist', url: `${url}/agents/linguist`, skill: 'translate', score: expect.any(Number) };
+  expect([json.code, JSON.parse(json.stdout)]).toEqual([0, { matches: [match] }]);
+  expect(none).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('Nothing fits "bake bread"') });
+});
+
+test('a card cannot drive the terminal, and a dead one is a warning', async ({ workspace }) => {
+  const [{ url }, dead] = [await stranger('a\u001b[2J\nURL: forged', { skills }), await deadUrl()];
+  const { code, stdout, stderr } = await workspace.run(['find', 'translate', '--agent', dead, '--agent', url]);
+  expect(code).toBe(0);
+  expect(stdout).toContain(`Agent: a\\u001b[2J\\nURL: forged\nURL: ${url}/\nSkill: translate\n`);
+  expect(stderr).toContain(`warning: Skipped ${dead}/.`);
+});
+
+test('it needs a place to look that answers', async ({ workspace }) => {
+  const [nowhere, dead] = await Promise.all([
+    workspace.run(['find', 'translate']),
+    workspace.run(['find', 'translate', '--directory', await deadUrl()]),
+  ]);
+  expect(nowhere).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('give --directory, --agent or --workflow'),
+  });
+  expect(dead).toMatchObject({ code: 3, stderr: expect.stringContaining('Cannot reach') });
+});

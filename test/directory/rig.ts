@@ -1,0 +1,67 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import { serving } from '../support/agents.js';
+import { load } from '../workflow/rig.js';
+
+/** An HTTP server on loopback that keeps its requests. */
+export async function listening(handle) {
+  const requests = [];
+  const server = createServer((request, response) => {
+    requests.push(request);
+    void handle(request, response);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const close = () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  onTestFinished(close);
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, close };
+}
+
+export async function deadUrl() {
+  const { url, close } = await listening(() => undefined);
+  close();
+  return url;
+}
+
+export function cardOf(name, url, skills) {
+  const supportedInterfaces = [{ url, protocolBinding: 'JSONRPC', protocolVersion: '1.0' }];
+  return { name, description: '', supportedInterfaces, capabilities: {}, skills };
+}
+
+/** An agent that is not Baton's, and that a test can change as it runs. It replies with its name and the skill asked for. */
+export async function stranger(name, fields = {}) {
+  const agent = { skills: [{ id: 'score' }], headers: {}, callStatus: 200, cardStatuses: [], ...fields };
+  const server = await listening(async (request, response) => {
+    if (request.method === 'GET') {
+      const { etag } = agent.headers;
+      const status = agent.cardStatus ?? (etag && request.headers['if-none-match'] === etag ? 304 : 200);
+      agent.cardStatuses.push(status);
+      const card = cardOf(name, agent.endpoint ?? server.url, agent.skills);
+      response.writeHead(status, agent.headers).end(status === 200 ? JSON.stringify(card) : undefined);
+      return;
+    }
+    const { id, params } = JSON.parse(await text(request));
+    const parts = [{ text: `${name}:${params.message.metadata.skill}` }];
+    const result = { message: { messageId: 'm', role: 'ROLE_AGENT', parts } };
+    response.writeHead(agent.callStatus, { 'content-type': 'application/json' });
+    response.end(agent.callStatus === 200 ? JSON.stringify({ jsonrpc: '2.0', id, result }) : '');
+  });
+  return Object.assign(agent, server, { calls: () => server.requests.filter(({ method }) => method === 'POST') });
+}
+
+export const SCORE = 'steps: [{ capability: score, retry: { attempts: 2, delay: 1ms } }]';
+
+/** Serves a workflow. `outcome` is the text of its result or of its failure. */
+export async function flow(directory, rest = SCORE, { files = {}, ...options } = {}) {
+  const workflow = await load(`name: flow\ndirectory: ${JSON.stringify(directory)}\n${rest}`, files);
+  const server = await serving(workflow, options);
+  const outcome = async (content = 'go', fields?) => {
+    const { task } = await server.send(content, fields);
+    return (task.artifacts?.[0] ?? task.status.message).parts[0].text;
+  };
+  return { ...server, outcome };
+}
