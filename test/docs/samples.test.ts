@@ -1,0 +1,82 @@
+/** The manual's samples, held against the built package: code is type-checked, and YAML is loaded. */
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { afterAll, expect, test, vi } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { readConfig } from '../../src/server/config-file.js';
+import { loadAgent } from '../../src/workflow/load.js';
+import { ROOT } from '../support/process.js';
+
+const PAGES = ['README.md', ...fs.readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)];
+
+/** What the samples leave to the reader. Nothing of Baton's is here, so a sample must import that. */
+const READERS_OWN = {
+  'own.d.ts': `
+    declare const url: string, key: string, publicKey: string, tokenUrl: string, clientId: string, clientSecret: string;
+    declare const agents: import('baton-a2a').Agent[], echo: import('baton-a2a').Agent;
+    declare const sessions: { find(id: unknown): Promise<{ user: string; roles: string[] } | undefined> };
+    declare module 'express';
+    declare module '@huggingface/transformers';`,
+  'research.ts': `
+    export declare function search(text: string, signal: AbortSignal): Promise<string[]>;
+    export declare function write(sources: string[], signal: AbortSignal): AsyncIterable<string>;`,
+  'my-executor.ts': `
+    export declare const card: import('@a2a-js/sdk').AgentCard;
+    export declare const MyExecutor: new () => import('@a2a-js/sdk/server').AgentExecutor;`,
+  'rules.ts': `
+    import { defineAgent } from 'baton-a2a';
+    export default defineAgent({ name: 'rules', description: 'Scores.', run: () => 0 });`,
+  'transaction.schema.json': '{ "type": "object" }',
+};
+
+const samples = PAGES.filter((page) => page.endsWith('.md')).flatMap((page) => {
+  const text = fs.readFileSync(join(ROOT, page), 'utf8');
+  return Array.from(text.matchAll(/^```(ts|js|yaml)\n(.*?)^```/gms), ({ 1: language, 2: code, index }) => {
+    const line = text.slice(0, index).split('\n').length;
+    return { language, code, name: `${page.replace(/\W/g, '-')}-${line}.${language}` };
+  });
+});
+
+// Inside the checkout, where the package can import itself by name.
+fs.mkdirSync(join(ROOT, '.cache'), { recursive: true });
+const folder = fs.mkdtempSync(join(ROOT, '.cache', 'samples-'));
+const save = (name, text) => (fs.writeFileSync(join(folder, name), text), join(folder, name));
+const own = Object.entries(READERS_OWN).map(([name, text]) => save(name, text));
+afterAll(() => fs.rmSync(folder, { recursive: true }));
+
+const node = (...args) => promisify(execFile)(process.execPath, args, { cwd: folder });
+const programs = samples.filter(({ language }) => language !== 'yaml');
+
+test('the code compiles', async () => {
+  expect(programs.length).toBeGreaterThan(10);
+  const files = [...own.filter((path) => path.endsWith('.ts')), ...programs.map(({ name, code }) => save(name, code))];
+  const flags = '--ignoreConfig --noEmit --strict --allowJs --module nodenext --types node --skipLibCheck'.split(' ');
+  const { stdout } = await node(join(ROOT, 'node_modules/typescript/bin/tsc'), ...flags, ...files).catch(
+    (failed) => failed,
+  );
+  expect(stdout).toBe('');
+});
+
+test.each([
+  ['await serve({ agents: [echo]', /^http:\/\/127\.0\.0\.1:\d+ .*agent-card\.json\n$/],
+  ['testAgent(', /^$/],
+])('the program with "%s" runs', async (mark, output) => {
+  const { name, code } = programs.find((sample) => sample.code.includes(mark));
+  expect((await node(save(`${name}.mjs`, code))).stdout).toMatch(output);
+});
+
+test.each(samples.filter(({ language }) => language === 'yaml'))('$name loads', async ({ name, code }) => {
+  for (const [variable] of code.matchAll(/\b[A-Z]+_[A-Z_]+\b/g)) vi.stubEnv(variable, 'a-secret-that-is-long-enough');
+  const given = parse(code);
+  if (!['steps', 'workers', 'capabilities', 'directory', 'embeddings'].some((key) => key in given)) {
+    expect(Object.keys((await readConfig(save(name, code))).options).sort()).toEqual(Object.keys(given).sort());
+    return;
+  }
+  // A fragment gets the rest of a workflow.
+  const capabilities = ['anomaly-detection', 'summarise'];
+  const rest = { name: 'part', workers: [{ name: 'any', capabilities, agent: './rules.ts' }], steps: [{ ask: '?' }] };
+  const workflow = await loadAgent(save(name, given.name ? code : stringify({ ...rest, ...given })));
+  expect(workflow.name).toBe(given.name ?? 'part');
+});
