@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { serving } from '../support/agents.js';
-import { call, userMessage } from '../support/rpc.js';
+import { call } from '../support/rpc.js';
 import { load } from '../workflow/rig.js';
 import { flow, httpTools, STDIO } from './rig.js';
 
@@ -12,9 +12,9 @@ afterEach(() => {
 const SUM = { input: { a: 1, b: 2 } };
 const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 10 });
 
-async function served(tools, step?) {
-  const server = await serving(await load(flow(tools, step)));
-  const parts = async (content: any = 'go') => {
+async function served(tools, step?, options?) {
+  const server = await serving(await load(flow(tools, step)), options);
+  const parts = async (content = 'go') => {
     const { task } = await server.send(content);
     return (task.artifacts?.[0] ?? task.status.message).parts;
   };
@@ -137,11 +137,25 @@ test('a command that never answers the handshake trips ackTimeout', async () => 
 test('cancelling the task cancels the call', async () => {
   const tools = await httpTools();
   const { server } = await served({ url: tools.url, tool: 'wait' });
-  const request = { message: userMessage('go'), configuration: { returnImmediately: true } };
-  const { task } = await call(server.url, 'SendMessage', request);
+  const id = await server.start('go');
   await until(() => expect(tools.events).toEqual(['wait']));
-  await call(server.url, 'CancelTask', { id: task.id });
+  await call(server.url, 'CancelTask', { id });
   await until(() => expect(tools.events).toEqual(['wait', 'cancelled']));
+});
+
+test('a call that ends within the grace of a stop is not made again', async () => {
+  const tools = await httpTools();
+  const worker = { url: tools.url, tool: 'wait' };
+  const { server } = await served(worker, {}, { shutdownGrace: '10s' });
+  const id = await server.start('go');
+  await until(() => expect(tools.events).toEqual(['wait']));
+  const closed = server.close();
+  await until(async () => expect((await fetch(new URL('/readyz', server.url))).status).toBe(503));
+  tools.finish = true;
+  await closed;
+  const next = await served(worker, {}, { db: server.db });
+  await until(async () => expect(await next.server.stateOf(id)).toBe('TASK_STATE_COMPLETED'));
+  expect(tools.events).toEqual(['wait']);
 });
 
 test('a child is shared, gets its arguments as they are and only the named variables, and ends with Baton', async () => {

@@ -11,7 +11,7 @@ export const STDIO = { command: process.execPath, args: [join(import.meta.dirnam
 /** The tools over Streamable HTTP. Each of `refusals` answers one request. */
 export async function httpTools({ json = false, resumable = false } = {}) {
   const sessions = new Map();
-  const state = { events: [] as string[], headers: [] as any[], refusals: [] as any[], finish: false };
+  const state = { events: [], headers: [], refusals: [], finish: false };
   const server = createServer(async (request, response) => {
     state.headers.push(request.headers);
     const refusal = state.refusals.shift();
@@ -43,11 +43,11 @@ export async function httpTools({ json = false, resumable = false } = {}) {
     cut();
   };
   onTestFinished(close);
-  return Object.assign(state, { url: `http://127.0.0.1:${(server.address() as any).port}/mcp`, sessions, cut, close });
+  return Object.assign(state, { url: `http://127.0.0.1:${server.address().port}/mcp`, sessions, cut, close });
 }
 
 function orderedEvents() {
-  const events: any[] = [];
+  const events = [];
   return {
     storeEvent: async (stream, message) => String(events.push({ stream, message })),
     async replayEventsAfter(id, { send }) {

@@ -161,7 +161,10 @@ function watched({ body, url }: HttpResponse, pending: Pending): ReadableStream<
         const { value } = await chunks.next();
         size += value?.length ?? 0;
         if (size > LIMITS.replyBytes) pending.fail(tooLarge('The reply', LIMITS.replyBytes));
-        else if (value) return controller.enqueue(value);
+        else if (value) {
+          controller.enqueue(value);
+          return;
+        }
       } catch (error) {
         cause = error;
       }
