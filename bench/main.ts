@@ -8,6 +8,7 @@ import type { Scenario } from './scenario.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
 import { webConsole } from './scenarios/console.js';
+import { find } from './scenarios/find.js';
 import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
 import { latency } from './scenarios/latency.js';
@@ -31,6 +32,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
   'A full node': { stored, sleeping, followers, unread, backlog, console: webConsole },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
+  'Finding agents': { find },
 };
 
 const FULL = { rounds: 5, seconds: 2, small: false };

@@ -16,7 +16,7 @@ export interface Match {
 }
 
 /** docs/ranking.md says how these were chosen. */
-const THRESHOLDS = { lexical: 0.3, semantic: 0.3 };
+const THRESHOLDS = { lexical: 0.43, semantic: 0.35 };
 const MOST_MATCHES = 20;
 
 /** Lexical, or semantic if `embed` is given. */

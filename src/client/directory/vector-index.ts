@@ -1,15 +1,22 @@
 /** Semantic ranking: the cosine between the embeddings of a need and of each passage. */
 import { SetupError } from '../../protocol/errors.js';
 import type { Passage, PassageIndex } from './passages.js';
+import { shortlist, signsOf, type Signed } from './shortlist.js';
 
 /** Turns texts into vectors of one length: one for each text, in order. */
 export type Embed = (texts: string[], signal?: AbortSignal) => Promise<ArrayLike<number>[]>;
 
 /** The most that some servers take in one request. */
 const BATCH = 32;
+const SHORTLIST = 2000;
+
+interface Embedded extends Signed {
+  passage: Passage;
+  vector: Float32Array;
+}
 
 export class VectorIndex implements PassageIndex {
-  private readonly vectors = new Map<Passage, Float32Array>();
+  private readonly embedded = new Map<Passage, Embedded>();
   private readonly waiting = new Set<Passage>();
   /** Resolves when the batch under way has ended, well or not. */
   private underWay: Promise<unknown> | undefined;
@@ -23,7 +30,7 @@ export class VectorIndex implements PassageIndex {
 
   remove(passage: Passage): void {
     this.waiting.delete(passage);
-    this.vectors.delete(passage);
+    this.embedded.delete(passage);
   }
 
   async above(threshold: number, need: string, signal?: AbortSignal): Promise<[Passage, number][]> {
@@ -32,10 +39,10 @@ export class VectorIndex implements PassageIndex {
     while (this.waiting.size > 0) await unlessAborted(this.underWay ?? this.beginBatch(signal), signal);
 
     const found: [Passage, number][] = [];
-    this.vectors.forEach((vector, passage) => {
+    for (const { passage, vector } of shortlist([...this.embedded.values()], { signs: signsOf(wanted) }, SHORTLIST)) {
       const score = Math.min(dot(wanted, vector), 1);
       if (score > threshold) found.push([passage, score]);
-    });
+    }
     return found;
   }
 
@@ -47,7 +54,8 @@ export class VectorIndex implements PassageIndex {
       .then((vectors) => {
         // A card may have changed or gone in the meantime.
         for (const [at, passage] of batch.entries()) {
-          if (this.waiting.delete(passage)) this.vectors.set(passage, vectors[at] as Float32Array);
+          const vector = vectors[at] as Float32Array;
+          if (this.waiting.delete(passage)) this.embedded.set(passage, { passage, vector, signs: signsOf(vector) });
         }
       })
       .finally(() => (this.underWay = undefined));

@@ -14,7 +14,7 @@ const ACCENTS_AND_CONTRACTIONS = /[\u0300-\u036f]|['’](?:s|t|d|m|ll|re|ve)\b/g
 const MOST_WORDS = 32;
 /** A few cards cannot tell which words are rare, so rarity is reckoned as if there were this many more passages. */
 const UNSEEN_PASSAGES = 100;
-/** The part of a word's worth that depends on how much the passage is about it. */
+/** The most of its score that a passage loses for having a lower BM25 than the best. */
 const BM25_SHARE = 0.25;
 
 function wordsOf(text: string): string[] {
@@ -38,20 +38,43 @@ export class WordIndex implements PassageIndex {
   }
 
   above(threshold: number, need: string): [Passage, number][] {
+    const words = [...new Set(wordsOf(need))].slice(0, MOST_WORDS);
+    const shares = this.sharesAbove(threshold, words);
+    const hits = this.index.search({ queries: words }, { boostDocument: (id: Passage) => Number(shares.has(id)) });
+    const best = hits[0]?.score ?? 1;
+    return hits
+      .map((hit): [Passage, number] => {
+        const passage = hit.id as Passage;
+        return [passage, (shares.get(passage) ?? 0) * (1 - BM25_SHARE * (1 - hit.score / best))];
+      })
+      .filter(([, score]) => score > threshold);
+  }
+
+  private sharesAbove(threshold: number, words: string[]): Map<Passage, number> {
     const earned = new Map<Passage, number>();
     let possible = 0;
-    for (const word of [...new Set(wordsOf(need))].slice(0, MOST_WORDS)) {
-      const hits = this.index.search(word);
-      const worth = Math.log((this.index.documentCount + UNSEEN_PASSAGES) / (hits.length + 1));
-      const best = hits[0]?.score ?? 1;
+    for (const word of words) {
+      const passages = this.passagesWith(word);
+      const worth = Math.log((this.index.documentCount + UNSEEN_PASSAGES) / (passages.length + 1));
       possible += worth;
-      for (const hit of hits) {
-        const passage = hit.id as Passage;
-        earned.set(passage, (earned.get(passage) ?? 0) + worth * (1 - BM25_SHARE * (1 - hit.score / best)));
-      }
+      for (const passage of passages) earned.set(passage, (earned.get(passage) ?? 0) + worth);
     }
-    const found: [Passage, number][] = [];
-    for (const [passage, sum] of earned) if (sum / possible > threshold) found.push([passage, sum / possible]);
-    return found;
+    const shares = new Map<Passage, number>();
+    earned.forEach((sum, passage) => {
+      if (sum / possible > threshold) shares.set(passage, sum / possible);
+    });
+    return shares;
+  }
+
+  /** A boost of 0 keeps MiniSearch from building a result, which is most of what a common word costs. */
+  private passagesWith(word: string): Passage[] {
+    const passages: Passage[] = [];
+    this.index.search(word, {
+      boostDocument(id: Passage) {
+        passages.push(id);
+        return 0;
+      },
+    });
+    return passages;
   }
 }

@@ -1,0 +1,126 @@
+# Model-labelled: a language model wrote these needs and their answers, before any ranking was run on them.
+# In each list the first, third, fifth… choose the thresholds, and the others are held out for the report.
+literal:
+  - [translate a document into French, polyglot]
+  - [summarize this report, digest]
+  - [fix the grammar and spelling of my essay, redpen]
+  - [transcribe an audio interview, scribe]
+  - [generate an image of a castle, canvas]
+  - [remove the background from a product photo, darkroom]
+  - [extract tables from a scanned PDF, paperlens]
+  - [match an invoice to its purchase order, payables]
+  - [score a transaction for fraud, sentinel]
+  - [currency conversion, fx]
+  - [current stock price of Siemens, ticker]
+  - [calculate sales tax, levy]
+  - [review a contract for risky clauses, counsel]
+  - [sanctions screening, gatekeeper]
+  - [redact PII, veil]
+  - [book a flight to Madrid, skyway]
+  - [I need a hotel room in Oslo for two nights, pillow]
+  - [weather forecast for Nairobi, nimbus]
+  - [track my shipment, parcel]
+  - [forecast demand for our inventory, stockroom]
+  - [refund a customer's order, returns]
+  - [triage incoming support tickets, helpdesk]
+  - [sentiment analysis of product reviews, pulse]
+  - [schedule a meeting with the design team, agenda]
+  - [send a newsletter, postmaster]
+  - [screen resumes for a backend job, talent]
+  - [please reset my password, it-desk]
+  - [review my pull request, reviewer]
+  - [write unit tests for a Python module, testsmith]
+  - [scan a container for vulnerabilities, depwatch]
+  - [roll back the Kubernetes deployment, helmsman]
+  - [find the root cause of last night's incident, firewatch]
+  - [write a SQL query, querist]
+  - [make a bar chart from this spreadsheet, plotter]
+  - [scrape a web page, harvester]
+  - [find scientific papers on protein folding, scholar]
+  - [solve a calculus problem, euler]
+  - [check for drug interactions, apothecary]
+  - [a vegetarian meal plan for the week, sous-chef]
+  - [dim the kitchen lights, hearth]
+paraphrase:
+  - [put this letter into Japanese, polyglot]
+  - [give me the gist of a 60-page paper, digest]
+  - [catch the typos in my cover letter, redpen]
+  - [write down what was said in this voicemail, scribe]
+  - [turn my blog post into something I can listen to, narrator]
+  - [paint me a picture of a dragon, canvas]
+  - [make a blurry little picture bigger and sharper, darkroom]
+  - [get my money back for a client dinner that I paid for, expenses]
+  - [is this credit card charge suspicious?, sentinel]
+  - [how many euros do I get for 500 pounds, fx]
+  - [how are Apple shares doing today, ticker]
+  - [we need a confidentiality document for a new vendor, counsel]
+  - [confirm that a new user is who they claim to be, gatekeeper]
+  - [strip names and phone numbers out of these chat logs, veil]
+  - [get me on a plane to Rome tomorrow, skyway]
+  - [somewhere to sleep near the conference, pillow]
+  - [dinner for four at eight tonight, maitre]
+  - [will it rain this weekend, nimbus]
+  - [quickest way to the airport by car, wayfinder]
+  - [where is my package, parcel]
+  - [how many blue widgets do we have left, stockroom]
+  - [the shoes don't fit and the buyer wants to send them back, returns]
+  - [are people happy or angry about our launch, pulse]
+  - [filter abusive comments from the forum, warden]
+  - [when can Ana and I both talk next week, agenda]
+  - [get our site higher in Google results, ranker]
+  - [shortlist the best applicants, talent]
+  - [how many days off do I still have, people-desk]
+  - [I can't log in, it-desk]
+  - [look over my patch before I merge it, reviewer]
+  - [are any of our npm libraries insecure, depwatch]
+  - [ship the new build to prod, helmsman]
+  - [why did the site go down at 3 am, firewatch]
+  - [our EC2 bill is too high, thrift]
+  - [the database takes forever to answer this SELECT, querist]
+  - [what studies have been published on sleep and memory, scholar]
+  - [is it safe to take ibuprofen with warfarin, apothecary]
+  - [what can I cook with eggs and spinach, sous-chef]
+  - [help me get fit for a marathon, coach]
+  - [make the living room warmer, hearth]
+# Some are far from every card, and some share words or a field with one.
+nothing:
+  - compose a piano sonata
+  - play a game of chess
+  - book a dentist appointment
+  - rent a car for the weekend
+  - tell me my horoscope
+  - identify this bird from its song
+  - file a patent application
+  - get a quote for home insurance
+  - fix a leaking tap
+  - find a babysitter
+  - apply for a mortgage
+  - buy concert tickets
+  - design a printed circuit board
+  - convert a CAD model for 3D printing
+  - who won the football match
+  - recommend a film for tonight
+  - register a domain name
+  - renew my passport
+  - train my puppy to sit
+  - when should I prune apple trees
+  - trace my family tree
+  - estimate the value of my house
+  - order a pizza
+  - review a novel
+  - calculate the load on a steel beam
+  - measure our carbon footprint
+  - write a wedding speech
+  - track my sleep
+  - mint an NFT
+  - control a robot arm
+  - diagnose a noise in my engine
+  - plan a birthday party for a child
+  - donate to a charity
+  - generate a crossword puzzle
+  - dispute a parking fine
+  - teach me the guitar
+  - compress a video file
+  - scan for nearby Bluetooth devices
+  - simulate airflow over a wing
+  - cancel my gym membership
