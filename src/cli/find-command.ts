@@ -10,7 +10,7 @@ export function addFindCommand(program: Command): void {
     .description('find the agents that fit a need')
     .argument('<words...>', 'the need')
     .addOption(new Option('--directory <url>', "search a Baton server's agents").argParser(filled).conflicts('agent'))
-    .option('--agent <url>', 'search this agent; repeat it', (url, before: string[] = []) => [...before, filled(url)])
+    .option('--agent <url>', 'search this agent; repeat it', anotherUrl)
     .addOption(new Option('--workflow <file>', 'search as this workflow does').argParser(filled).conflicts(own))
     .addOption(new Option('--bearer <token>', 'a bearer token, for the URLs that you name').conflicts('apiKey'))
     .option('--api-key <key>', 'the same, as X-API-Key')
@@ -20,6 +20,10 @@ export function addFindCommand(program: Command): void {
     .option('--threshold <score>', 'the score, from 0 to 1, below which an agent does not fit', score)
     .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
     .action(async (words: string[], flags: FindFlags) => (await import('./find.js')).find(words, flags));
+}
+
+function anotherUrl(value: string, before: string[] = []): string[] {
+  return [...before, filled(value)];
 }
 
 function score(value: string): number {

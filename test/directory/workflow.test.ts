@@ -94,6 +94,17 @@ test('an agent that fails is passed over until a probe finds it well', async () 
   await expect.poll(outcome, { timeout: 10_000, interval: 200 }).toBe('first:score');
 }, 25_000);
 
+test('an agent that times out is passed over', async () => {
+  const silent = await listening(() => undefined);
+  const [first, second] = [await stranger('first', { endpoint: silent.url }), await stranger('second')];
+  const { outcome } = await flow([first.url, second.url], 'steps: [{ capability: score, ackTimeout: 1s }]');
+  const slow = outcome();
+  await vi.waitUntil(() => silent.requests.length > 0, { timeout: 5000 });
+  first.cardStatus = 503;
+  expect([await slow, await outcome()]).toEqual(['second:score', 'second:score']);
+  expect(silent.requests).toHaveLength(1);
+});
+
 test('a replay makes the recorded choice, though the directory has changed', async () => {
   const [old, young] = [await stranger('old'), await stranger('young')];
   const steps =
@@ -159,9 +170,8 @@ test("a Baton server's directory needs sign-in, and its credentials serve that s
 });
 
 test('a workflow does not find itself', async () => {
-  let own;
   const lister = await listening((_, response) => response.end(JSON.stringify({ agents: own.agents })));
-  own = await flow(lister.url, 'steps: [{ capability: flow }]');
+  const own = await flow(lister.url, 'steps: [{ capability: flow }]');
   expect(await own.outcome()).toMatch(/^No agent in the directory offers "flow", for the step "flow 1"\.$/);
 });
 
