@@ -4,7 +4,7 @@ import { LIMITS } from '../protocol/limits.js';
 import { text, webAddress } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
-export const configKey = (what: string): z.ZodString =>
+const configKey = (what: string): z.ZodString =>
   text.describe(`Names the variable that holds ${what}: analyst.token is read from ANALYST_TOKEN.`);
 
 export const auth = z.discriminatedUnion('type', [
