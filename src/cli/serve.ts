@@ -30,8 +30,10 @@ export async function serveFiles(
   process.exit(0);
 }
 
-function welcome(server: Server, { agents, auth, allowAnonymous }: ServeOptions): string {
-  const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}`] : [];
+function welcome(server: Server, { agents, auth, allowAnonymous, publicUrl }: ServeOptions): string {
+  // The lines around it are public addresses, so this one would be taken for one too.
+  const aside = publicUrl ? ' (where it listens; the card has the public address)' : '';
+  const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}${aside}`] : [];
   const sections = server.agents.map(({ name, url, cardUrl }, index) =>
     [
       name,
