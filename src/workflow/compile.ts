@@ -2,7 +2,7 @@ import { checkAgent, LOCAL_CALLEES, type Agent, type Orchestrator } from '../age
 import { disarm } from './expression.js';
 import { compileSchema } from './json-schemas.js';
 import type { Capability } from './routing.js';
-import { BOUNDS, workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
+import { BOUNDS, descriptionOf, workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
 import { contentOf } from './scope.js';
 import { compileBody, idsOf } from './steps.js';
 import { suggest } from './suggest.js';
@@ -18,10 +18,7 @@ export async function compileWorkflow(fileName: string, load: AgentLoader): Prom
     file.stopIfMistaken();
   }
   const workers = await loadWorkers(source.workers ?? [], file, load);
-  const description = source.description ?? `The workflow ${source.name}.`;
-  const finder = source.directory
-    ? await (await import('./finder.js')).openFinder(source, description, file)
-    : undefined;
+  const finder = source.directory ? await (await import('./finder.js')).openFinder(source, file) : undefined;
   for (const key of ['embeddings', 'threshold'] as const) {
     if (!finder && source[key] !== undefined) file.report([key], `"${key}" needs a "directory" to search. Add one.`);
   }
@@ -36,7 +33,7 @@ export async function compileWorkflow(fileName: string, load: AgentLoader): Prom
 
   const agent: Orchestrator = {
     name: source.name,
-    description,
+    description: descriptionOf(source),
     [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
     async run(task) {
       const input = { text: task.text, data: task.data, files: task.files };

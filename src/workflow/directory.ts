@@ -1,21 +1,21 @@
 /** From a file's `directory` and `embeddings` to a directory. It sends nothing. */
-import type { Contact } from '../client/directory/contact.js';
-import { Directory, type DirectoryOptions } from '../client/directory/directory.js';
+import { withoutQuotes, type Contact } from '../client/directory/contact.js';
+import { Directory } from '../client/directory/directory.js';
 import { endpointEmbedder } from '../client/directory/embeddings.js';
 import type { Embed } from '../client/directory/ranking.js';
 import { MAX_AGENTS } from '../client/directory/roster.js';
 import { agentAddress } from '../client/discovery.js';
+import type { AgentCard } from '../protocol/card.js';
 import { SetupError } from '../protocol/errors.js';
-import type { WorkflowSource } from './schema.js';
+import { descriptionOf, type WorkflowSource } from './schema.js';
 import { authOf } from './secrets.js';
 import type { AuthSource } from './worker-schema.js';
 import type { Path, YamlFile } from './yaml-file.js';
 
-export async function openDirectory(
-  { directory = [], embeddings, threshold }: WorkflowSource,
-  file: YamlFile,
-  ignore?: DirectoryOptions['ignore'],
-): Promise<Directory> {
+export async function openDirectory(source: WorkflowSource, file: YamlFile): Promise<Directory> {
+  const { directory = [], embeddings, threshold } = source;
+  // A workflow may search the server that it runs on, and must not find itself.
+  const ignore = (card: AgentCard): boolean => card.name === source.name && card.description === descriptionOf(source);
   const options = { embed: await embedderOf(embeddings, file), threshold, ignore };
   if (!Array.isArray(directory)) return new Directory(contactOf(directory, file, ['directory']) ?? [], options);
   if (directory.length > MAX_AGENTS) file.report(['directory'], `"directory" must have at most ${MAX_AGENTS} items.`);
@@ -42,8 +42,10 @@ function contactOf(
 async function embedderOf(source: WorkflowSource['embeddings'], file: YamlFile): Promise<Embed | undefined> {
   if (source === undefined) return undefined;
   try {
-    if (typeof source !== 'string')
-      return endpointEmbedder({ ...source, auth: authOf(source.auth, file, ['embeddings', 'auth']) });
+    if (typeof source !== 'string') {
+      const embed = endpointEmbedder({ ...source, auth: authOf(source.auth, file, ['embeddings', 'auth']) });
+      return withoutQuotes(embed, source.url);
+    }
     if (/^https?:\/\//i.test(source)) throw new SetupError('an endpoint is written { url: …, model: … }.');
     const { importDefault } = await import('./agent-module.js');
     return await importDefault(file.beside(source), (value) => {

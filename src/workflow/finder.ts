@@ -24,11 +24,8 @@ interface Search {
   lack: string;
 }
 
-export async function openFinder(source: WorkflowSource, description: string, file: YamlFile): Promise<Finder> {
-  // A workflow may search the server that it runs on, and must not find itself.
-  return new Finder(
-    await openDirectory(source, file, (card) => card.name === source.name && card.description === description),
-  );
+export async function openFinder(source: WorkflowSource, file: YamlFile): Promise<Finder> {
+  return new Finder(await openDirectory(source, file));
 }
 
 export class Finder {

@@ -87,3 +87,7 @@ export const workflowSchema = mapping({
 }).meta({ title: 'A Baton workflow' });
 
 export type WorkflowSource = z.infer<typeof workflowSchema>;
+
+export function descriptionOf({ name, description }: WorkflowSource): string {
+  return description ?? `The workflow ${name}.`;
+}

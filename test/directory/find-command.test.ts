@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { serving } from '../support/agents.js';
 import { test } from '../support/process.js';
-import { deadUrl, stranger } from './rig.js';
+import { deadUrl, embeddingsEndpoint, stranger } from './rig.js';
 
 const skills = [{ id: 'translate', description: 'Translates contracts into French.' }];
 
@@ -38,4 +38,20 @@ test('it needs a place to look that answers', async ({ workspace }) => {
     stderr: expect.stringContaining('give --directory, --agent or --workflow'),
   });
   expect(dead).toMatchObject({ code: 3, stderr: expect.stringContaining('Cannot reach') });
+});
+
+test('it ranks by meaning, and each token goes to its own server', async ({ workspace }) => {
+  const [agent, endpoint] = [await stranger('linguist', { skills }), await embeddingsEndpoint()];
+  const embeddings = ['--embeddings-url', endpoint.url, '--embeddings-model', 'm', '--embeddings-token', 'for-model'];
+  const found = await workspace.run(['find', 'Paris', '--agent', agent.url, '--bearer', 'for-agent', ...embeddings]);
+  expect(found).toMatchObject({ code: 0, stdout: expect.stringContaining('Skill: translate\nScore: 1.00') });
+  const tokens = ({ requests }) => [...new Set(requests.map(({ headers }) => headers.authorization))];
+  expect([tokens(agent), tokens(endpoint)]).toEqual([['Bearer for-agent'], ['Bearer for-model']]);
+});
+
+test("with --workflow it leaves out the workflow's own card, as a step does", async ({ workspace }) => {
+  const { url } = await serving({ name: 'flow', description: 'The workflow flow.', skills, run: () => '' });
+  workspace.write('flow.yaml', `name: flow\ndirectory: ${url}\nsteps: [{ find: translate }]`);
+  const found = await workspace.run(['find', 'translate', '--workflow', 'flow.yaml']);
+  expect(found).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing fits') });
 });

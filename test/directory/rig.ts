@@ -53,6 +53,15 @@ export async function stranger(name, fields = {}) {
   return Object.assign(agent, server, { calls: () => server.requests.filter(({ method }) => method === 'POST') });
 }
 
+/** An OpenAI-compatible endpoint, to which French and Paris mean the same. */
+export function embeddingsEndpoint() {
+  return listening(async (request, response) => {
+    const { input } = JSON.parse(await text(request));
+    const data = input.map((each, index) => ({ index, embedding: /French|Paris/.test(each) ? [1, 0] : [0, 1] }));
+    response.end(JSON.stringify({ data }));
+  });
+}
+
 export const SCORE = 'steps: [{ capability: score, retry: { attempts: 2, delay: 1ms } }]';
 
 /** Serves a workflow. `outcome` is the text of its result or of its failure. */

@@ -1,8 +1,9 @@
 import Database from 'better-sqlite3';
 import { afterEach, expect, test, vi } from 'vitest';
+import { fixedRoster } from '../../src/client/directory/roster.js';
 import { serving } from '../support/agents.js';
 import { agentFile, load } from '../workflow/rig.js';
-import { deadUrl, flow, listening, SCORE, stranger } from './rig.js';
+import { deadUrl, embeddingsEndpoint, flow, listening, SCORE, stranger } from './rig.js';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -64,6 +65,51 @@ test('embeddings come from a module or an endpoint', async () => {
   const remote = await flow([url], `embeddings: ${embeddings}\nsteps: [{ find: Paris }]`);
   expect(await remote.outcome()).toMatch(/could not search the directory\. No embeddings from the model "m"/);
   expect(endpoint.requests[0].headers.authorization).toBe(`Bearer ${TOKEN}`);
+});
+
+test('a step finds by meaning through an endpoint, which alone gets its token', async () => {
+  vi.stubEnv('PEER_TOKEN', TOKEN);
+  const [other, linguist] = [await stranger('a'), await stranger('b', { skills: TRANSLATE })];
+  const endpoint = await embeddingsEndpoint();
+  const embeddings = JSON.stringify({ url: `${endpoint.url}/v1`, model: 'm', auth: BEARER });
+  const { outcome } = await flow([other.url, linguist.url], `embeddings: ${embeddings}\nsteps: [{ find: Paris }]`);
+  expect(await outcome()).toBe('b:translate');
+  expect(endpoint.requests[0]).toMatchObject({ url: '/v1/embeddings', headers: { authorization: `Bearer ${TOKEN}` } });
+  expect(linguist.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+});
+
+test('a token that a refusal repeats does not reach the log', async () => {
+  vi.stubEnv('PEER_TOKEN', TOKEN);
+  const { url } = await listening(({ headers }, response) =>
+    response.writeHead(403).end(JSON.stringify({ error: { message: `Wrong key: ${headers.authorization}` } })),
+  );
+  const contact = { url, auth: BEARER };
+  const byMeaning = `embeddings: ${JSON.stringify({ ...contact, model: 'm' })}\nsteps: [{ find: Paris }]`;
+  for (const server of [
+    await flow([contact]),
+    await flow(contact),
+    await flow([(await stranger('a')).url], byMeaning),
+  ]) {
+    await server.outcome();
+    expect(logOf(server)).toContain('answered HTTP 403');
+    expect(logOf(server)).not.toContain(TOKEN);
+  }
+});
+
+test('a recorded id names the same agent after those that differ only in their queries are rearranged', async () => {
+  const [a, b] = ['a', 'b'].map((tenant) => ({ url: new URL(`http://localhost/?tenant=${tenant}`) }));
+  const { ids } = await fixedRoster([a, b]).read(() => undefined);
+  expect(ids.join()).not.toContain('tenant');
+  expect(ids.map((id) => fixedRoster([b, a]).contact(id).url.search)).toEqual(['?tenant=a', '?tenant=b']);
+  expect(ids.map((id) => fixedRoster([b]).contact(id).url.search)).toEqual(['', '?tenant=b']);
+});
+
+test('credentials do not follow a redirect to another origin', async () => {
+  vi.stubEnv('PEER_TOKEN', TOKEN);
+  const elsewhere = await stranger('elsewhere');
+  const { url } = await listening((_, response) => response.writeHead(307, { location: elsewhere.url }).end());
+  expect(await (await flow([{ url, auth: BEARER }])).outcome()).toBe('elsewhere:score');
+  expect(elsewhere.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
 });
 
 test('dead and malformed cards are skipped, with one warning each', async () => {

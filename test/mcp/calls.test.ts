@@ -1,4 +1,5 @@
 import { afterEach, expect, test, vi } from 'vitest';
+import { listening } from '../directory/rig.js';
 import { serving } from '../support/agents.js';
 import { call } from '../support/rpc.js';
 import { load } from '../workflow/rig.js';
@@ -101,6 +102,45 @@ test('a cut stream cancels the call and makes it again', async () => {
   await until(() => expect(tools.events.toSorted()).toEqual(['cancelled', 'wait', 'wait']));
   tools.finish = true;
   expect(await result).toMatchObject([{ text: 'Done.' }]);
+});
+
+test('a call that a gateway gives up on is cancelled before it is made again', async () => {
+  const tools = await httpTools({ json: true });
+  const result = (await served({ url: tools.url, tool: 'wait' })).parts();
+  await until(() => expect(tools.events).toEqual(['wait']));
+  tools.responses.at(-1).writeHead(504).end();
+  await until(() => expect(tools.events.toSorted()).toEqual(['cancelled', 'wait', 'wait']));
+  tools.finish = true;
+  expect(await result).toMatchObject([{ text: 'Done.' }]);
+});
+
+test.each([
+  [undefined, 'x-api-key'],
+  ['X-Tool-Key', 'x-tool-key'],
+])('an API key goes with every request (header: %s)', async (header, sentAs) => {
+  vi.stubEnv('TOOLS_KEY', 'the-key');
+  const tools = await httpTools();
+  const auth = { type: 'api-key', tokenConfigKey: 'tools.key', header };
+  expect(await (await served({ url: tools.url, tool: 'add', auth }, SUM)).parts()).toMatchObject([
+    { data: { sum: 3 } },
+  ]);
+  expect(new Set(tools.headers.map((headers) => headers[sentAs]))).toEqual(new Set(['the-key']));
+});
+
+test('an OAuth token is shared, and replaced when it is refused', async () => {
+  vi.stubEnv('TOOLS_SECRET', 'secret');
+  const issuer = await listening((_, response) =>
+    response.end(JSON.stringify({ access_token: `t${issuer.requests.length}`, token_type: 'bearer' })),
+  );
+  const tools = await httpTools();
+  const auth = { type: 'oauth2', tokenUrl: issuer.url, clientId: 'me', clientSecretConfigKey: 'tools.secret' };
+  const { parts } = await served({ url: tools.url, tool: 'add', auth }, { ...SUM, retry: { attempts: 1 } });
+  await parts();
+  tools.refusals.push({ status: 401 });
+  expect(await parts()).toMatchObject([{ data: { sum: 3 } }]);
+  expect([...new Set(tools.headers.map(({ authorization }) => authorization))]).toEqual(['Bearer t1', 'Bearer t2']);
+  expect(issuer.requests[0].headers.authorization).toBe(`Basic ${btoa('me:secret')}`);
+  expect(tools.events).toEqual(['add', 'add']);
 });
 
 test('a stream that can be resumed is, with no second call', async () => {

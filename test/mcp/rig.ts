@@ -11,9 +11,10 @@ export const STDIO = { command: process.execPath, args: [join(import.meta.dirnam
 /** The tools over Streamable HTTP. Each of `refusals` answers one request. */
 export async function httpTools({ json = false, resumable = false } = {}) {
   const sessions = new Map();
-  const state = { events: [], headers: [], refusals: [], finish: false };
+  const state = { events: [], headers: [], refusals: [], finish: false, responses: [] };
   const server = createServer(async (request, response) => {
     state.headers.push(request.headers);
+    state.responses.push(response);
     const refusal = state.refusals.shift();
     const error = JSON.stringify({ error: { code: -32603, message: `No: ${request.headers.authorization}` } });
     if (refusal) return void response.writeHead(refusal.status, refusal.headers).end(error);

@@ -1,4 +1,5 @@
 /** Who is in a directory. An agent's id is its URL without the query, which may hold a secret. */
+import { digest } from '../../protocol/ids.js';
 import { isObject, parseJson } from '../../protocol/json.js';
 import { CallFailed, shownUrl } from '../failure.js';
 import { statusFailure } from '../fetch.js';
@@ -16,19 +17,28 @@ export interface Roster {
   contact(id: string): Contact;
 }
 
+/** Agents that differ only in their queries are told apart by a digest, which holds when the list is reordered. */
 export function fixedRoster(agents: Contact[]): Roster {
+  const distinct = new Map<string, Contact>();
+  for (const agent of agents) if (!distinct.get(agent.url.href)?.auth) distinct.set(agent.url.href, agent);
+
   const contacts = new Map<string, Contact>();
-  const queries = new Map<string, number>();
-  for (const agent of new Map(agents.map((each) => [each.url.href, each])).values()) {
+  const shared = new Set<string>();
+  for (const agent of distinct.values()) {
     const shown = shownUrl(agent.url);
-    const count = (queries.get(shown) ?? 0) + 1;
-    queries.set(shown, count);
-    contacts.set(count === 1 ? shown : `${shown}#${count}`, agent);
+    if (contacts.has(shown)) shared.add(shown);
+    else contacts.set(shown, agent);
+    contacts.set(longId(agent.url), agent);
   }
+  const ids = Array.from(distinct.values(), ({ url }) => (shared.has(shownUrl(url)) ? longId(url) : shownUrl(url)));
   return {
-    read: () => Promise.resolve({ ids: [...contacts.keys()], staleAt: Infinity }),
+    read: () => Promise.resolve({ ids, staleAt: Infinity }),
     contact: (id) => contacts.get(id) ?? { url: new URL(id) },
   };
+}
+
+function longId(url: URL): string {
+  return `${shownUrl(url)}#${digest(url.href).slice(0, 12)}`;
 }
 
 /** The list at a Baton server's `/agents`. */

@@ -63,7 +63,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
       abort: new AbortController(),
       fail: (data) => {
         if (!this.pending.has(id)) return;
-        const cut = data instanceof CallFailed && /^(UNREACHABLE|TOO_LARGE)$/.test(data.reason);
+        const cut = pending.lastEventId !== undefined || mayHaveArrived(data);
         const reason = (data as Error).message;
         // The tool may still be running, with nobody to hear its result.
         if (cut && this.sessionId !== undefined) {
@@ -90,6 +90,12 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     this.pending.delete(id);
     if (pending) setTimeout(() => pending.abort.abort(), FAREWELL).unref();
   }
+}
+
+/** 502 and 504 are a gateway's, which may have passed the request on. */
+function mayHaveArrived(error: unknown): boolean {
+  if (!(error instanceof CallFailed)) return false;
+  return ['UNREACHABLE', 'TOO_LARGE'].includes(error.reason) || error.status === 502 || error.status === 504;
 }
 
 function notMcp(problem: string): CallFailed {
