@@ -27,6 +27,7 @@ const scenario = {
   ...SCENARIOS[name],
 };
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const cli = fileURLToPath(new URL('dist/cli/main.js', import.meta.resolve('baton-a2a/package.json')));
 const folder = kept ?? mkdtempSync(join(tmpdir(), 'baton-review-loop-'));
 mkdirSync(folder, { recursive: true });
 // Your own settings, such as BATON_DB, are for your own server.
@@ -105,7 +106,7 @@ function log(format) {
 }
 
 function baton(...args) {
-  const child = spawn(process.execPath, [here('../../dist/cli/main.js'), ...args], { cwd: folder, env });
+  const child = spawn(process.execPath, [cli, ...args], { cwd: folder, env });
   children.push(child);
   const text = { stdout: '', stderr: '' };
   for (const stream of Object.keys(text))
