@@ -12,7 +12,7 @@ export interface ConsoleFlags {
 }
 
 /** `baton console`. It joins the store as no node, so it claims no task and no delivery. */
-export function openConsole({ db: given, port = 4200 }: ConsoleFlags): Promise<void> {
+export function openConsole({ db: given, port = 4300 }: ConsoleFlags): Promise<void> {
   return Shutdown.guard(async (shutdown) => {
     const db = await existingDb(given);
     const http = await listen('127.0.0.1', port);

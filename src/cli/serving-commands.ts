@@ -36,7 +36,7 @@ export function addServingCommands(program: Command): void {
     .description('open the web console on a store, for this machine only')
     .addOption(dbOption())
     // BATON_PORT is the server's, which may be running beside it.
-    .option('--port <number>', 'the port, or 0 for any free one (default: 4200)', wholeNumber(0, 65_535))
+    .option('--port <number>', 'the port, or 0 for any free one (default: 4300)', wholeNumber(0, 65_535))
     .action(async (flags: ConsoleFlags) => (await import('./console.js')).openConsole(flags));
 
   program
