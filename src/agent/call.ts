@@ -21,6 +21,8 @@ import type { Operations } from './operations.js';
 import { TimedOut } from './outcomes.js';
 import type { CallOptions } from './task.js';
 
+export const CALL_RETRY = { attempts: 5, delay: 500 };
+
 /** What a workflow adds to the options of a call, for the log. */
 export const ROUTING = Symbol('routing');
 /** A workflow's way to call a tool in place of an agent. */
@@ -53,7 +55,7 @@ export class Call {
     private readonly parts: Part[],
     private readonly options: RoutedCallOptions,
   ) {
-    this.retry = retryPolicy({ attempts: 5, delay: 500, ...options.retry });
+    this.retry = retryPolicy({ ...CALL_RETRY, ...options.retry });
     this.timeout = optionalDuration(options.timeout, 'timeout');
     this.ackTimeout = optionalDuration(options.ackTimeout, 'ackTimeout');
     this.recipient = options[ROUTING]?.recipient ?? ('agent' in callee ? callee.agent.name : endpointOf(callee));

@@ -1,4 +1,3 @@
-import { withoutQuotes } from '../client/directory/contact.js';
 import { Directory } from '../client/directory/directory.js';
 import { endpointEmbedder } from '../client/directory/embeddings.js';
 import type { Embed } from '../client/directory/ranking.js';
@@ -66,7 +65,7 @@ function embedderOf({
 }: FindFlags): Embed | undefined {
   if (!url && !model) return undefined;
   if (!url || !model) throw new UsageError('Give --embeddings-url and --embeddings-model together.');
-  return withoutQuotes(endpointEmbedder({ url, model, auth: token ? { type: 'bearer', token } : undefined }), url);
+  return endpointEmbedder({ url, model, auth: token ? { type: 'bearer', token } : undefined });
 }
 
 async function ofWorkflow(name: string, { threshold }: FindFlags): Promise<Directory> {

@@ -1,5 +1,5 @@
 /** From a file's `directory` and `embeddings` to a directory. It sends nothing. */
-import { withoutQuotes, type Contact } from '../client/directory/contact.js';
+import type { Contact } from '../client/directory/contact.js';
 import { Directory } from '../client/directory/directory.js';
 import { endpointEmbedder } from '../client/directory/embeddings.js';
 import type { Embed } from '../client/directory/ranking.js';
@@ -43,8 +43,7 @@ async function embedderOf(source: WorkflowSource['embeddings'], file: YamlFile):
   if (source === undefined) return undefined;
   try {
     if (typeof source !== 'string') {
-      const embed = endpointEmbedder({ ...source, auth: authOf(source.auth, file, ['embeddings', 'auth']) });
-      return withoutQuotes(embed, source.url);
+      return endpointEmbedder({ ...source, auth: authOf(source.auth, file, ['embeddings', 'auth']) });
     }
     if (/^https?:\/\//i.test(source)) throw new SetupError('an endpoint is written { url: …, model: … }.');
     const { importDefault } = await import('./agent-module.js');

@@ -1,4 +1,5 @@
 /** Workers that come from the directory. Choosing them is a step, so a replay calls the same ones. */
+import { CALL_RETRY } from '../agent/call.js';
 import { TaskFailed } from '../agent/outcomes.js';
 import type { StepContext } from '../agent/task.js';
 import type { Directory } from '../client/directory/directory.js';
@@ -12,7 +13,6 @@ import { asText, type Template } from './template.js';
 import type { Worker } from './workers.js';
 import type { YamlFile } from './yaml-file.js';
 
-const DEFAULT_RETRY = { attempts: 5, delay: 500 };
 const SHOWN_NEED = 200;
 
 export type FindWorkers = (scope: Scope, retry: RetryOptions) => Promise<Worker[]>;
@@ -54,7 +54,7 @@ export class Finder {
   }
 
   private async workers(search: Search, { task }: Scope, given: RetryOptions): Promise<Worker[]> {
-    const retry = { ...DEFAULT_RETRY, ...given };
+    const retry = { ...CALL_RETRY, ...given };
     const chosen = await task.step('directory', (context) => this.choose(search, context, retry.attempts), { retry });
     return chosen.map((offer) => this.workerOf(offer));
   }

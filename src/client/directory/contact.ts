@@ -2,7 +2,6 @@ import { credentialsFor, type Auth } from '../credentials.js';
 import { CallFailed, shownUrl } from '../failure.js';
 import type { HttpRequest } from '../http.js';
 import { TimeLimit } from '../time-limit.js';
-import type { Embed } from './ranking.js';
 
 const REQUEST_TIMEOUT = 5000;
 
@@ -30,20 +29,9 @@ export function ask<T>(
 }
 
 /** A server that refuses a credential may repeat it, and its words would reach the log and a workflow's caller. */
-function unquoted(error: unknown, url: URL | string): unknown {
+export function unquoted(error: unknown, url: URL | string): unknown {
   if (!(error instanceof CallFailed) || (error.status !== 401 && error.status !== 403)) return error;
   const { kind, reason, status, retryAfter } = error;
   const message = `${shownUrl(url)} answered HTTP ${status}. Check the credentials for it.`;
   return new CallFailed(kind, reason, message, { status, retryAfter });
-}
-
-/** The same for the embeddings endpoint at `url`. */
-export function withoutQuotes(embed: Embed, url: string): Embed {
-  return async (...given) => {
-    try {
-      return await embed(...given);
-    } catch (error) {
-      throw unquoted(error, url);
-    }
-  };
 }

@@ -8,6 +8,7 @@ import { CallFailed, shownUrl } from '../failure.js';
 import { statusFailure } from '../fetch.js';
 import { httpRequest, httpUrl, readBody } from '../http.js';
 import { retrying, TimeLimit } from '../time-limit.js';
+import { unquoted } from './contact.js';
 import type { Embed } from './ranking.js';
 
 /** A local server may have to load its model first. */
@@ -33,9 +34,10 @@ export function endpointEmbedder({ url, model, auth }: { url: string; model: str
       );
       return vectorsOf(reply, texts.length, endpoint);
     } catch (error) {
-      if (!(error instanceof CallFailed) || signal?.aborted) throw error;
+      if (!(error instanceof CallFailed) || signal?.aborted) throw unquoted(error, url);
       const { kind, reason, message, status, retryAfter } = error;
-      throw new CallFailed(kind, reason, `No embeddings from the model "${model}". ${message}`, { status, retryAfter });
+      const problem = `No embeddings from the model "${model}". ${message}`;
+      throw unquoted(new CallFailed(kind, reason, problem, { status, retryAfter }), url);
     }
   };
 }

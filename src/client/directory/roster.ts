@@ -1,6 +1,6 @@
 /** Who is in a directory. An agent's id is its URL without the query, which may hold a secret. */
 import { digest } from '../../protocol/ids.js';
-import { isObject, parseJson } from '../../protocol/json.js';
+import { isObject, parseJsonIfAny } from '../../protocol/json.js';
 import { CallFailed, shownUrl } from '../failure.js';
 import { statusFailure } from '../fetch.js';
 import { httpRequest, httpUrl, readBody } from '../http.js';
@@ -85,12 +85,7 @@ export class ServedRoster implements Roster {
   }
 
   private agentsIn(bytes: Buffer): unknown[] {
-    let listing: unknown;
-    try {
-      listing = parseJson(bytes);
-    } catch {
-      throw this.notDirectory();
-    }
+    const listing = parseJsonIfAny(bytes);
     if (!isObject(listing) || !Array.isArray(listing.agents)) throw this.notDirectory();
     if (listing.agents.length <= MAX_AGENTS) return listing.agents;
     throw new CallFailed('semantic', 'TOO_LARGE', `The directory lists more than the limit of ${MAX_AGENTS} agents.`);
