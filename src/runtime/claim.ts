@@ -20,20 +20,19 @@ import { afterMicrotasks, never, type AppendOptions } from '../agent/replay/host
 import { LIMITS } from '../protocol/limits.js';
 import type { Change, TaskHead, TaskRecord } from '../store/contract.js';
 import type { Entry, Logged } from '../store/entries.js';
-import { typesFor, UnknownEntry } from '../store/entry-types.js';
+import { UnknownEntry } from '../store/entry-types.js';
 import { StoreUnavailable } from '../store/unavailable.js';
 import { backoff } from '../util/backoff.js';
 import { retry } from '../util/retry.js';
 import type { CommitListener } from './commit-feed.js';
 import { resolveReferences } from './conversation.js';
+import { readReplayLog } from './replay-log.js';
 import type { RuntimeServices } from './services.js';
 
 const STORE_RETRY = { attempts: 8, delay: 100, maxDelay: 5000 };
 
 /** How long a task whose log this node cannot read waits before any node tries it again. */
 const UNKNOWN_ENTRY_WAIT_MS = 60_000;
-
-const REPLAYED = typesFor('replay');
 
 export type Release = Omit<Extract<Change, { kind: 'release' }>, 'kind' | 'epoch' | 'outbox' | 'crashCount'>;
 
@@ -82,9 +81,7 @@ export class Claim implements CommitListener {
   async load(known: Logged[] | undefined, start: (log: Logged[]) => void): Promise<void> {
     if (this.crashCountAtStart > 0) await this.read(() => this.writeCrashCount(this.crashCountAtStart + 1));
     const { store } = this.services;
-    const log =
-      known ??
-      (await this.read(async () => resolveReferences(store, await store.read(this.task.id, { types: REPLAYED }))));
+    const log = known ?? (await this.read(async () => resolveReferences(store, await readReplayLog(store, this.task))));
     const last = log.at(-1);
     if (!last || last.entry.type === 'ended') this.end();
     if (!last || this.over || this.releasing) return;

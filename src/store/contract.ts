@@ -69,6 +69,8 @@ export interface LogRange {
   types?: readonly EntryType[];
   /** Stop after this many entries, or after the one that passes this many bytes. */
   limit?: { entries: number; bytes: number };
+  /** An artifact entry comes with only its `op` or `step`, and an empty artifact. */
+  emptyArtifacts?: boolean;
 }
 
 export interface TaskQuery {

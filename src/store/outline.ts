@@ -45,6 +45,16 @@ export function outlineColumns(find: 'instr' | 'strpos'): string {
       THEN false ELSE ${find}(body, '"append":true') > 0 END END AS appends`;
 }
 
+/**
+ * The SQL for an entry's JSON with its artifact emptied. `op` and `step` are written before `artifact`, and the text that
+ * is looked for cannot occur in a JSON string. The start is searched first, so that PostgreSQL decompresses no more.
+ */
+export function bodyWithEmptyArtifact(find: 'instr' | 'strpos'): string {
+  const positionIn = (text: string): string => `nullif(${find}(${text}, ',"artifact":{'), 0)`;
+  const keys = `substr(body, 1, coalesce(${positionIn('substr(body, 1, 1000)')}, ${positionIn('body')}))`;
+  return `CASE WHEN type = 'artifact' THEN ${keys} || '"artifact":{"artifactId":"","parts":[]}}' ELSE body END`;
+}
+
 const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
 const SIMPLE_FIELDS = String.raw`^\{(?:"\w+":(?:${STRING}|\w+),)*`;
 const MESSAGE = new RegExp(String.raw`${SIMPLE_FIELDS}"message":\{`);

@@ -2,7 +2,14 @@
 import type { LogRange, TaskHead, TaskRecord } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { parseEntry, typesOtherThan } from '../entry-types.js';
-import { outlineColumns, toOutlineEntry, type OutlineEntry, type OutlineRange, type OutlineRow } from '../outline.js';
+import {
+  bodyWithEmptyArtifact,
+  outlineColumns,
+  toOutlineEntry,
+  type OutlineEntry,
+  type OutlineRange,
+  type OutlineRow,
+} from '../outline.js';
 import { TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import type { Sql } from './database.js';
 
@@ -45,15 +52,25 @@ export async function readLogs(
   sql: Sql,
   ranges: readonly (LogRange & { id: string })[],
 ): Promise<(Logged[] | Error)[]> {
-  const wanted = ranges.map(({ id, after = 0, through = MAX_SEQ, types, limit }, place) => {
+  const wanted = ranges.map(({ id, after = 0, through = MAX_SEQ, types, limit, emptyArtifacts }, place) => {
     const skipped = types ? typesOtherThan(types) : [];
-    return { place, id: toColumn(id), after, through: Math.min(through, MAX_SEQ), skipped, ...limit };
+    return {
+      place,
+      id: toColumn(id),
+      after,
+      through: Math.min(through, MAX_SEQ),
+      skipped,
+      emptied: emptyArtifacts,
+      ...limit,
+    };
   });
   const rows = await sql<{ place: number; seq: number; at: number; body: string }>(
-    `SELECT place, seq, at, body FROM json_to_recordset($1)
-       AS wanted(place integer, id text, after integer, through integer, skipped text[], entries bigint, bytes bigint),
+    `SELECT place, seq, at, CASE WHEN emptied THEN ${bodyWithEmptyArtifact('strpos')} ELSE body END AS body
+     FROM json_to_recordset($1)
+       AS wanted(place integer, id text, after integer, through integer, skipped text[], emptied boolean,
+         entries bigint, bytes bigint),
      LATERAL (
-       SELECT seq, at, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS before FROM baton.log
+       SELECT seq, at, type, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS before FROM baton.log
        WHERE task = (SELECT key FROM baton.tasks WHERE id = wanted.id) AND seq > after AND seq <= through
          AND type <> ALL(skipped)
        ORDER BY seq LIMIT entries

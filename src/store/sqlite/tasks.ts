@@ -4,7 +4,14 @@ import { applyChange, applyCreate, type Applied } from '../changes.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { parseEntry, typesOtherThan } from '../entry-types.js';
-import { outlineColumns, toOutlineEntry, type OutlineEntry, type OutlineRange, type OutlineRow } from '../outline.js';
+import {
+  bodyWithEmptyArtifact,
+  outlineColumns,
+  toOutlineEntry,
+  type OutlineEntry,
+  type OutlineRange,
+  type OutlineRow,
+} from '../outline.js';
 import { changingValues, fixedValues, STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import { updateOutbox } from './outbox.js';
 import type { Sql } from './statements.js';
@@ -83,12 +90,13 @@ export function taskHeads(sql: Sql, ids: readonly string[]): TaskHead[] {
   );
 }
 
-export function readLog(sql: Sql, id: string, { after = 0, through = LOG_SPAN - 1, types, limit }: LogRange): Logged[] {
+export function readLog(sql: Sql, id: string, range: LogRange): Logged[] {
+  const { after = 0, through = LOG_SPAN - 1, types, limit, emptyArtifacts } = range;
   const skipped = types ? typesOtherThan(types) : [];
   const ofTypes = types ? `AND type NOT IN (${skipped.map(() => '?').join()})` : '';
   // This must be one statement. Between two, another process could delete the task and reuse its key for another.
   const rows = sql<{ position: number; at: number; body: string }>(
-    `SELECT position, at, body FROM log
+    `SELECT position, at, ${emptyArtifacts ? bodyWithEmptyArtifact('instr') : 'body'} AS body FROM log
      WHERE position > ${LOG_START} + :after AND position <= ${LOG_START} + :through ${ofTypes} ORDER BY position`,
   ).iterate(skipped, { id, after, through: Math.min(through, LOG_SPAN - 1) });
 
