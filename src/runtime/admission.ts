@@ -13,6 +13,10 @@
  * No task keeps a slot or memory for ever while others wait. After its time slice it yields its slot between two steps,
  * or is evicted: parked, and queued again in the store. Eviction also makes room for a child that its parent waits for.
  *
+ * A running step cannot be evicted, and may itself be waiting for a task in the queue. So each time that the queue has
+ * stalled for a while, one task starts in an overflow pool, outside the budget. It is the newest, because a task that a
+ * step has sent is behind those that were waiting already.
+ *
  * A poison task is one that kills the process that runs it. Every task that is running has its crash count raised by a
  * crash, so suspected tasks are resumed one at a time, which shows which of them is the cause.
  *
@@ -20,6 +24,7 @@
  */
 import { TaskFailed } from '../agent/api/outcomes.js';
 import { ProtocolError } from '../protocol/errors.js';
+import { LIMITS } from '../protocol/limits.js';
 import { POISON_CRASH_COUNT } from '../store/changes.js';
 import type { ClaimRequest, Eligibility, TaskRecord } from '../store/contract.js';
 import { heapLimit } from '../util/heap.js';
@@ -40,6 +45,12 @@ export const TIME_SLICE_MS = 1000;
 /** The same for the memory of a task that works or listens to a remote agent. Evicting such a task costs more. */
 const BUSY_TIME_SLICE_MS = 10_000;
 
+/** How long the queue waits for the main pool before a task overflows. Eviction has had its chance by then. */
+const STALL_MS = 15_000;
+
+/** An empty overflow pool takes any new task, however small the pool is. Bytes sent over gRPC grow as JSON. */
+const MAX_NEW_TASK_BYTES = 2 * LIMITS.bodyBytes;
+
 /** The budget's share of the heap. A task holds up to two copies of its log, and requests need room too. */
 const HEAP_SHARE = 1 / 8;
 const RESERVE_SHARE = 1 / 5;
@@ -59,7 +70,9 @@ export interface Admitted {
   memory: Allocation;
 }
 
-type ClaimDue = (room: Pick<ClaimRequest, 'limit' | 'totalBytes'>) => Promise<TaskRecord[]>;
+export type ClaimDue = (
+  room: Pick<ClaimRequest, 'limit' | 'totalBytes' | 'maxBytes' | 'newestFirst'>,
+) => Promise<TaskRecord[]>;
 
 export class Admission {
   /** The node is stopping, so no task is accepted or claimed. */
@@ -67,9 +80,12 @@ export class Admission {
   private readonly slots: Slots;
   private readonly main: MemoryPool;
   private readonly reserve: MemoryPool;
+  private readonly overflow: MemoryPool;
   private readonly onlyCorrelationId: string | undefined;
   /** The size of the first due task in the store, while it waits for room in the main pool. */
   private wantedBytes: number | undefined;
+  /** When the queue began to wait for the main pool, or a task last overflowed. */
+  private stalledAt: number | undefined;
   /** A claim is under way, and may fill the main pool. */
   private claiming = false;
   private onProbation: object | undefined;
@@ -82,6 +98,7 @@ export class Admission {
     this.slots = new Slots(concurrency);
     this.main = new MemoryPool(memoryBudget * (1 - RESERVE_SHARE));
     this.reserve = new MemoryPool(memoryBudget * RESERVE_SHARE);
+    this.overflow = new MemoryPool(this.main.size);
     this.onlyCorrelationId = onlyCorrelationId;
     agents.onAdded(() => this.notify());
   }
@@ -122,6 +139,7 @@ export class Admission {
   /** Takes the size of the first due task in the store, if there is one, and says whether it must wait for memory. */
   waitsForMemory(bytes: number | undefined): boolean {
     this.wantedBytes = bytes === undefined || this.fitsMain(bytes) ? undefined : bytes;
+    if (this.wantedBytes === undefined) this.stalledAt = undefined;
     return this.wantedBytes !== undefined;
   }
 
@@ -130,18 +148,19 @@ export class Admission {
     const [pool, room] =
       this.wantedBytes === undefined ? [this.main, this.main.free] : [this.reserve, this.maxPassingBytes];
     const totalBytes = Math.max(Math.floor(room), MIN_TASK_BYTES);
-    const limit = this.closed ? 0 : this.slots.takeForStore(Math.min(most, Math.floor(totalBytes / MIN_TASK_BYTES)));
-    if (limit === 0) return undefined;
-    let claimed: TaskRecord[] = [];
-    this.claiming = true;
-    try {
-      claimed = await claim({ limit, totalBytes });
-    } finally {
-      this.claiming = false;
-      if (claimed.length === limit) this.slots.keepBacklog();
-      else this.slots.clearBacklog(limit - claimed.length);
-    }
-    return claimed.map((task) => ({ task, memory: pool.allocate(task.bytes) }));
+    const fitting = Math.min(most, Math.floor(totalBytes / MIN_TASK_BYTES));
+    return this.fill(pool, fitting, (limit) => claim({ limit, totalBytes }));
+  }
+
+  /** Has `claim` take one task past the budget, if the queue has stalled. Call it only while a task waits for memory. */
+  async admitOverflow(steadyNow: number, claim: ClaimDue): Promise<Admitted[]> {
+    const { overflow } = this;
+    this.stalledAt ??= steadyNow;
+    if (steadyNow - this.stalledAt < STALL_MS || overflow.free <= 0) return [];
+    const maxBytes = Math.floor(Math.max(overflow.free, overflow.used === 0 ? MAX_NEW_TASK_BYTES : 0));
+    const admitted = await this.fill(overflow, 1, (limit) => claim({ limit, maxBytes, newestFirst: true }));
+    if (admitted) this.stalledAt = steadyNow;
+    return admitted ?? [];
   }
 
   /** Notes that no task in the store is waiting for a slot, so new ones may start at once. */
@@ -176,12 +195,12 @@ export class Admission {
 
   /** Whether a task that has been in memory for this long must make room for one that waits for memory. */
   mustEvict({ pool }: Allocation, heldMs: number, busy: boolean): boolean {
-    return (pool === this.main || this.reserveIsLow) && heldMs >= (busy ? BUSY_TIME_SLICE_MS : TIME_SLICE_MS);
+    return (pool !== this.reserve || this.reserveIsLow) && heldMs >= (busy ? BUSY_TIME_SLICE_MS : TIME_SLICE_MS);
   }
 
   /** Whether a task whose log has grown must be evicted. One that is alone or tiny would free nothing of use. */
   hasOutgrown({ pool, bytes }: Allocation): boolean {
-    return pool.free < 0 && bytes > MIN_TASK_BYTES && !(pool === this.main && pool.used === bytes);
+    return pool.free < 0 && bytes > MIN_TASK_BYTES && (pool === this.reserve || pool.used > bytes);
   }
 
   /** Holds other suspected poison tasks back, if the task that is starting is one too. */
@@ -205,6 +224,25 @@ export class Admission {
     return new TaskFailed(`The task was interrupted ${crashCount} times with no progress in between.`, {
       code: 'crash_loop',
     });
+  }
+
+  private async fill(
+    pool: MemoryPool,
+    most: number,
+    claim: (limit: number) => Promise<TaskRecord[]>,
+  ): Promise<Admitted[] | undefined> {
+    const limit = this.closed ? 0 : this.slots.takeForStore(most);
+    if (limit === 0) return undefined;
+    let claimed: TaskRecord[] = [];
+    this.claiming = true;
+    try {
+      claimed = await claim(limit);
+    } finally {
+      this.claiming = false;
+      if (claimed.length === limit) this.slots.keepBacklog();
+      else this.slots.clearBacklog(limit - claimed.length);
+    }
+    return claimed.map((task) => ({ task, memory: pool.allocate(task.bytes) }));
   }
 
   private get reserveIsLow(): boolean {

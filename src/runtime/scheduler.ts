@@ -1,7 +1,8 @@
 import type { Eligibility, Written } from '../store/contract.js';
+import { steadyNow } from '../util/clock.js';
 import { PollTimer } from '../util/poll-timer.js';
 import type { ActiveTasks } from './active-tasks.js';
-import { TIME_SLICE_MS } from './admission.js';
+import { TIME_SLICE_MS, type ClaimDue } from './admission.js';
 import { failOverdue } from './deadlines.js';
 import type { RuntimeServices } from './services.js';
 
@@ -60,10 +61,14 @@ export class Scheduler {
     }
     this.timer.at(deadline ?? Infinity);
 
+    const claim: ClaimDue = (room) => store.claim({ ...eligibility, ...room, node: lease.node });
     let { dueAt } = upcoming;
     if (admission.waitsForMemory(dueAt !== null && dueAt <= now ? upcoming.bytes : undefined)) {
       // An evicted task must be replayed, which is not worth it for a task that can pass by way of the reserve.
-      if (upcoming.bytes > admission.maxPassingBytes) this.makeRoom(now);
+      if (upcoming.bytes > admission.maxPassingBytes) {
+        this.makeRoom(now);
+        for (const admitted of await admission.admitOverflow(steadyNow(clock), claim)) this.activeTasks.start(admitted);
+      }
       eligibility = { ...eligibility, maxBytes: admission.maxPassingBytes };
       dueAt = await this.nextDueAt(eligibility);
     }
@@ -72,9 +77,7 @@ export class Scheduler {
       this.timer.at(dueAt ?? Infinity);
       return;
     }
-    const claimed = await admission.admitDue(BATCH_SIZE, (room) =>
-      store.claim({ ...eligibility, ...room, node: lease.node }),
-    );
+    const claimed = await admission.admitDue(BATCH_SIZE, claim);
     // Admission calls back when a slot comes free.
     if (!claimed) return;
     for (const admitted of claimed) this.activeTasks.start(admitted);

@@ -101,6 +101,8 @@ export interface ClaimRequest extends Eligibility {
   limit: number;
   /** Stops before the task that would take the sum of `bytes` past this. The first task is claimed whatever its size. */
   totalBytes?: number | undefined;
+  /** Claims the tasks that came due last, instead of first. */
+  newestFirst?: boolean | undefined;
 }
 
 export interface Upcoming {

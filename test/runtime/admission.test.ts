@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { startNode } from '../../src/node/index.js';
 import { messageKey } from '../../src/runtime/message-fields.js';
 import { openStore } from '../../src/store/index.js';
+import { FakeClock } from '../../src/testing/fake-clock.js';
 import { systemClock } from '../../src/util/clock.js';
 import { newTask } from '../store/new-task.js';
 import { agentOf, latch, recordingLogger } from '../support/agents.js';
@@ -160,16 +161,42 @@ describe('the memory budget', () => {
   });
 
   test('parents that fill it make room for their local children', async () => {
-    let children = 0;
+    let [executions, children] = [0, 0];
     const child = agentOf({ name: 'child', run: (task) => task.step('count', () => ++children) });
-    const node = await nodeOf(async (task) => (await task.call(child, task.text)).data, { clock: fastClock() });
+    const run = async (task) => (executions++, (await task.call(child, task.text)).data);
+    const node = await nodeOf(run, { clock: fastClock() });
     await node.completed(...(await Promise.all([...'abc'].map((name) => node.send(name, 500)))));
     expect(children).toBe(3);
+    expect(executions).toBeGreaterThan(3);
+  });
+
+  test('steps that fill it and wait for tasks on their own node go on, though more such tasks are queued', async () => {
+    const clock = new FakeClock(1000);
+    const waiting = [];
+    const forward = () => node.send('child', 500).then(() => new Promise((resolve) => waiting.push(resolve)));
+    const run = (task) => (nameOf(task) === 'child' ? void waiting.shift()() : task.step('forward', forward));
+    const node = await nodeOf(run, { clock, stored: [...'abc'].map((name) => padded(name, 500)) });
+    const ticking = setInterval(() => waiting.length > 0 && clock.fireNext(Infinity), 5);
+    onTestFinished(() => clearInterval(ticking));
+    await node.completed(...node.storedIds);
+  });
+
+  test('steps that never end take the node only so far past it', async () => {
+    const steps = heldSteps();
+    const clock = fastClock();
+    const node = await nodeOf(steps.run, { clock, stored: [...'abcdefg'].map((name) => padded(name, 300)) });
+    await expect.poll(() => steps.started).toEqual(['a', 'b', 'g', 'f']);
+    await new Promise((resolve) => clock.at(clock.now() + 40_000, resolve));
+    expect(await node.claimed(node.storedIds)).toBe(4);
+    steps.end(...'abcdefg');
+    await node.completed(...node.storedIds);
   });
 
   test.each([true, false])('a task that loops for ever makes room (it sleeps: %s)', async (sleeps) => {
+    let executions = 0;
     const node = await nodeOf(
       async (task) => {
+        executions++;
         while (nameOf(task) === 'loop') {
           await task.step('work', tick);
           if (sleeps) await task.sleep(500);
@@ -179,6 +206,7 @@ describe('the memory budget', () => {
     );
     await node.send('loop', 500);
     await node.completed(await node.send('once', 500));
+    await expect.poll(() => executions).toBeGreaterThan(2);
   });
 });
 

@@ -18,24 +18,26 @@ export function runOf(correlationId: string | undefined): string | null {
 
 export async function claimTasks(sql: Sql, request: ClaimRequest, claim: string, now: number): Promise<TaskRecord[]> {
   const { agents, correlationId, limit, poison, node, maxBytes = null, totalBytes = null } = request;
+  const order = request.newestFirst ? 'DESC' : 'ASC';
+  const due = request.newestFirst ? 'due_at DESC, key DESC' : 'due_at';
   const rows = await sql<TaskRow>(
     `WITH ordinary AS (
        SELECT due.* FROM ${EACH_AGENT} (
-         SELECT key, due_at, bytes ${ORDINARY} AND due_at <= $8 ORDER BY due_at LIMIT $4 FOR UPDATE SKIP LOCKED) due
+         SELECT key, due_at, bytes ${ORDINARY} AND due_at <= $8 ORDER BY ${due} LIMIT $4 FOR UPDATE SKIP LOCKED) due
      ), poison AS (
        SELECT key, due_at, bytes FROM ${EACH_AGENT} (
          SELECT key, due_at, bytes, losses ${POISON} AND due_at <= $8 AND $5 ORDER BY losses, due_at LIMIT 1 FOR UPDATE SKIP LOCKED) due
        ORDER BY losses, due_at LIMIT 1
      ), queue AS (
        SELECT key, due_at, sum(bytes) OVER in_order AS total, row_number() OVER in_order AS place
-       FROM (SELECT * FROM ordinary UNION ALL SELECT * FROM poison) due WINDOW in_order AS (ORDER BY due_at, key)
+       FROM (SELECT * FROM ordinary UNION ALL SELECT * FROM poison) due WINDOW in_order AS (ORDER BY due_at ${order}, key ${order})
      ), chosen AS MATERIALIZED (
        SELECT key, due_at FROM queue WHERE place <= $4 AND (place = 1 OR $9::bigint IS NULL OR total <= $9)
      ), claimed AS (
        UPDATE baton.tasks SET node = $6, claim = $7, epoch = epoch + 1, due_at = NULL, version = version + 1
        WHERE key = ANY(ARRAY(SELECT key FROM chosen)) RETURNING ${TASK_COLUMNS}
      )
-     SELECT claimed.* FROM claimed JOIN chosen USING (key) ORDER BY chosen.due_at, key`,
+     SELECT claimed.* FROM claimed JOIN chosen USING (key) ORDER BY chosen.due_at ${order}, key ${order}`,
     [agents, runOf(correlationId), maxBytes, limit, poison, node, claim, now, totalBytes],
   );
   return rows.map(toRecord);

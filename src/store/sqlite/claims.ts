@@ -17,9 +17,11 @@ interface Timed {
 }
 
 export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRecord[] {
-  const { node, agents, limit, poison, totalBytes = Infinity } = request;
+  const { node, agents, limit, poison, totalBytes = Infinity, newestFirst } = request;
   const filter = filterOf(request);
-  const ordinary = sql<Due>(`SELECT key, losses, bytes, due_at ${ORDINARY} AND due_at <= ? ORDER BY due_at LIMIT ?`);
+  const ordinary = sql<Due>(
+    `SELECT key, losses, bytes, due_at ${ORDINARY} AND due_at <= ? ORDER BY due_at ${newestFirst ? 'DESC' : 'ASC'} LIMIT ?`,
+  );
   const suspected = sql<Due>(
     `SELECT key, losses, bytes, due_at ${POISON} AND due_at <= ? ORDER BY losses, due_at LIMIT 1`,
   );
@@ -33,6 +35,7 @@ export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRe
     due.push(...candidates.sort((a, b) => a.losses - b.losses || a.due_at - b.due_at).slice(0, 1));
   }
   due.sort((a, b) => a.due_at - b.due_at || a.key - b.key);
+  if (newestFirst) due.reverse();
   let total = 0;
   return due
     .slice(0, limit)
