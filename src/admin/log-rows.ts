@@ -65,6 +65,12 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       return { kind: 'crash', title: 'resumed', gist: 'after its process was lost' };
     case 'cause':
       return { kind: 'cause', title: entry.error.name, gist: summarize(entry.error.message), failed: true };
+    case 'paused':
+      return { kind: 'note', title: 'paused', gist: summarize(entry.reason) };
+    case 'resumed':
+      return { kind: 'note', title: 'unpaused', gist: '' };
+    case 'inherited':
+      return { kind: 'note', title: 'retry', gist: 'The results above were kept.' };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':

@@ -95,6 +95,9 @@ export class TaskLogReader {
       case 'held':
       case 'executing':
       case 'recovered':
+      case 'paused':
+      case 'resumed':
+      case 'inherited':
         return;
     }
   }

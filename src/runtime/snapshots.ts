@@ -37,5 +37,5 @@ export async function openingSeq({ store, reads }: Services, request: SnapshotRe
 }
 
 function nameOf({ record, historyLength }: SnapshotRequest): string {
-  return `task ${record.id} ${historyLength ?? 'all'}`;
+  return `task ${record.id} ${historyLength ?? 'all'} ${record.retriedAs ?? ''}`;
 }

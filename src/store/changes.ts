@@ -1,11 +1,16 @@
 /** The rules for changing a task. Every driver applies them to the task's row, and saves the result atomically. */
 import { isAsking, isTerminal } from '../protocol/states.js';
+import { isObject } from '../util/json.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from './contract.js';
-import type { Entry } from './entries.js';
+import type { EndedEntry, Entry } from './entries.js';
 import { finishedOperation, stateAfter } from './entry-types.js';
+import { applyPause, withPausedStatus } from './pauses.js';
 
 /** A task that has lost this many claims with no progress is a suspected poison task: it may be killing its process. */
 export const POISON_CRASH_COUNT = 2;
+
+/** A longer failure code is left out of the row, where it would not fit an index. */
+const MAX_CODE_LENGTH = 100;
 
 export interface Applied extends Omit<Written, 'outboxDue'> {
   /** Each entry as JSON text. */
@@ -21,6 +26,8 @@ export function applyCreate(task: NewTask, now: number): Applied {
     correlationId: task.correlationId,
     createdAt: now,
     deadline: task.deadline,
+    version: task.version ?? 0,
+    retryOf: task.entry.retry?.of ?? null,
     state: 'TASK_STATE_SUBMITTED',
     statusAt: now,
     statusSeq: 0,
@@ -30,12 +37,16 @@ export function applyCreate(task: NewTask, now: number): Applied {
     epoch: task.node === null ? 0 : 1,
     dueAt: task.node === null ? now : null,
     crashCount: 0,
+    pause: null,
+    code: null,
+    retriedAs: null,
   };
   return withEntries(record, [task.entry], now);
 }
 
 export function applyChange(task: TaskRecord, change: Change, now: number): Applied | { refused: Refusal } {
   if (change.kind === 'outbox') return { task, entries: [], bodies: [] };
+  if (change.kind === 'retried') return { task: { ...task, retriedAs: change.as }, entries: [], bodies: [] };
   if (isTerminal(task.state)) return { refused: 'finished' };
   if ('epoch' in change && (task.node === null || task.epoch !== change.epoch)) return { refused: 'fenced' };
 
@@ -57,11 +68,17 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
     case 'end':
       if (change.question !== undefined && change.question !== task.statusSeq) return { refused: 'not-asking' };
       return withEntries(task, change.entries, now);
+    case 'pause':
+      return task.pause ? { refused: 'paused' } : withEntries(task, [change.entry], now);
+    case 'resume':
+      if (task.pause?.at !== change.pausedAt) return { refused: 'not-paused' };
+      return withEntries({ ...task, dueAt: task.node === null ? now : null, crashCount: 0 }, [change.entry], now);
   }
 }
 
-function withEntries(before: TaskRecord, added: Entry[], now: number): Applied {
+function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
   const task = { ...before };
+  const added = withPausedStatus(before, given);
   // Clocks differ between nodes and may step back, but a task's statuses must stay in order.
   const at = Math.max(now, task.statusAt);
   const bodies = added.map((entry) => JSON.stringify(entry));
@@ -76,13 +93,23 @@ function withEntries(before: TaskRecord, added: Entry[], now: number): Applied {
       task.statusSeq = seq;
     }
     if (finishedOperation(entry) !== undefined || entry.type === 'attempt') task.crashCount = 0;
+    applyPause(task, entry, at);
+    if (entry.type === 'ended') task.code = failureCode(entry);
     return { seq, at, entry };
   });
 
+  if (task.pause) task.dueAt = null;
   if (isTerminal(task.state)) {
     task.node = null;
     task.dueAt = null;
     task.epoch++;
   }
   return { task, entries, bodies };
+}
+
+/** The `code` in the data of a failed or rejected task's closing message. */
+function failureCode({ state, message }: EndedEntry): string | null {
+  if (state !== 'TASK_STATE_FAILED' && state !== 'TASK_STATE_REJECTED') return null;
+  const data = message?.parts.find((part) => part.data !== undefined)?.data;
+  return isObject(data) && typeof data.code === 'string' && data.code.length <= MAX_CODE_LENGTH ? data.code : null;
 }

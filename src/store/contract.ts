@@ -10,7 +10,7 @@
  */
 import type { TaskState } from '../protocol/types.js';
 import type { Dialect } from './dialect.js';
-import type { AcceptedEntry, Entry, EntryType, Logged } from './entries.js';
+import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResumedEntry } from './entries.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
 import type { TaskRecord } from './task-record.js';
@@ -25,6 +25,8 @@ export interface NewTask extends Pick<
   /** Identifies the opening message, across the whole store: 32 hexadecimal digits. */
   messageKey: string;
   entry: AcceptedEntry;
+  /** Default 0. */
+  version?: number | undefined;
   /** The node that runs it at once, or null to queue it. */
   node: string | null;
   outbox?: OutboxChange[] | undefined;
@@ -48,12 +50,19 @@ export type Change = { outbox?: OutboxChange[] | undefined } &
     | { kind: 'answer'; messageKey: string; entries: Entry[] }
     /** Ends the task without a claim, as a cancel does. With `question`, that entry must still be the task's status. */
     | { kind: 'end'; entries: Entry[]; question?: number }
+    /** Pauses the task without a claim. The holder of a claim reads the entry, and lets its running steps finish. */
+    | { kind: 'pause'; entry: PausedEntry }
+    /** Ends the pause that began at `pausedAt`. */
+    | { kind: 'resume'; entry: ResumedEntry; pausedAt: number }
+    /** Names the retry of a task that has ended. */
+    | { kind: 'retried'; as: string }
     /** Changes only the task's outbox entries. This is allowed after the task has ended. */
     | { kind: 'outbox' }
   );
 
 /** Why a write was refused. `fenced` means that its claim has ended, and `behind` that the log goes past `after`. */
-export type Refusal = 'missing' | 'duplicate' | 'finished' | 'fenced' | 'behind' | 'not-asking';
+export type Refusal =
+  'missing' | 'duplicate' | 'finished' | 'fenced' | 'behind' | 'not-asking' | 'paused' | 'not-paused';
 
 export interface Written {
   task: TaskRecord;
@@ -85,9 +94,14 @@ export interface TaskQuery {
   limit: number;
 }
 
+/** The highest version of each agent that a node runs, by the agent's name. */
+export type AgentVersions = ReadonlyMap<string, number>;
+
 /** Which stored tasks a node may start. `runtime/admission.ts` decides that, and a store only applies it. */
 export interface Eligibility {
   agents: readonly string[];
+  /** The highest version of each agent that the node runs. It is 0 for one that is not listed. */
+  versions?: AgentVersions | undefined;
   /** Whether one suspected poison task may be among them. The one with the lowest crash count goes first. */
   poison: boolean;
   /** Limits them to the tasks of one run. */
@@ -183,9 +197,9 @@ export interface Store {
 
   /**
    * Gives a node a lease, which expires `leaseDuration` milliseconds from now unless it is renewed. The node's claims
-   * on tasks and outbox entries last as long as it has the lease.
+   * on tasks and outbox entries last as long as it has the lease. `agents` tells operators what the node can run.
    */
-  acquireLease(node: string, leaseDuration: number): Promise<void>;
+  acquireLease(node: string, leaseDuration: number, agents?: AgentVersions): Promise<void>;
   /**
    * Extends a lease to `leaseDuration` milliseconds from now, even an overdue one that `expireLeases` has not removed.
    * Resolves to false if it was removed: the node's claims are gone, and it must acquire a lease under a new id.

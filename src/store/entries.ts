@@ -31,7 +31,16 @@ export interface AcceptedEntry extends StoredRequest {
   caller: Caller;
   /** The parent of the task's spans, in any process. */
   trace?: TraceHeaders | undefined;
+  /** The id of the skill that took the request, which may be one that the caller did not name. */
+  skill?: string;
+  /** Set if the request's data passed the skill's `input` schema. */
+  input?: CheckedInput;
+  /** Set if the task is a retry of the task `of`. `from` is the key of an operation to do again, though it succeeded. */
+  retry?: { of: string; from?: string | undefined; by?: string | undefined };
 }
+
+/** What a skill's `input` schema returned: the data as it was sent, another value, or one that JSON cannot hold. */
+export type CheckedInput = 'unchanged' | { value?: Json } | 'not-json';
 
 interface EventEntry {
   /** The metadata of the A2A event that this entry becomes. */
@@ -117,6 +126,8 @@ export interface ResultEntry {
   value?: Json;
   error?: StoredError;
   startedAt?: number;
+  /** Set if a retry took this result from the task that it retries. No entry here started the operation. */
+  kept?: true;
 }
 
 /** Records that a sleep has begun, and ends at `until`. */
@@ -124,6 +135,8 @@ export interface TimerEntry {
   type: 'timer';
   op: string;
   until: number;
+  /** Format 1 lacks it. */
+  startedAt?: number;
 }
 
 /** Records that an attempt at a step failed. The retry is due at `until`. */
@@ -154,6 +167,41 @@ export interface CauseEntry {
   error: StoredError;
 }
 
+/** Who or what paused a task: an operator, code that does not fit the log, or an error under `onError: 'pause'`. */
+export type PauseCause = 'operator' | 'mismatch' | 'error';
+
+/** Pauses the task. Steps that are running may still log their results after it. */
+export interface PausedEntry {
+  type: 'paused';
+  cause: PauseCause;
+  /** Says why, for the operator. The caller never sees it. */
+  reason: string;
+  /** The code with which the task would otherwise have failed. */
+  code?: string | undefined;
+  /** The version of the code that paused it. */
+  version?: number | undefined;
+  error?: StoredError | undefined;
+  /** The operator who paused it. */
+  by?: string | undefined;
+}
+
+/** Ends a pause. */
+export interface ResumedEntry {
+  type: 'resumed';
+  /** The keys of the failed operations that get fresh attempts. Replay ignores their earlier entries. */
+  redo?: string[] | undefined;
+  /** The operator who resumed it. Without one, a node found that it could run the task. */
+  by?: string | undefined;
+}
+
+/** Follows the entries that a retry kept of the task that it retries. */
+export interface InheritedEntry {
+  type: 'inherited';
+  /** The id of the task from which a step's idempotency key is made: the one in `keyedBy`, or else `keyedByDefault`. */
+  keyedBy: Record<string, string>;
+  keyedByDefault: string;
+}
+
 export type Entry =
   | AcceptedEntry
   | WorkingEntry
@@ -169,6 +217,9 @@ export type Entry =
   | HeldEntry
   | RecoveredEntry
   | CauseEntry
+  | PausedEntry
+  | ResumedEntry
+  | InheritedEntry
   | CallEntry
   | ExecutingEntry;
 

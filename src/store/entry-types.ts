@@ -54,6 +54,9 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   executing: { event: false, readers: ['replay'] },
   recovered: { event: false, readers: ['timeline'] },
   cause:     { event: false, readers: ['timeline', 'console'] },
+  paused:    { event: false, readers: ['replay', 'timeline', 'console'] },
+  resumed:   { event: false, readers: ['replay', 'timeline', 'console'] },
+  inherited: { event: false, readers: ['replay', 'timeline'] },
 };
 
 const ALL_TYPES = Object.keys(ENTRY_TYPES) as EntryType[];

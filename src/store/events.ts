@@ -14,7 +14,7 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
   const extra = 'metadata' in entry && { metadata: entry.metadata };
   switch (entry.type) {
     case 'accepted':
-      return { task: submittedTask(task, at, entry.message) };
+      return { task: withRetryLinks(submittedTask(task, at, entry.message), { retryOf: entry.retry?.of }) };
     case 'working':
       return { statusUpdate: { taskId, contextId, status: status('TASK_STATE_WORKING', at, entry.message), ...extra } };
     case 'question':
@@ -38,12 +38,23 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
     case 'executing':
     case 'recovered':
     case 'cause':
+    case 'paused':
+    case 'resumed':
+    case 'inherited':
       return undefined;
   }
 }
 
 export function submittedTask({ id, contextId }: TaskIds, at: number, message: Message): Task {
   return { id, contextId, status: status('TASK_STATE_SUBMITTED', at), history: [message] };
+}
+
+/** Shows in a task's metadata which task it retries, and which retries it. */
+export function withRetryLinks(task: Task, links: { retryOf?: string | null; retriedAs?: string | null }): Task {
+  const { retryOf, retriedAs } = links;
+  if (retryOf) task.metadata = { ...task.metadata, retryOf };
+  if (retriedAs) task.metadata = { ...task.metadata, retriedAs };
+  return task;
 }
 
 /** Builds a task from its entries. */
@@ -94,6 +105,9 @@ export class LogFold {
       case 'executing':
       case 'recovered':
       case 'cause':
+      case 'paused':
+      case 'resumed':
+      case 'inherited':
         return this;
     }
   }

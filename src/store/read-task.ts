@@ -11,7 +11,7 @@ import { isoTime } from '../util/clock.js';
 import type { Store, TaskRecord } from './contract.js';
 import type { EntryType, Logged } from './entries.js';
 import { typesFor } from './entry-types.js';
-import { LOG_PAGE, LogFold } from './events.js';
+import { LOG_PAGE, LogFold, withRetryLinks } from './events.js';
 import type { OutlineEntry } from './outline.js';
 
 /** A task, or a part of its log, up to this size is cheap enough for each reader to load whole. */
@@ -59,9 +59,11 @@ export async function readTaskAt(
   return task;
 }
 
-function foldWhole({ id, contextId, state }: TaskRecord, log: Logged[], { historyLength }: TaskView): Task {
+function foldWhole(record: TaskRecord, log: Logged[], { historyLength }: TaskView): Task {
+  const { id, contextId, state } = record;
   if (log.length === 0) throw taskNotFound(id);
-  return limitHistory(new LogFold({ id, contextId, status: { state } }).add(log).task, historyLength);
+  const { task } = new LogFold({ id, contextId, status: { state } }).add(log);
+  return limitHistory(withRetryLinks(task, record), historyLength);
 }
 
 async function readLargeTask(store: LogReader, record: TaskRecord, seq: number, view: TaskView): Promise<Task> {
@@ -109,7 +111,7 @@ async function readLargeTask(store: LogReader, record: TaskRecord, seq: number, 
     if (progress.length === 0) throw taskNotFound(id);
     fold.add(progress);
   }
-  return limitHistory(fold.task, historyLength);
+  return limitHistory(withRetryLinks(fold.task, record), historyLength);
 }
 
 /** The entries that hold the status, the metadata, and at least the last `length` messages. */

@@ -1,11 +1,12 @@
 /**
  * Maps a task to its table row, in the same way for every driver. The schema is released, so it keeps older names: the
  * column `losses` is the crash count, the index `tasks_suspect` finds suspected poison tasks, and the table `nodes`
- * holds the leases.
+ * holds the leases. The task's version is `agent_version`, because PostgreSQL's `version` counts a row's changes.
  */
 import type { TaskState } from '../protocol/types.js';
 import { POISON_CRASH_COUNT } from './changes.js';
-import type { TaskRecord } from './contract.js';
+import type { AgentVersions, TaskRecord } from './contract.js';
+import type { PauseCause } from './entries.js';
 
 /** A state is stored as its number in the protocol's enum, which never changes. */
 export const STATE_CODES: Record<TaskState, number> = {
@@ -30,8 +31,8 @@ export const SCHEDULED = {
   poison: `due_at IS NOT NULL AND losses >= ${POISON_CRASH_COUNT}`,
 };
 
-export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline,
-  state, status_at, status_seq, seq, bytes, node, epoch, due_at, losses`;
+export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline, agent_version, retry_of,
+  state, status_at, status_seq, seq, bytes, node, epoch, due_at, losses, paused, paused_at, paused_version, code, retried_as`;
 
 export interface TaskRow {
   /** The primary key, which rises in the order that tasks were stored. Other tables refer to a task by it. */
@@ -43,6 +44,8 @@ export interface TaskRow {
   correlation_id: string;
   created_at: number;
   deadline: number | null;
+  agent_version: number;
+  retry_of: string | null;
   state: number;
   status_at: number;
   status_seq: number;
@@ -52,6 +55,11 @@ export interface TaskRow {
   epoch: number;
   due_at: number | null;
   losses: number;
+  paused: PauseCause | null;
+  paused_at: number | null;
+  paused_version: number | null;
+  code: string | null;
+  retried_as: string | null;
 }
 
 export function toRecord(row: TaskRow): TaskRecord {
@@ -63,6 +71,8 @@ export function toRecord(row: TaskRow): TaskRecord {
     correlationId: fromColumn(row.correlation_id),
     createdAt: row.created_at,
     deadline: row.deadline,
+    version: row.agent_version,
+    retryOf: row.retry_of,
     state: STATES.get(row.state) as TaskState,
     statusAt: row.status_at,
     statusSeq: row.status_seq,
@@ -72,19 +82,52 @@ export function toRecord(row: TaskRow): TaskRecord {
     epoch: row.epoch,
     dueAt: row.due_at,
     crashCount: row.losses,
+    pause: row.paused && { cause: row.paused, at: row.paused_at ?? 0, version: row.paused_version ?? 0 },
+    code: row.code && fromColumn(row.code),
+    retriedAs: row.retried_as,
   };
 }
 
-/** The values of the columns from `id` to `deadline`, which never change. */
+/** The values of the columns from `id` to `retry_of`, which never change. */
 export function fixedValues(task: TaskRecord): (string | number | null)[] {
-  const { id, agent, owner, contextId, correlationId, createdAt, deadline } = task;
-  return [id, agent, toColumn(owner), toColumn(contextId), toColumn(correlationId), createdAt, deadline];
+  const { id, agent, owner, contextId, correlationId, createdAt, deadline, version, retryOf } = task;
+  return [
+    id,
+    agent,
+    toColumn(owner),
+    toColumn(contextId),
+    toColumn(correlationId),
+    createdAt,
+    deadline,
+    version,
+    retryOf,
+  ];
 }
 
-/** The values of the columns from `state` to `losses`. */
+/** The values of the columns from `state` to `retried_as`. */
 export function changingValues(task: TaskRecord): (string | number | null)[] {
-  const { state, statusAt, statusSeq, seq, bytes, node, epoch, dueAt, crashCount } = task;
-  return [STATE_CODES[state], statusAt, statusSeq, seq, bytes, node, epoch, dueAt, crashCount];
+  const { state, statusAt, statusSeq, seq, bytes, node, epoch, dueAt, crashCount, pause, code, retriedAs } = task;
+  return [
+    STATE_CODES[state],
+    statusAt,
+    statusSeq,
+    seq,
+    bytes,
+    node,
+    epoch,
+    dueAt,
+    crashCount,
+    pause?.cause ?? null,
+    pause?.at ?? null,
+    pause?.version ?? null,
+    code && toColumn(code),
+    retriedAs,
+  ];
+}
+
+/** The column `agents` of a node's row. */
+export function agentsColumn(agents: AgentVersions = new Map()): string {
+  return JSON.stringify(Object.fromEntries(agents));
 }
 
 /** Escapes a caller's string as JSON does, because a text column cannot hold NUL or half a surrogate pair. */

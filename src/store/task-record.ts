@@ -1,4 +1,5 @@
 import type { TaskState } from '../protocol/types.js';
+import type { PauseCause } from './entries.js';
 
 /** The row that sums up a task's log, and says which node is running the task. */
 export interface TaskRecord {
@@ -9,6 +10,10 @@ export interface TaskRecord {
   correlationId: string;
   createdAt: number;
   deadline: number | null;
+  /** The version of its agent that accepted the task, or 0. Older code never runs it. */
+  version: number;
+  /** The id of the task that this one retries. */
+  retryOf: string | null;
   state: TaskState;
   /** The time of the entry that set `state`. */
   statusAt: number;
@@ -22,11 +27,23 @@ export interface TaskRecord {
   node: string | null;
   /** The fencing token. It rises whenever a claim begins or ends, so a write under an earlier claim is refused. */
   epoch: number;
-  /** When the task may next be claimed. It is null while the task is claimed, finished or waits only for an answer. */
+  /** When the task may next be claimed. It is null while the task is claimed, paused, finished or waits only for an answer. */
   dueAt: number | null;
   /**
    * How many crashes the task is blamed for since it last made progress or waited. A high count marks a suspected poison
    * task. While a task that has been through a crash runs, the count includes the next one: see `runtime/claim.ts`.
    */
   crashCount: number;
+  pause: Pause | null;
+  /** The code of the task's failure, rejection or pause. */
+  code: string | null;
+  /** The id of the task that retries this one. */
+  retriedAs: string | null;
+}
+
+export interface Pause {
+  cause: PauseCause;
+  at: number;
+  /** The version of the code that paused the task, or 0. */
+  version: number;
 }

@@ -31,6 +31,9 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
       return { kind: 'recovered', text: 'after its process was lost' };
     case 'cause':
       return { kind: 'cause', text: `${entry.error.name}: ${entry.error.message}`, trace: stackTraceOf(entry.error) };
+    case 'paused':
+    case 'resumed':
+    case 'inherited':
     case 'accepted':
     case 'question':
     case 'answer':

@@ -130,6 +130,9 @@ class TimelineBuilder {
       case 'executing':
       case 'recovered':
       case 'cause':
+      case 'paused':
+      case 'resumed':
+      case 'inherited':
         return [];
     }
   }

@@ -21,6 +21,13 @@ export interface Agent {
   name: string;
   /** What the agent does, for its card. */
   description: string;
+  /**
+   * The version of the agent's code, a whole number from 1 up. The card's own version is `card.version`. An agent with a
+   * version replays strictly: a task that its code no longer fits is paused, and older code never runs a newer task.
+   */
+  version?: number;
+  /** What an error other than `TaskFailed` and `TaskRejected`, or a crash loop, does to a task. Default `'fail'`. */
+  onError?: 'fail' | 'pause';
   /** The things that the agent can do. Default: one skill, with the agent's name and description. */
   skills?: Skill[];
   /** Overrides fields of the card. The server enforces the input modes, and any capability that is switched off. */
@@ -68,6 +75,15 @@ export interface Skill<Input = unknown> {
 export interface TaskHandle<Input = unknown> extends AgentRequest {
   /** The task's id. */
   id: string;
+  /**
+   * The agent's `version` when the task was accepted, or 0. Test it to keep new work out of older tasks.
+   *
+   * @example
+   * ```ts
+   * if (task.version >= 2) await task.step('fraud-check', check);
+   * ```
+   */
+  version: number;
   /** The request's `data`, as the skill's `input` schema returned it. */
   input: Input;
   /** Aborts when this call of `run` should stop: on a cancel, a deadline, a shutdown, parking or a lost claim. */
@@ -120,14 +136,15 @@ export interface TaskHandle<Input = unknown> extends AgentRequest {
    */
   artifact: (name: string, content: Content, options?: ArtifactOptions) => Promise<void>;
   /**
-   * Waits on a timer that survives a restart. A task that sleeps for long takes no memory.
+   * Waits on a timer that survives a restart. A task that sleeps for long takes no memory. A `key` tells the sleep from
+   * the others, so that those can be added and removed while tasks wait.
    *
    * @example
    * ```ts
-   * await task.sleep('3d');
+   * await task.sleep('30d', { key: 'cooling-off' });
    * ```
    */
-  sleep: (duration: Duration) => Promise<void>;
+  sleep: (duration: Duration, options?: { key?: string }) => Promise<void>;
   /**
    * Asks the caller a question, and resolves to the answer. Meanwhile the task is `input-required`.
    *

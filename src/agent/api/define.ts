@@ -79,6 +79,15 @@ export function checkAgent(value: unknown): asserts value is Agent {
     isOptionalFunction(agent, 'run') && isOptionalFunction(agent, 'reply'),
     `${where}: run and reply must be functions.`,
   );
+  const { version, onError } = agent as Record<string, unknown>;
+  ensure(
+    version === undefined || (Number.isSafeInteger(version) && (version as number) > 0),
+    `${where}: version must be a whole number from 1 up. The card's version, such as "1.2.0", goes in card.version.`,
+  );
+  ensure(
+    onError === undefined || onError === 'fail' || onError === 'pause',
+    `${where}: onError must be 'fail' or 'pause'.`,
+  );
 
   const skills = agent.skills ?? [];
   ensure(Array.isArray(skills), `${where}: skills must be an array.`);

@@ -192,6 +192,9 @@ export class Operations {
       case 'executing':
       case 'recovered':
       case 'cause':
+      case 'paused':
+      case 'resumed':
+      case 'inherited':
         return;
     }
     return entry satisfies never;

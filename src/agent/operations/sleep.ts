@@ -3,9 +3,9 @@ import type { Operations } from './operations.js';
 import type { Scope } from './support/scope.js';
 
 /** `task.sleep`: a durable timer. A `timer` entry fixes when it ends, and a `result` entry records that it has. */
-export function sleep(scope: Scope, duration: Duration): Promise<void> {
+export function sleep(scope: Scope, duration: Duration, { key }: { key?: string } = {}): Promise<void> {
   const milliseconds = toMilliseconds(duration, 'The time to sleep');
-  return performSleep(scope.operations, scope.nextKey('sleep'), milliseconds);
+  return performSleep(scope.operations, scope.nextKey('sleep', key), milliseconds);
 }
 
 /** Performs a sleep that has its key already. It ends at `deadline` if that comes first. */

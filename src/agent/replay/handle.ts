@@ -33,12 +33,13 @@ export function createHandle(
   function handleFor(scope: Scope): TaskHandle {
     const own: Omit<TaskHandle, keyof AgentRequest | 'signal'> = {
       id,
+      version: task.version,
       input,
       step: (name, body, options) => step(scope, name, body, options),
       stream: (name, source, options) => stream(scope, name, source, options),
       progress: (content) => progress(scope, content),
       artifact: (name, content, options) => artifact(scope, name, content, options),
-      sleep: (duration) => sleep(scope, duration),
+      sleep: (duration, options) => sleep(scope, duration, options),
       ask: (content, options) => ask(scope, content, options),
       call: (agent, content, options) =>
         call(scope, { id, correlationId, deadline, metadata: request.metadata }, agent, content, options),

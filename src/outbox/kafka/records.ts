@@ -54,6 +54,9 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
     case 'executing':
     case 'recovered':
     case 'cause':
+    case 'paused':
+    case 'resumed':
+    case 'inherited':
       return undefined;
   }
 }

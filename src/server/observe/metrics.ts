@@ -81,6 +81,9 @@ export class Metrics {
         case 'held':
         case 'executing':
         case 'cause':
+        case 'paused':
+        case 'resumed':
+        case 'inherited':
           break;
       }
     }

@@ -3,11 +3,11 @@ import type { ClaimRequest, Eligibility, TaskRecord, Upcoming } from '../contrac
 import { SCHEDULED, TASK_COLUMNS, toColumn, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
 import type { Sql } from './database.js';
 
-/** Each statement here has the agents as $1, and the run, or null, as $2. */
-const EACH_AGENT = 'unnest($1::text[]) AS wanted(name), LATERAL';
+/** Each statement here has the agents with their highest versions as $1, and the run, or null, as $2. */
+const EACH_AGENT = 'json_each_text($1) AS wanted(name, highest), LATERAL';
 const WANTED = 'FROM baton.tasks WHERE agent = name AND ($2::text IS NULL OR correlation_id = $2)';
 /** A statement that looks for due tasks has `maxBytes`, or null, as $3. */
-const FITS = '($3::bigint IS NULL OR bytes <= $3)';
+const FITS = 'agent_version <= highest::bigint AND ($3::bigint IS NULL OR bytes <= $3)';
 const ORDINARY = `${WANTED} AND ${FITS} AND ${SCHEDULED.ordinary}`;
 const POISON = `${WANTED} AND ${FITS} AND ${SCHEDULED.poison}`;
 const WITH_DEADLINE = `${WANTED} AND deadline IS NOT NULL AND ${UNFINISHED}`;
@@ -16,8 +16,12 @@ export function runOf(correlationId: string | undefined): string | null {
   return correlationId === undefined ? null : toColumn(correlationId);
 }
 
+function agentsOf({ agents, versions }: Pick<Eligibility, 'agents' | 'versions'>): string {
+  return JSON.stringify(Object.fromEntries(agents.map((agent) => [agent, versions?.get(agent) ?? 0])));
+}
+
 export async function claimTasks(sql: Sql, request: ClaimRequest, claim: string, now: number): Promise<TaskRecord[]> {
-  const { agents, correlationId, limit, poison, node, maxBytes = null, totalBytes = null } = request;
+  const { correlationId, limit, poison, node, maxBytes = null, totalBytes = null } = request;
   const order = request.newestFirst ? 'DESC' : 'ASC';
   const due = request.newestFirst ? 'due_at DESC, key DESC' : 'due_at';
   const rows = await sql<TaskRow>(
@@ -38,7 +42,7 @@ export async function claimTasks(sql: Sql, request: ClaimRequest, claim: string,
        WHERE key = ANY(ARRAY(SELECT key FROM chosen)) RETURNING ${TASK_COLUMNS}
      )
      SELECT claimed.* FROM claimed JOIN chosen USING (key) ORDER BY chosen.due_at ${order}, key ${order}`,
-    [agents, runOf(correlationId), maxBytes, limit, poison, node, claim, now, totalBytes],
+    [agentsOf(request), runOf(correlationId), maxBytes, limit, poison, node, claim, now, totalBytes],
   );
   return rows.map(toRecord);
 }
@@ -51,7 +55,7 @@ export async function upcomingWork(sql: Sql, request: Eligibility): Promise<Upco
     `SELECT due.time AS "dueAt", coalesce(due.bytes, 0) AS bytes, deadline
      FROM (SELECT min(time) AS deadline FROM (${firstOfEach('deadline', WITH_DEADLINE)}) deadlines) earliest
      LEFT JOIN (${due.join(' UNION ALL ')} ORDER BY time LIMIT 1) due ON true`,
-    [request.agents, runOf(request.correlationId), request.maxBytes ?? null],
+    [agentsOf(request), runOf(request.correlationId), request.maxBytes ?? null],
   );
   return upcoming as Upcoming;
 }
@@ -64,7 +68,7 @@ export async function overdueTasks(
   const rows = await sql<TaskRow>(
     `SELECT late.* FROM ${EACH_AGENT} (SELECT ${TASK_COLUMNS} ${WITH_DEADLINE} AND deadline <= $3 ORDER BY deadline LIMIT $4) late
      LIMIT $4`,
-    [request.agents, runOf(request.correlationId), now, request.limit],
+    [agentsOf(request), runOf(request.correlationId), now, request.limit],
   );
   return rows.map(toRecord);
 }

@@ -9,10 +9,11 @@ import type { Sql } from './database.js';
 
 const EXPIRY = `now() + $2::float8 * interval '1 millisecond'`;
 
-export async function acquireLease(sql: Sql, node: string, leaseDuration: number): Promise<void> {
+export async function acquireLease(sql: Sql, node: string, leaseDuration: number, agents: string): Promise<void> {
   await sql(
-    `INSERT INTO baton.nodes VALUES ($1, ${EXPIRY}) ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`,
-    [node, leaseDuration],
+    `INSERT INTO baton.nodes VALUES ($1, ${EXPIRY}, $3)
+     ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at, agents = excluded.agents`,
+    [node, leaseDuration, agents],
   );
 }
 

@@ -12,8 +12,8 @@ export async function listTasks(sql: Sql, query: TaskQuery): Promise<{ tasks: Ta
   const [found] = await sql<{ tasks: TaskRow[] | null; total: number }>(
     `SELECT (SELECT count(*) ${MATCHING} AND state = ANY($3::smallint[])) AS total, (
        SELECT json_agg(page) FROM (
-         SELECT task.* FROM unnest($3::smallint[]) AS wanted(code), LATERAL (
-           SELECT ${TASK_COLUMNS} ${MATCHING} AND state = code AND status_at <= $6 AND (status_at < $6 OR id < $7)
+         SELECT task.* FROM unnest($3::smallint[]) AS wanted(wanted_state), LATERAL (
+           SELECT ${TASK_COLUMNS} ${MATCHING} AND state = wanted_state AND status_at <= $6 AND (status_at < $6 OR id < $7)
            ORDER BY status_at DESC, id DESC LIMIT $8) task
          ORDER BY status_at DESC, id DESC LIMIT $8) page
      ) AS tasks`,

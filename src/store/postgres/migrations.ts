@@ -81,6 +81,20 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE baton.nodes (id text COLLATE "C" PRIMARY KEY, expires_at timestamptz NOT NULL);
   `,
+  `
+  ALTER TABLE baton.tasks
+    ADD COLUMN agent_version bigint NOT NULL DEFAULT 0,
+    ADD COLUMN retry_of text COLLATE "C",
+    ADD COLUMN paused text,
+    ADD COLUMN paused_at bigint,
+    ADD COLUMN paused_version bigint,
+    ADD COLUMN code text COLLATE "C",
+    ADD COLUMN retried_as text COLLATE "C";
+  CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
+
+  -- A JSON object with the highest version of each agent that the node runs.
+  ALTER TABLE baton.nodes ADD COLUMN agents text NOT NULL DEFAULT '{}';
+  `,
 ];
 
 /**

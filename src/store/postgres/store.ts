@@ -1,6 +1,7 @@
 /** The store on PostgreSQL, in the schema `baton`. */
 import { batched } from '../batched.js';
 import type {
+  AgentVersions,
   Change,
   ClaimRequest,
   Eligibility,
@@ -19,6 +20,7 @@ import type {
 import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
+import { agentsColumn } from '../rows.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import type { Database, Sql } from './database.js';
@@ -123,8 +125,8 @@ export class PostgresStore implements Store {
     return pruneTasks(this.database.slowSql, request, this.now());
   }
 
-  acquireLease(node: string, leaseDuration: number): Promise<void> {
-    return acquireLease(this.sql, node, leaseDuration);
+  acquireLease(node: string, leaseDuration: number, agents?: AgentVersions): Promise<void> {
+    return acquireLease(this.sql, node, leaseDuration, agentsColumn(agents));
   }
 
   async renewLease(node: string, leaseDuration: number): Promise<boolean> {

@@ -4,7 +4,7 @@ import { SCHEDULED, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../
 import { inRun, type Sql } from './statements.js';
 
 const WANTED = 'agent = ? AND (:run IS NULL OR correlation_id = :run)';
-const FITS = '(:maxBytes IS NULL OR bytes <= :maxBytes)';
+const FITS = 'agent_version <= :version AND (:maxBytes IS NULL OR bytes <= :maxBytes)';
 const ORDINARY = `FROM tasks WHERE ${WANTED} AND ${FITS} AND ${SCHEDULED.ordinary}`;
 const POISON = `FROM tasks WHERE ${WANTED} AND ${FITS} AND ${SCHEDULED.poison}`;
 const WITH_DEADLINE = `FROM tasks INDEXED BY tasks_deadline WHERE ${WANTED} AND deadline IS NOT NULL AND ${UNFINISHED}`;
@@ -18,7 +18,6 @@ interface Timed {
 
 export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRecord[] {
   const { node, agents, limit, poison, totalBytes = Infinity, newestFirst } = request;
-  const filter = filterOf(request);
   const ordinary = sql<Due>(
     `SELECT key, losses, bytes, due_at ${ORDINARY} AND due_at <= ? ORDER BY due_at ${newestFirst ? 'DESC' : 'ASC'} LIMIT ?`,
   );
@@ -29,9 +28,9 @@ export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRe
     `UPDATE tasks SET node = ?, epoch = epoch + 1, due_at = NULL WHERE key = ? RETURNING ${TASK_COLUMNS}`,
   );
 
-  const due = agents.flatMap((agent) => ordinary.all(agent, now, limit, filter));
+  const due = agents.flatMap((agent) => ordinary.all(agent, now, limit, filterOf(request, agent)));
   if (poison) {
-    const candidates = agents.flatMap((agent) => suspected.all(agent, now, filter));
+    const candidates = agents.flatMap((agent) => suspected.all(agent, now, filterOf(request, agent)));
     due.push(...candidates.sort((a, b) => a.losses - b.losses || a.due_at - b.due_at).slice(0, 1));
   }
   due.sort((a, b) => a.due_at - b.due_at || a.key - b.key);
@@ -44,12 +43,11 @@ export function claimTasks(sql: Sql, request: ClaimRequest, now: number): TaskRe
 }
 
 export function upcomingWork(sql: Sql, eligibility: Eligibility): Upcoming {
-  const filter = filterOf(eligibility);
   const earliest = (column: string, sources: string[]): Timed | undefined =>
     sources
       .flatMap((source) => {
         const first = sql<Timed>(`SELECT ${column} AS time, bytes ${source} ORDER BY ${column} LIMIT 1`);
-        return eligibility.agents.flatMap((agent) => first.get(agent, filter) ?? []);
+        return eligibility.agents.flatMap((agent) => first.get(agent, filterOf(eligibility, agent)) ?? []);
       })
       .sort((a, b) => a.time - b.time)[0];
   const due = earliest('due_at', eligibility.poison ? [ORDINARY, POISON] : [ORDINARY]);
@@ -67,6 +65,6 @@ export function overdueTasks(sql: Sql, request: Omit<ClaimRequest, 'node' | 'poi
 }
 
 /** The values of the named parameters in `WANTED` and `FITS`. */
-function filterOf({ correlationId, maxBytes }: Eligibility): object {
-  return Object.assign({ maxBytes: maxBytes ?? null }, inRun(correlationId));
+function filterOf({ correlationId, maxBytes, versions }: Eligibility, agent: string): object {
+  return Object.assign({ maxBytes: maxBytes ?? null, version: versions?.get(agent) ?? 0 }, inRun(correlationId));
 }

@@ -9,8 +9,12 @@ import type { ThreadRenewal } from '../thread-renewal.js';
 import type { ProcessLocks } from './process-locks.js';
 import type { Sql } from './statements.js';
 
-export function acquireLease(sql: Sql, node: string, leaseDuration: number): void {
-  sql('INSERT OR REPLACE INTO nodes (id, expires_at) VALUES (?, ?)').run(node, Date.now() + leaseDuration);
+export function acquireLease(sql: Sql, node: string, leaseDuration: number, agents: string): void {
+  sql('INSERT OR REPLACE INTO nodes (id, expires_at, agents) VALUES (?, ?, ?)').run(
+    node,
+    Date.now() + leaseDuration,
+    agents,
+  );
 }
 
 export function renewLease(sql: Sql, node: string, leaseDuration: number): boolean {

@@ -82,6 +82,19 @@ export const MIGRATIONS: readonly string[] = [
 
   CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
   `,
+  `
+  ALTER TABLE tasks ADD COLUMN agent_version INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE tasks ADD COLUMN retry_of TEXT;
+  ALTER TABLE tasks ADD COLUMN paused TEXT;
+  ALTER TABLE tasks ADD COLUMN paused_at INTEGER;
+  ALTER TABLE tasks ADD COLUMN paused_version INTEGER;
+  ALTER TABLE tasks ADD COLUMN code TEXT;
+  ALTER TABLE tasks ADD COLUMN retried_as TEXT;
+  CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
+
+  -- A JSON object with the highest version of each agent that the node runs.
+  ALTER TABLE nodes ADD COLUMN agents TEXT NOT NULL DEFAULT '{}';
+  `,
 ];
 
 /** Returns the format's version, or throws for a foreign or newer file. It only reads, so such a file stays untouched. */

@@ -2,6 +2,7 @@
 import type { Database } from 'better-sqlite3';
 import { batched } from '../batched.js';
 import type {
+  AgentVersions,
   Change,
   ClaimRequest,
   Eligibility,
@@ -20,7 +21,7 @@ import type {
 import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
-import { toRecord } from '../rows.js';
+import { agentsColumn, toRecord } from '../rows.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
@@ -135,9 +136,9 @@ export class SqliteStore implements Store {
     return this.groupCommit.commit(() => pruneTasks(this.sql, request, this.now()));
   }
 
-  async acquireLease(node: string, leaseDuration: number): Promise<void> {
+  async acquireLease(node: string, leaseDuration: number, agents?: AgentVersions): Promise<void> {
     this.locks?.hold(node);
-    await this.groupCommit.commit(() => acquireLease(this.sql, node, leaseDuration));
+    await this.groupCommit.commit(() => acquireLease(this.sql, node, leaseDuration, agentsColumn(agents)));
   }
 
   renewLease(node: string, leaseDuration: number): Promise<boolean> {

@@ -21,7 +21,7 @@ export const LOG_SPAN = 2 ** 20;
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
 const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
-  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
+  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
 const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
 const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
 const LOG_START = `(SELECT key * ${LOG_SPAN} FROM tasks WHERE id = :id)`;
@@ -47,7 +47,7 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
 
   sql(
     `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
-     losses = ? WHERE key = ?`,
+     losses = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
   const { state } = applied.task;
   if (isTerminal(state) && STATE_CODES[state] !== row.state)
