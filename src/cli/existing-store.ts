@@ -36,9 +36,9 @@ export async function existingDb(given: string | undefined): Promise<string> {
 }
 
 /** Opens a store that already exists, and never creates one. */
-export async function openExisting(given: string | undefined): Promise<Store> {
+export async function openExisting(given: string | undefined, { readOnly = false } = {}): Promise<Store> {
   const { openStore } = await import('../store/index.js');
-  return openStore(await existingDb(given), { existing: true });
+  return openStore(await existingDb(given), { existing: true, readOnly });
 }
 
 /** An empty file does not count as a store, because opening it would create one there. */

@@ -12,6 +12,8 @@ export interface StoreOptions {
   now?: () => number;
   /** Refuses a PostgreSQL database that holds no store yet. */
   existing?: boolean;
+  /** For a command that only reads. The store must exist, is not migrated, and refuses every write. */
+  readOnly?: boolean | undefined;
 }
 
 export function isPostgres(db: string): boolean {
