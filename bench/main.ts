@@ -9,6 +9,7 @@ import { accepted } from './scenarios/accepted.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
 import { webConsole } from './scenarios/console.js';
+import { conversations } from './scenarios/conversations.js';
 import { endless } from './scenarios/endless.js';
 import { find } from './scenarios/find.js';
 import { followers } from './scenarios/followers.js';
@@ -32,7 +33,18 @@ import { workflows } from './scenarios/workflows.js';
 const TABLES: Record<string, Record<string, Scenario>> = {
   'Tasks, replies and chunks': { tasks, replies, streaming },
   Latency: { latency, steps, startup },
-  'A full node': { stored, sleeping, followers, subscribers, unread, backlog, accepted, endless, console: webConsole },
+  'A full node': {
+    stored,
+    sleeping,
+    followers,
+    subscribers,
+    unread,
+    backlog,
+    accepted,
+    conversations,
+    endless,
+    console: webConsole,
+  },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
   'Finding agents': { find },

@@ -2,13 +2,14 @@
 import { once } from 'node:events';
 import { request, type IncomingMessage } from 'node:http';
 import { connect } from 'node:http2';
+import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { A2AService } from '@a2a-js/sdk/server/grpc';
 import type { Task } from '../../src/index.js';
-import { call, send } from '../client.js';
+import { call, message, send } from '../client.js';
 import { row, scaledCount } from '../rows.js';
 import { timeOf, type BenchOptions, type Row } from '../scenario.js';
-import { withServer, type RunningServer, type ServerConfig } from '../server-processes.js';
+import { withFolder, withServer, type RunningServer, type ServerConfig } from '../server-processes.js';
 
 const SUBSCRIBERS = 1000;
 const TASK_MEGABYTES = 10;
@@ -61,18 +62,32 @@ export async function subscribers(benchOptions: BenchOptions): Promise<Row[]> {
       for (const each of idle) each.close();
     });
   }
-  return [...rows, ...(await withServer(SERVER, (server) => replaced(server, benchOptions)))];
+  return [
+    ...rows,
+    ...(await withFolder((folder) => replaced({ ...SERVER, db: join(folder, 'tasks.db') }, benchOptions))),
+  ];
 }
 
-async function replaced({ url }: RunningServer, benchOptions: BenchOptions): Promise<Row[]> {
+/** The task is read by a new process, which has nothing of it in a cache. */
+async function replaced(config: ServerConfig, benchOptions: BenchOptions): Promise<Row[]> {
   const { count, text } = scaledCount(VERSIONS, benchOptions);
-  const { id } = await send(url, `replace ${count}`);
-  const milliseconds = await timeOf(async () => {
-    const { artifacts = [] } = await call<Task>(url, 'GetTask', { id });
-    if (artifacts.map(({ parts }) => parts[0]?.text?.trim()).join() !== `${count}`)
-      throw new Error('The task does not hold the last version alone.');
+  const { id } = await withServer(config, ({ url }) => send(url, `replace ${count}`));
+  return withServer(config, async (server) => {
+    const milliseconds = await timeOf(async () => {
+      const { artifacts = [] } = await call<Task>(server.url, 'GetTask', { id });
+      if (artifacts.map(({ parts }) => parts[0]?.text?.trim()).join() !== `${count}`)
+        throw new Error('The task does not hold the last version alone.');
+    });
+    const { task } = await call<{ task: Task }>(server.url, 'SendMessage', {
+      message: { ...message('no'), taskId: id },
+    });
+    if (task.status.state !== 'TASK_STATE_COMPLETED') throw new Error('The task did not complete after its answer.');
+    const rss = (await server.rss('as it is')) / 1e6;
+    return [
+      row(`A first GetTask after ${text} replacements of 1 MB, on a 256 MB heap`, [milliseconds], 'ms'),
+      row(`A first GetTask and a replay after ${text} replacements of 1 MB, RSS`, [rss], 'MB'),
+    ];
   });
-  return [row(`GetTask after ${text} replacements of 1 MB, on a 256 MB heap`, [milliseconds], 'ms')];
 }
 
 function readSnapshot(subscription: Subscription): Promise<Subscription> {

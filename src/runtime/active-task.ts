@@ -177,7 +177,7 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   }
 
   conversation(limit: number): ReturnType<Host['conversation']> {
-    return this.read((store) => readConversation(store, this.claim.task.id, limit));
+    return readConversation(this.claim, this.memory, this.services, limit);
   }
 
   reach(callee: TracedCallee): ReturnType<Host['reach']> {

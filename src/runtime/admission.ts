@@ -31,6 +31,7 @@ import { heapLimit } from '../util/heap.js';
 import type { AgentRegistry } from './agent-registry.js';
 import { deadlinePassed } from './deadlines.js';
 import { MemoryPool, MIN_TASK_BYTES, type Allocation } from './memory-pool.js';
+import { ReadQueue } from './read-queue.js';
 import { Slots } from './slots.js';
 
 /** A task fails as `crash_loop` at this crash count. */
@@ -77,6 +78,9 @@ export type ClaimDue = (
 export class Admission {
   /** The node is stopping, so no task is accepted or claimed. */
   closed = false;
+  readonly reads = new ReadQueue((memory) => this.hasOutgrown(memory));
+  /** The most that a task may read at once. Two such reads may be in memory: one that runs alone, and one that outgrew. */
+  readonly maxReadBytes: number;
   private readonly slots: Slots;
   private readonly main: MemoryPool;
   private readonly reserve: MemoryPool;
@@ -99,6 +103,7 @@ export class Admission {
     this.main = new MemoryPool(memoryBudget * (1 - RESERVE_SHARE));
     this.reserve = new MemoryPool(memoryBudget * RESERVE_SHARE);
     this.overflow = new MemoryPool(this.main.size);
+    this.maxReadBytes = 2 * memoryBudget;
     this.onlyCorrelationId = onlyCorrelationId;
     agents.onAdded(() => this.notify());
   }
@@ -185,6 +190,7 @@ export class Admission {
   releaseMemory(memory: Allocation): void {
     const passingMayResume = memory.pool === this.reserve && this.reserveIsLow;
     memory.release();
+    this.reads.advance();
     if (this.wantedBytes !== undefined && (passingMayResume || this.fitsMain(this.wantedBytes))) this.notify();
   }
 

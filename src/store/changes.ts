@@ -4,6 +4,7 @@ import { isObject } from '../util/json.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from './contract.js';
 import type { EndedEntry, Entry } from './entries.js';
 import { finishedOperation, stateAfter } from './entry-types.js';
+import { referredBytes } from './references.js';
 import { applyPause, withPausedStatus } from './pauses.js';
 
 /** A task that has lost this many claims with no progress is a suspected poison task: it may be killing its process. */
@@ -86,6 +87,7 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
 
   const entries = added.map((entry) => {
     const seq = ++task.seq;
+    task.bytes += referredBytes(entry);
     const state = stateAfter(entry);
     if (state) {
       task.state = state;

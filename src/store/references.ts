@@ -1,10 +1,10 @@
 /** A large result of `conversation()` is stored as references to the earlier tasks. A prune keeps those tasks. */
 import type { Json } from '../protocol/types.js';
 import { isObject } from '../util/json.js';
-import type { ResultEntry } from './entries.js';
+import type { Entry, ResultEntry } from './entries.js';
 
-/** Stands for the last `turns` turns of the task `id`, as it was after the entry `seq`. */
-export type TaskReference = Record<'id', string> & Record<'seq' | 'turns', number>;
+/** Stands for the last `turns` turns of the task `id`, as it was after the entry `seq`. To read them loads `bytes`. */
+export type TaskReference = Record<'id', string> & Record<'seq' | 'turns' | 'bytes', number>;
 
 /** A step's result begins with `op`, so only an entry of `referringEntry` begins like this. */
 const START = '{"type":"result","value":{"earlierTasks":';
@@ -19,6 +19,12 @@ export function referringEntry(op: string, earlierTasks: TaskReference[]): Resul
 export function referencesOf({ op, value }: ResultEntry): TaskReference[] | undefined {
   if (!isObject(value) || !/(^|\/)conversation#\d+$/.test(op)) return undefined;
   return (value as Record<string, Json>).earlierTasks as TaskReference[] | undefined;
+}
+
+/** What a replay loads for an entry, besides the entry itself. */
+export function referredBytes(entry: Entry): number {
+  const references = entry.type === 'result' ? referencesOf(entry) : undefined;
+  return references?.reduce((sum, { bytes }) => sum + bytes, 0) ?? 0;
 }
 
 /** The ids of the tasks that these rows of the log refer to. */

@@ -21,7 +21,7 @@ export interface TaskRecord {
   statusSeq: number;
   /** The sequence number of the last entry. */
   seq: number;
-  /** The size of all entries, as JSON. */
+  /** The size of all entries as JSON, and of the earlier turns that they refer to. */
   bytes: number;
   /** The node that has claimed the task. */
   node: string | null;

@@ -50,6 +50,7 @@ async function nodeOf(run, { clock = stoppedClock, stored = [], ...options } = {
   const reach = (state, ids) =>
     expect.poll(async () => (await rowsOf(ids)).map((row) => row.state)).toEqual(ids.map(() => `TASK_STATE_${state}`));
   return {
+    store,
     send,
     reach,
     storedIds: rows.map(({ id }) => id),
@@ -207,6 +208,76 @@ describe('the memory budget', () => {
     await node.send('loop', 500);
     await node.completed(await node.send('once', 500));
     await expect.poll(() => executions).toBeGreaterThan(2);
+  });
+});
+
+describe('the turns of a conversation', () => {
+  /** Its context has an earlier task of each size. `readers` sends a small message to that context for each name. */
+  async function conversing(run, ...kilobytes) {
+    const node = await nodeOf((task) => (nameOf(task) === 'earlier' ? undefined : run(task)));
+    for (const size of kilobytes) await node.completed(await node.send('earlier', size, { contextId: 'c' }));
+    return {
+      ...node,
+      readers: (names) => Promise.all([...names].map((name) => node.send(name, 0, { contextId: 'c' }))),
+    };
+  }
+  const largeTurns = (turns) => turns.filter(({ text }) => text.length > 1000).length;
+
+  test('count against the budget, when they are first read and on a replay', async () => {
+    const steps = heldSteps();
+    const seen = new Set();
+    const node = await conversing(
+      async (task) => {
+        seen.add(largeTurns(await task.conversation()));
+        await steps.run(task);
+      },
+      150,
+      150,
+    );
+    const ids = await node.readers('abcdef');
+    await expect.poll(async () => [steps.started.length, await node.claimed(ids)]).toEqual([2, 2]);
+    steps.end(...steps.started);
+    await expect.poll(async () => [steps.started.length, await node.claimed(ids)]).toEqual([4, 2]);
+    steps.end(...'abcdef');
+    await node.completed(...ids);
+    expect([steps.started.length, ...seen]).toEqual([6, 2]);
+  });
+
+  test('are not read while a task that cannot be evicted holds some past the budget', async () => {
+    const steps = heldSteps();
+    const read = [];
+    const node = await conversing(async (task) => {
+      await Promise.all([steps.run(task), task.conversation().then(() => read.push(nameOf(task)))]);
+    }, 300);
+    const ids = await node.readers('abcdef');
+    await expect.poll(() => read.length).toBe(3);
+    steps.end('small');
+    await node.completed(await node.send('small'));
+    expect(read.slice(3)).toEqual(['small']);
+    steps.end(...'abcdef');
+    await node.completed(...ids);
+  });
+
+  test('can be read again by a task that they took past the budget', async () => {
+    const node = await conversing(async (task) => {
+      await Promise.all([task.conversation(), task.conversation()]);
+      await task.conversation();
+    }, 900);
+    await node.completed(...(await node.readers('abc')));
+  });
+
+  test('fail their task, and no other, if they are over twice the budget', async () => {
+    const node = await conversing(
+      (task) => task.conversation({ limit: Number(task.text) }).then(largeTurns),
+      700,
+      700,
+      700,
+    );
+    const [id] = await node.readers('9');
+    await node.reach('FAILED', [id]);
+    const [{ entry }] = await node.store.read(id, { types: ['ended'] });
+    expect(entry.message.parts[1].data).toMatchObject({ code: 'conversation_too_large' });
+    await node.completed(...(await node.readers('4')));
   });
 });
 

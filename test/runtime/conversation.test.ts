@@ -34,7 +34,7 @@ test('an attachment is stored once, however many later tasks read it', async () 
   const { store, seen, send } = await conversing();
   for (let count = 0; count < 4; count++) {
     const { id } = await send([FILE]);
-    expect((await store.get(id)).bytes).toBeLessThan(FILE.raw.length + 2000);
+    expect(JSON.stringify(await store.read(id)).length).toBeLessThan(FILE.raw.length + 2000);
   }
   expect(seen.at(-1).map(({ text, files }) => files[0] ?? text)).toEqual(['0 turns', FILE, '2 turns', FILE, '4 turns']);
 });
