@@ -42,6 +42,7 @@ export interface NodeOptions extends AdmissionOptions, RetentionOptions {
   leaseDuration?: number;
   /** Replays a task after every operation, to test that its agent is deterministic. */
   replayAlways?: boolean;
+  inspectStep?: RuntimeServices['inspectStep'];
   observer?: Observer;
   /** Publishes the events of every task that this node accepts. */
   kafka?: Sender | undefined;
@@ -132,5 +133,6 @@ function createServices(options: NodeOptions): RuntimeServices {
     logger,
     outages,
     replayAlways,
+    inspectStep: options.inspectStep,
   };
 }

@@ -73,6 +73,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     this.execution = executorOf(agent).createExecution(agent, task, this);
   }
 
+  get inspectStep(): Host['inspectStep'] {
+    return this.services.inspectStep;
+  }
+
   get idle(): boolean {
     return !this.holdsSlot && !this.slotRequest && !this.claim.busy && this.listening !== 'remote';
   }

@@ -1,3 +1,4 @@
+import type { StepInspector } from '../agent/replay/host.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
 import type { Store } from '../store/contract.js';
 import type { Clock } from '../util/clock.js';
@@ -25,4 +26,5 @@ export interface RuntimeServices {
   outages: OutageLog;
   /** Replays a task after every operation, to test that its agent is deterministic. */
   replayAlways: boolean;
+  inspectStep?: StepInspector | undefined;
 }

@@ -13,8 +13,9 @@ import type { Store } from '../store/contract.js';
 import { openStore } from '../store/index.js';
 import { toMilliseconds } from '../util/duration.js';
 import { newId } from '../util/ids.js';
-import type { Logger } from '../util/logger.js';
 import type { FakeClock } from './fake-clock.js';
+import { sharedNameInspector } from './shared-names.js';
+import type { TestLogger } from './test-logger.js';
 import type { TestResult } from './types.js';
 import { trackStoreCalls } from './tracked-store.js';
 
@@ -30,27 +31,30 @@ export class TestHarness {
     private readonly storeBusy: () => boolean,
     private readonly node: Node,
     private readonly clock: FakeClock,
-    /** The last error that the node logged. */
-    private readonly errors: { last?: unknown },
+    private readonly logger: TestLogger,
   ) {}
 
-  static async open(agent: Agent, clock: FakeClock, replayAlways: boolean): Promise<TestHarness> {
-    const errors: TestHarness['errors'] = {};
-    const ignore = (): void => undefined;
-    const logger: Logger = { info: ignore, warn: ignore, error: ({ err }: { err?: unknown }) => (errors.last = err) };
+  static async open(agent: Agent, clock: FakeClock, logger: TestLogger, replayAlways: boolean): Promise<TestHarness> {
     const { store, busy } = trackStoreCalls(await openStore(':memory:', { now: () => clock.now() }));
-    const node = await startNode({ store, agents: [agent], logger, clock, replayAlways });
-    return new TestHarness(store, busy, node, clock, errors);
+    const node = await startNode({
+      store,
+      agents: [agent],
+      logger,
+      clock,
+      replayAlways,
+      inspectStep: sharedNameInspector(logger),
+    });
+    return new TestHarness(store, busy, node, clock, logger);
   }
 
   async send(access: Access, content: Content, fields: MessageFields, skipTimers: boolean): Promise<TestResult> {
     const message = { ...fields, messageId: newId(), role: 'ROLE_USER', parts: toParts(content) };
-    this.errors.last = undefined;
+    this.logger.lastThrown = undefined;
     const sent = await this.node.runtime
       .send(access, check(sendMessageRequest, { message }))
       .catch((error: unknown) => {
         // A test should see the error that `reply` threw, not the neutral one that a caller gets.
-        throw this.errors.last ?? error;
+        throw this.logger.lastThrown ?? error;
       });
     if ('message' in sent) return replyResult(sent.message);
 

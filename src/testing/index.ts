@@ -6,6 +6,7 @@ import { checkAgent, type Agent } from '../agent/api/define.js';
 import type { Content } from '../protocol/content.js';
 import { FakeClock } from './fake-clock.js';
 import { TestHarness } from './harness.js';
+import { TestLogger } from './test-logger.js';
 import type { TestAgent, TestMessageOptions, TestOptions, TestResult } from './types.js';
 
 export type { TestAgent, TestMessageOptions, TestOptions, TestResult };
@@ -26,7 +27,8 @@ export type { TestAgent, TestMessageOptions, TestOptions, TestResult };
 export function testAgent(agent: Agent, { replay = false, now = new Date() }: TestOptions = {}): TestAgent {
   checkAgent(agent);
   const clock = new FakeClock(now.getTime());
-  const harness = TestHarness.open(agent, clock, replay);
+  const logger = new TestLogger();
+  const harness = TestHarness.open(agent, clock, logger, replay);
 
   async function send(content: Content, options: TestMessageOptions, skipTimers: boolean): Promise<TestResult> {
     const { caller = 'local', contextId, skill } = options;
@@ -37,6 +39,7 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
   return {
     send: (content, options = {}) => send(content, options, true),
     start: (content, options = {}) => send(content, options, false),
+    warnings: logger.warnings,
     now: () => new Date(clock.now()),
     close: async () => (await harness).close(),
   };

@@ -58,6 +58,15 @@ export interface TestAgent {
   send: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
   /** Sends a message, and waits only until the task has nothing to do. The clock stands still. */
   start: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
+  /**
+   * The warnings so far, each once, such as of a result that JSON changes or a missing `await`. They also go to stderr.
+   *
+   * @example
+   * ```ts
+   * assert.deepEqual(agent.warnings, []);
+   * ```
+   */
+  readonly warnings: readonly string[];
   /** Returns the fake clock's time. */
   now: () => Date;
   /** Stops the agent and frees its store. The process can exit even if this is never called. */

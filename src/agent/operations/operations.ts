@@ -49,7 +49,7 @@ export class Operations {
   private restoring = true;
 
   constructor(
-    readonly task: TaskIds,
+    readonly task: TaskIds & { agent: string },
     readonly host: Host,
     readonly context: TaskContext,
     /** Ends the task, with no chance for the agent's code to catch the error. */

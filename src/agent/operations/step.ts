@@ -5,12 +5,22 @@ import type { Operations } from './operations.js';
 import type { Scope } from './support/scope.js';
 import type { Step } from './support/step-runner.js';
 
-/** `task.step`: runs a function and records its result. `StepRunner` makes the attempts. */
-export function step<T>(scope: Scope, name: string, body: Step['body'], options: StepOptions = {}): Promise<T> {
+/**
+ * `task.step`: runs a function and records its result. `StepRunner` makes the attempts.
+ * `source` is the author's own function, if `body` wraps it.
+ */
+export function step<T>(
+  scope: Scope,
+  name: string,
+  body: Step['body'],
+  options: StepOptions = {},
+  source = body,
+): Promise<T> {
   checkStep(name, body);
   const retry = options.retry && retryPolicy(options.retry);
   const timeout = optionalDuration(options.timeout, 'timeout');
   const op = scope.nextKey('step', name);
+  scope.operations.host.inspectStep?.({ taskId: scope.operations.task.id, op, name, source });
   return performStep(scope.operations, { op, artifactId: scope.artifactId(name), name, body, retry, timeout });
 }
 

@@ -7,7 +7,7 @@ type TextSource = (step: StepContext) => AsyncIterable<string> | Promise<AsyncIt
 /** `task.stream`: a step that emits each chunk of text from a source, and returns all the text. */
 export function stream(scope: Scope, name: string, source: TextSource, options?: StepOptions): Promise<string> {
   checkStep(name, source);
-  return step(scope, name, (context) => emitAll(source, context), options);
+  return step(scope, name, (context) => emitAll(source, context), options, source);
 }
 
 async function emitAll(source: TextSource, context: StepContext): Promise<string> {

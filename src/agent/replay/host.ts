@@ -47,6 +47,9 @@ export interface Conversation {
 /** Whether a suspended execution has a connection open to agents in this process only, or to a remote one. */
 export type Listening = 'local' | 'remote';
 
+/** Is told of each call of `task.step` or `task.stream`, on replay too, while the caller is still on the stack. */
+export type StepInspector = (step: { taskId: string; op: string; name: string; source: object }) => void;
+
 /** What an execution needs from the runtime. Once the execution has stopped, no promise of the store's settles. */
 export interface Host {
   readonly clock: Clock;
@@ -59,6 +62,8 @@ export interface Host {
   readonly stopping: boolean;
   /** Aborts when the node has stopped, which may be long after the execution has. */
   readonly closing: AbortSignal;
+  /** Only `testAgent` has one. */
+  readonly inspectStep?: StepInspector | undefined;
   /** Commits entries in the order of the calls, hands them to `Execution.absorb`, and then resolves. */
   append(entries: Entry[], options?: AppendOptions): Promise<void>;
   /**

@@ -5,8 +5,10 @@ import type { Logger } from '../../util/logger.js';
 import { failureEntry, internalFailure, isDeliberate, type TaskFailed } from '../api/outcomes.js';
 import { copyError, reviveError, storeError } from './stored-errors.js';
 
+export const AGENT_THREW = 'The agent threw an error.';
+
 /** Logs a thrown value as `err`. The logger gets a plain copy if the value is too large, or cannot be read. */
-export function logThrown(logger: Logger, error: unknown, fields: object, message = 'The agent threw an error.'): void {
+export function logThrown(logger: Logger, error: unknown, fields: object, message = AGENT_THREW): void {
   const { stored, whole } = copyError(error);
   if (whole) {
     try {

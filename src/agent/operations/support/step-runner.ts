@@ -13,6 +13,7 @@ import { storeError } from '../../replay/stored-errors.js';
 import type { TaskContext } from '../../replay/task-context.js';
 import { endSpan, inSpan } from '../../spans.js';
 import { Attempt } from './attempt.js';
+import { warnOfChanges } from './changed-results.js';
 import { ChunkWriter, type StreamTarget } from './chunk-writer.js';
 import { withSignal } from './lazy-abort.js';
 import type { Questions } from './questions.js';
@@ -37,7 +38,7 @@ export class StepRunner {
   private stopped = false;
 
   constructor(
-    private readonly task: TaskIds,
+    private readonly task: TaskIds & { agent: string },
     private readonly host: Host,
     private readonly taskContext: TaskContext,
     private readonly replayer: Replayer,
@@ -90,7 +91,9 @@ export class StepRunner {
     this.running.add(attempt);
     try {
       const run = (): Promise<unknown> => attempt.run(step.timeout, () => this.taskContext.runStep(step.name, body));
-      const outcome = outcomeOf(step, await this.host.watchStep(step.name, run));
+      const returned = await this.host.watchStep(step.name, run);
+      const outcome = outcomeOf(step, returned);
+      if (!outcome.error) warnOfChanges(this.host, this.task.agent, step.name, returned, outcome.value);
       failure = outcome.error?.name;
       entries = [...chunks.finish(this.emitted.has(op)), { type: 'result', op, ...outcome, startedAt }];
     } catch (thrown) {
