@@ -17,7 +17,7 @@ export function openConsole({ db: given, port = 4300 }: ConsoleFlags): Promise<v
     const db = await existingDb(given);
     const http = await listen('127.0.0.1', port);
     shutdown.last(() => http.close());
-    const store = await openExisting(db);
+    const store = await openExisting(db, { readOnly: true });
     shutdown.last(() => store.close());
     http.answerWith(await createConsole({ store, db, served: new Map(), logger: await defaultLogger() }));
     const stop = stopSignal();

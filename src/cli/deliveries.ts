@@ -44,7 +44,7 @@ export function addDeliveriesCommand(program: Command): void {
 
 async function deliveries({ db, retry, output }: Flags): Promise<void> {
   const { print } = await import('./terminal/screen.js');
-  const store = await openExisting(db);
+  const store = await openExisting(db, { readOnly: !retry });
   try {
     const { json, text } = await (retry ? retryFailing(store, retry === true ? undefined : retry) : listFailing(store));
     print(`${output === 'json' ? JSON.stringify(json, null, 2) : text}\n`);

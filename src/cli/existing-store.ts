@@ -35,10 +35,10 @@ export async function existingDb(given: string | undefined): Promise<string> {
   throw new SetupError(`There is no store at ${db}. Name the server's store with --db.`);
 }
 
-/** Opens a store that already exists, and never creates one. */
+/** Opens a store that already exists, and never creates one. Unless it is `readOnly`, it is migrated as by a server. */
 export async function openExisting(given: string | undefined, { readOnly = false } = {}): Promise<Store> {
   const { openStore } = await import('../store/index.js');
-  return openStore(await existingDb(given), { existing: true, readOnly });
+  return openStore(await existingDb(given), { existing: true, readOnly, onProgress: console.error });
 }
 
 /** An empty file does not count as a store, because opening it would create one there. */

@@ -12,7 +12,7 @@ const FORMATS = { text: timelineText, jsonl: timelineJsonLines, mermaid: timelin
 
 /** `baton log` */
 export async function log(id: string, { db, output }: LogFlags): Promise<void> {
-  const store = await openExisting(db);
+  const store = await openExisting(db, { readOnly: true });
   const timeline = await readTimeline(store, id).finally(() => store.close());
   if (timeline.length === 0)
     throw new SetupError(`The store has no task or run "${oneLine(id)}". Check the id, and --db.`);

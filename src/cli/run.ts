@@ -36,7 +36,9 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
   const logger = await processLogger();
   const content = await readMessage(words, flags);
   const agent = await new Loader(packageExports).load(file);
-  const store = await (flags.resume === undefined ? openStore(await resolveDb(flags.db)) : openExisting(flags.db));
+  const store = await (flags.resume === undefined
+    ? openStore(await resolveDb(flags.db), { onProgress: console.error })
+    : openExisting(flags.db));
 
   let signal: NodeJS.Signals | undefined;
   let outcome: SendMessageResponse;

@@ -53,7 +53,7 @@ export async function openApp(
   const monitor = await Monitor.open(settings.metrics, logger, shutdown);
 
   // The node stops first and the store closes last, so requests are answered for as long as tasks run.
-  const store = await openStore(db);
+  const store = await openStore(db, { onProgress: (message) => logger.info({}, message) });
   shutdown.last(() => store.close());
   const kafka = settings.kafka && (await openKafka(settings.kafka, store, shutdown));
   containTaskRejections();

@@ -11,7 +11,7 @@ import { applyPause, withPausedStatus } from './pauses.js';
 export const POISON_CRASH_COUNT = 2;
 
 /** A longer failure code is left out of the row, where it would not fit an index. */
-const MAX_CODE_LENGTH = 100;
+export const MAX_CODE_LENGTH = 100;
 
 export interface Applied extends Omit<Written, 'outboxDue'> {
   /** Each entry as JSON text. */
@@ -110,7 +110,7 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
 }
 
 /** The `code` in the data of a failed or rejected task's closing message. */
-function failureCode({ state, message }: EndedEntry): string | null {
+export function failureCode({ state, message }: EndedEntry): string | null {
   if (state !== 'TASK_STATE_FAILED' && state !== 'TASK_STATE_REJECTED') return null;
   const data = message?.parts.find((part) => part.data !== undefined)?.data;
   return isObject(data) && typeof data.code === 'string' && data.code.length <= MAX_CODE_LENGTH ? data.code : null;

@@ -2,6 +2,7 @@
 import pg from 'pg';
 import { SetupError } from '../util/setup-error.js';
 import { openDatabase } from './postgres/database.js';
+import { MIGRATIONS } from './postgres/migrations.js';
 import { UNFINISHED } from './rows.js';
 import { exportBatches, openForExport, type Batch } from './sqlite/export.js';
 
@@ -23,6 +24,9 @@ export async function moveStore(file: string, url: string): Promise<Moved> {
 async function importBatches(url: string, batches: Iterable<Batch>): Promise<Moved> {
   const database = await openDatabase(url);
   await database.close();
+  if (database.format > MIGRATIONS.length) {
+    throw new SetupError('The PostgreSQL database was set up by a newer Baton. Move the store with that one.');
+  }
   // There is no timeout, since counting a large store is slow. A lost connection is reported by the next statement.
   const client = new pg.Client(database.config).on('error', () => undefined);
   await client.connect();

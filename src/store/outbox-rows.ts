@@ -1,11 +1,11 @@
 /**
- * Maps an outbox entry to its table row, in the same way for every driver. The schema is released, so it keeps older
- * names: the table `cursors` is the outbox, and its column `lane` is the receiver.
+ * Maps an outbox entry to its table row, in the same way for every driver. The schema is released, so it keeps an older
+ * name: the table `cursors` is the outbox.
  */
 import type { OutboxEntry, OutboxKind } from './outbox.js';
 import { fromColumn, toColumn } from './rows.js';
 
-export const OUTBOX_COLUMNS = `task, kind, id, lane, target, start, seq, due_at, node, claim,
+export const OUTBOX_COLUMNS = `task, kind, id, receiver, target, start, seq, due_at, node, claim,
   failures, failing_since, last_error, given_up`;
 
 export const IDLE = 'due_at IS NULL AND node IS NULL AND given_up = 0';
@@ -15,7 +15,7 @@ export interface OutboxRow {
   task: number;
   kind: OutboxKind;
   id: string;
-  lane: string;
+  receiver: string;
   target: string;
   start: number;
   seq: number;
@@ -32,7 +32,7 @@ export function toOutboxEntry(row: OutboxRow): OutboxEntry {
   return {
     kind: row.kind,
     id: fromColumn(row.id),
-    receiver: row.lane,
+    receiver: row.receiver,
     target: JSON.parse(row.target) as object,
     start: row.start,
     seq: row.seq,

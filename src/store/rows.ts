@@ -1,7 +1,7 @@
 /**
  * Maps a task to its table row, in the same way for every driver. The schema is released, so it keeps older names: the
- * column `losses` is the crash count, the index `tasks_suspect` finds suspected poison tasks, and the table `nodes`
- * holds the leases. The task's version is `agent_version`, because PostgreSQL's `version` counts a row's changes.
+ * index `tasks_suspect` finds suspected poison tasks, and the table `nodes` holds the leases. The task's version is
+ * `agent_version`, because PostgreSQL's `version` counts a row's changes.
  */
 import type { TaskState } from '../protocol/types.js';
 import { POISON_CRASH_COUNT } from './changes.js';
@@ -27,12 +27,12 @@ const STATES = new Map(Object.entries(STATE_CODES).map(([state, code]) => [code,
 export const UNFINISHED = 'state IN (1, 2, 6, 8)';
 export const ASKING = 'state IN (6, 8)';
 export const SCHEDULED = {
-  ordinary: `due_at IS NOT NULL AND losses < ${POISON_CRASH_COUNT}`,
-  poison: `due_at IS NOT NULL AND losses >= ${POISON_CRASH_COUNT}`,
+  ordinary: `due_at IS NOT NULL AND crash_count < ${POISON_CRASH_COUNT}`,
+  poison: `due_at IS NOT NULL AND crash_count >= ${POISON_CRASH_COUNT}`,
 };
 
 export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline, agent_version, retry_of,
-  state, status_at, status_seq, seq, bytes, node, epoch, due_at, losses, paused, paused_at, paused_version, code, retried_as`;
+  state, status_at, status_seq, seq, bytes, node, epoch, due_at, crash_count, paused, paused_at, paused_version, code, retried_as`;
 
 export interface TaskRow {
   /** The primary key, which rises in the order that tasks were stored. Other tables refer to a task by it. */
@@ -54,7 +54,7 @@ export interface TaskRow {
   node: string | null;
   epoch: number;
   due_at: number | null;
-  losses: number;
+  crash_count: number;
   paused: PauseCause | null;
   paused_at: number | null;
   paused_version: number | null;
@@ -81,7 +81,7 @@ export function toRecord(row: TaskRow): TaskRecord {
     node: row.node,
     epoch: row.epoch,
     dueAt: row.due_at,
-    crashCount: row.losses,
+    crashCount: row.crash_count,
     pause: row.paused && { cause: row.paused, at: row.paused_at ?? 0, version: row.paused_version ?? 0 },
     code: row.code && fromColumn(row.code),
     retriedAs: row.retried_as,

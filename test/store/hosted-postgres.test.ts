@@ -7,7 +7,8 @@ import { beforeAll, describe, expect, onTestFinished, vi } from 'vitest';
 import { serverUser } from '../../scripts/servers/postgres.js';
 import { openStore } from '../../src/store/index.js';
 import { openDatabase } from '../../src/store/postgres/database.js';
-import { migrate, MIGRATIONS } from '../../src/store/postgres/migrations.js';
+import { migrate } from '../../src/store/postgres/migrate.js';
+import { MIGRATIONS } from '../../src/store/postgres/migrations.js';
 import { serving } from '../support/agents.js';
 import { POSTGRES, postgresForSuite } from '../support/postgres.js';
 import { CLOCKWORK, test } from '../support/process.js';
@@ -57,7 +58,7 @@ requires(POSTGRES)('hosted PostgreSQL', () => {
     async function released() {
       const url = await postgres.createDatabase();
       await postgres.query(
-        `CREATE SCHEMA baton; ${MIGRATIONS[0]}; UPDATE baton.format SET version = 1; ${PUBLISH}`,
+        `CREATE SCHEMA baton; ${MIGRATIONS[0].sql}; UPDATE baton.format SET version = 1; ${PUBLISH}`,
         url,
       );
       return url;
@@ -80,12 +81,14 @@ requires(POSTGRES)('hosted PostgreSQL', () => {
 
     test('a released store takes a later migration', async () => {
       const url = await released();
-      await migrate(await connect(url), [...MIGRATIONS, 'SELECT'], { repair: false });
+      await migrate(await connect(url), [...MIGRATIONS, { sql: 'SELECT', oldestCompatible: 2 }], { existing: true });
       expect(await postgres.query('TABLE baton.format', url)).toEqual([{ version: MIGRATIONS.length + 1 }]);
     });
 
     test('a reader, a user who does not own the table, and a start during a dump all open it as it is', async () => {
-      const url = await released();
+      const url = await fresh();
+      await (await openStore(url)).close();
+      await postgres.query('ALTER TABLE baton.format DROP CONSTRAINT format_pkey, REPLICA IDENTITY DEFAULT', url);
       await (await openStore(url, { existing: true })).close();
       await postgres.query(
         `CREATE USER guest PASSWORD 'guest'; GRANT USAGE ON SCHEMA baton TO guest;
@@ -106,7 +109,8 @@ requires(POSTGRES)('hosted PostgreSQL', () => {
     test('a read-only database can be looked at, and a server is told to name the primary', async () => {
       const url = await released();
       await postgres.query(`ALTER DATABASE ${nameOf(url)} SET default_transaction_read_only = on`);
-      await (await openStore(url, { existing: true })).close();
+      await (await openStore(url, { readOnly: true })).close();
+      await expect(openStore(url, { existing: true })).rejects.toThrow(/must be migrated.*Name the primary/);
       expect(await refusal(`${url}?target_session_attrs=read-write`)).toMatch(/read-only.*Name the primary/);
     });
   });

@@ -4,7 +4,8 @@ import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openStore } from '../../src/store/index.js';
 import { openDatabase } from '../../src/store/sqlite/database.js';
-import { migrate, MIGRATIONS } from '../../src/store/sqlite/migrations.js';
+import { migrate } from '../../src/store/sqlite/migrate.js';
+import { MIGRATIONS } from '../../src/store/sqlite/migrations.js';
 import { adminQueriesContract } from '../admin/queries-contract.js';
 import { scratchPath } from '../support/scratch.js';
 import { storeContract } from './contract.js';
@@ -88,9 +89,11 @@ test('a released process lock expires a lease at once, however long the lease', 
 });
 
 describe('migrations', () => {
+  const additive = (sql) => ({ sql, oldestCompatible: MIGRATIONS.length });
+
   test('run once, and keep the tasks', async () => {
     const db = new Sqlite(await storeWithTasks(3));
-    const next = [...MIGRATIONS, 'ALTER TABLE tasks ADD COLUMN extra TEXT'];
+    const next = [...MIGRATIONS, additive('ALTER TABLE tasks ADD COLUMN extra TEXT')];
     migrate(db, next);
     migrate(db, next);
     expect(db.prepare('SELECT extra FROM tasks').all()).toHaveLength(3);
@@ -100,7 +103,7 @@ describe('migrations', () => {
 
   test('leave nothing behind when one fails', async () => {
     const db = new Sqlite(await storeWithTasks());
-    expect(() => migrate(db, [...MIGRATIONS, 'DELETE FROM tasks', 'nonsense'])).toThrow(/syntax/);
+    expect(() => migrate(db, [...MIGRATIONS, additive('DELETE FROM tasks'), additive('nonsense')])).toThrow(/syntax/);
     expect(db.prepare('SELECT id FROM tasks').all()).toHaveLength(1);
     expect(db.pragma('user_version', { simple: true })).toBe(MIGRATIONS.length);
     db.close();

@@ -82,7 +82,7 @@ async function waitingDeliveries(db: Dialect, limit: number): Promise<PendingEnt
       { limit },
     );
   const claimed = await healthy('cursors_claimed', 'node IS NOT NULL');
-  const due = await healthy('cursors_due', 'due_at IS NOT NULL ORDER BY kind, lane, due_at');
+  const due = await healthy('cursors_due', 'due_at IS NOT NULL ORDER BY kind, receiver, due_at');
   return [...claimed, ...due]
     .slice(0, limit)
     .map((row) => ({ task: { id: row.task_id, agent: row.task_agent }, entry: toOutboxEntry(row) }));

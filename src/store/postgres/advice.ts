@@ -28,6 +28,12 @@ const ADVICE: [RegExp, string][] = [
   [/^28P01/, 'Check the user and the password.'],
   [/^28000/, 'Check the user, and that the server admits it from this machine.'],
   [/^3D000/, 'Create the database, or correct its name.'],
+  [
+    /^55P03/,
+    'The store must be migrated, but another program, such as pg_dump, holds a table. Try again when it is done.',
+  ],
+  [/^42501 must be owner/, 'The store must be migrated. Start Baton once as the user who owns its tables.'],
+  [/^25006/, 'The store must be migrated, which a standby cannot do. Name the primary, and a user who may write.'],
   [/^42501/, 'Give the user the CREATE privilege on the database, or a schema "baton" of its own.'],
 ];
 

@@ -1,8 +1,13 @@
 /** Connections to PostgreSQL. Every statement stands alone and is unnamed, as a pooler in transaction mode requires. */
 import pg from 'pg';
+import { retry } from '../../util/retry.js';
 import { SetupError } from '../../util/setup-error.js';
+import type { OpenOptions } from '../formats.js';
+import { withoutOlderNodes } from '../older-nodes.js';
 import { toSetupError } from './advice.js';
-import { migrate, MIGRATIONS } from './migrations.js';
+import { onFormat1 } from './format-1.js';
+import { checkFormat, migrate } from './migrate.js';
+import { MIGRATIONS } from './migrations.js';
 import { Pool } from './pool.js';
 import { DEFAULT_TIMEOUTS_MS } from './timeouts.js';
 import { readUrl } from './url.js';
@@ -11,6 +16,8 @@ import { readUrl } from './url.js';
 const KEEPALIVE_MS = 10_000;
 /** The first statement is bounded, because a pooler accepts connections even while its database is down. */
 const FIRST_STATEMENT = { query_timeout: 30_000 };
+const DEADLOCK = '40P01';
+const MAX_DEADLOCKS = 5;
 
 /** Runs one statement, in a transaction of its own. */
 export type Sql = <Row = never>(text: string, values?: unknown[]) => Promise<Row[]>;
@@ -21,14 +28,13 @@ export interface Database {
   slowSql: Sql;
   /** The settings for opening a connection outside the pool. */
   config: pg.ClientConfig;
+  /** The store's format when it was opened. */
+  format: number;
   close(): Promise<void>;
 }
 
-/**
- * Connects and migrates. Throws a `SetupError` that says why if it cannot. `existing` is for a command that looks at a
- * server's store, and that may be pointed at a standby.
- */
-export async function openDatabase(url: string, existing = false): Promise<Database> {
+/** Connects and, unless it is to be read-only, migrates. Throws a `SetupError` that says why if it cannot. */
+export async function openDatabase(url: string, options: OpenOptions = {}): Promise<Database> {
   const { connectionString, place, timeouts } = readUrl(url);
   const types = new pg.TypeOverrides();
   // Keys and times are far below 2^53.
@@ -41,27 +47,35 @@ export async function openDatabase(url: string, existing = false): Promise<Datab
     connectionTimeoutMillis: timeouts.connect ?? DEFAULT_TIMEOUTS_MS.startup,
     types,
   };
-  await prepareStore(config, existing).catch((error: unknown) => {
+  // A migration locks several tables, so it may deadlock with a query of the console that reads two.
+  const prepare = (): Promise<number> =>
+    retry(() => prepareStore(config, options), {
+      waitAfter: (error, failures) =>
+        error instanceof pg.DatabaseError && error.code === DEADLOCK && failures < MAX_DEADLOCKS ? 0 : undefined,
+    });
+  const format = await withoutOlderNodes(prepare, options).catch((error: unknown) => {
     throw toSetupError(error as NodeJS.ErrnoException, place);
   });
-  const pool = new Pool(config, timeouts);
+  const pool = new Pool(config, timeouts, options.readOnly);
+  const forFormat = (sql: Sql): Sql => (format === 1 ? onFormat1(sql) : sql);
   let closing: Promise<void> | undefined;
   return {
-    sql: (text, values) => pool.run(text, values),
-    slowSql: (text, values) => pool.run(text, values, true),
+    sql: forFormat((text, values) => pool.run(text, values)),
+    slowSql: forFormat((text, values) => pool.run(text, values, true)),
     config,
+    format,
     close: () => (closing ??= pool.close()),
   };
 }
 
-/** Uses a connection of its own, because a migration may take longer than the pool's timeouts allow. */
-async function prepareStore(config: pg.ClientConfig, existing: boolean): Promise<void> {
+/** Resolves to the store's format. It has a connection of its own, because a migration may outlast the pool's timeouts. */
+async function prepareStore(config: pg.ClientConfig, options: OpenOptions): Promise<number> {
   // A lost connection is reported by the statement that it fails.
   const client = new pg.Client(config).on('error', () => undefined);
   try {
     await client.connect();
-    await (existing ? requireStore(client) : requireWritable(client));
-    await migrate(client, MIGRATIONS, { repair: !existing });
+    await (options.existing || options.readOnly ? requireStore(client) : requireWritable(client));
+    return await (options.readOnly ? checkFormat(client) : migrate(client, MIGRATIONS, options));
   } finally {
     disconnect(client);
   }

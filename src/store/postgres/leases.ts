@@ -4,6 +4,7 @@
  */
 import type pg from 'pg';
 import { LEASE_STEP_MS } from '../clock-steps.js';
+import type { LiveLease } from '../older-nodes.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import type { Sql } from './database.js';
 
@@ -60,6 +61,16 @@ export async function releaseLease(sql: Sql, node: string): Promise<void> {
   await sql('DELETE FROM baton.nodes WHERE id = $1', [node]);
 }
 
+/** The leases that have not run out. This runs in a migration's transaction, where `now()` stands still. */
+export async function liveLeases(client: pg.ClientBase): Promise<LiveLease[]> {
+  const { rows } = await client.query<LiveLease>(
+    `SELECT id, extract(epoch FROM expires_at)::float8 * 1000 AS "expiresAt",
+       extract(epoch FROM expires_at - clock_timestamp())::float8 * 1000 AS remaining
+     FROM baton.nodes WHERE expires_at >= clock_timestamp()`,
+  );
+  return rows;
+}
+
 /**
  * Removes the expired leases, except that of `self`, and ends every claim of a node with no lease. Its tasks and outbox
  * entries become due at once. Each task's epoch rises, which fences the old node, and its crash count is at least one.
@@ -78,7 +89,7 @@ export async function expireLeases(sql: Sql, self: string, now: number): Promise
        UPDATE baton.cursors SET node = NULL, claim = NULL, due_at = $2
        WHERE ctid = ANY(ARRAY(SELECT ctid FROM baton.cursors WHERE ${orphaned}))
      )
-     UPDATE baton.tasks SET node = NULL, epoch = epoch + 1, losses = greatest(losses, 1),
+     UPDATE baton.tasks SET node = NULL, epoch = epoch + 1, crash_count = greatest(crash_count, 1),
        due_at = least($2, status_at), version = version + 1
      WHERE key = ANY(ARRAY(SELECT key FROM baton.tasks WHERE ${orphaned})) RETURNING id`,
     [self, now],

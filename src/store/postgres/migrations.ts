@@ -1,12 +1,8 @@
 import type { ClientBase } from 'pg';
-import { SetupError } from '../../util/setup-error.js';
+import type { Migration } from '../formats.js';
+import { backfillCodes } from './format-1.js';
 
-/** The key of the advisory lock for migrations: the letters "BATN". */
-const MIGRATION_LOCK = 0x4241544e;
-
-/** The format's version is how many of these have run. Add to the list, and never edit one that was released. */
-export const MIGRATIONS: readonly string[] = [
-  `
+const FORMAT_1 = `
   CREATE TABLE baton.format (version integer NOT NULL);
   INSERT INTO baton.format VALUES (0);
 
@@ -80,8 +76,15 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX cursors_failing ON baton.cursors (failing_since) WHERE failing_since IS NOT NULL;
 
   CREATE TABLE baton.nodes (id text COLLATE "C" PRIMARY KEY, expires_at timestamptz NOT NULL);
-  `,
-  `
+`;
+
+const FORMAT_2 = `
+  CREATE TABLE baton.formats (format integer PRIMARY KEY, oldest_compatible integer NOT NULL);
+
+  -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
+  ALTER TABLE baton.tasks RENAME COLUMN losses TO crash_count;
+  ALTER TABLE baton.cursors RENAME COLUMN lane TO receiver;
+
   ALTER TABLE baton.tasks
     ADD COLUMN agent_version bigint NOT NULL DEFAULT 0,
     ADD COLUMN retry_of text COLLATE "C",
@@ -91,67 +94,19 @@ export const MIGRATIONS: readonly string[] = [
     ADD COLUMN code text COLLATE "C",
     ADD COLUMN retried_as text COLLATE "C";
   CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
+  DROP INDEX baton.tasks_due;
+  CREATE INDEX tasks_due ON baton.tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
 
-  -- A JSON object with the highest version of each agent that the node runs.
-  ALTER TABLE baton.nodes ADD COLUMN agents text NOT NULL DEFAULT '{}';
-  `,
+  -- A JSON object with the highest version of each agent that the node runs. It has no default, so a node of format 1
+  -- cannot take a lease.
+  ALTER TABLE baton.nodes ADD COLUMN agents text NOT NULL;
+`;
+
+/**
+ * The format is how many of these have run. Never edit one that was released. `../formats.ts` has the rules, and
+ * `../format-1.ts` must know each column that the second one adds.
+ */
+export const MIGRATIONS: readonly Migration<(client: ClientBase) => Promise<void>>[] = [
+  { oldestCompatible: 1, sql: FORMAT_1 },
+  { oldestCompatible: 2, sql: FORMAT_2, backfill: backfillCodes },
 ];
-
-/**
- * Runs the pending migrations in one transaction, under a lock, so nodes that start together migrate once. After a
- * failure the caller must close the connection, which rolls the transaction back. Without `repair`, a store that needs
- * no migration is only read.
- */
-export async function migrate(client: ClientBase, migrations = MIGRATIONS, { repair = true } = {}): Promise<void> {
-  // The timeout frees the lock if this node freezes. READ COMMITTED lets a node that waited see the first one's tables.
-  // A migration takes as long as it needs, and so does the wait for another node's. Only a wait for a table is bounded.
-  await client.query(
-    `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;
-     SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(${MIGRATION_LOCK});
-     SET LOCAL lock_timeout = '30s'`,
-  );
-  const { rows } = await client.query(
-    `SELECT current_setting('server_encoding') AS encoding,
-       EXISTS (SELECT FROM pg_namespace WHERE nspname = 'baton') AS schema,
-       ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'baton') AS tables`,
-  );
-  const { encoding, schema, tables } = rows[0] as { encoding: string; schema: boolean; tables: string[] };
-  if (encoding !== 'UTF8') throw new SetupError(`The database's encoding is ${encoding}. Create one with UTF8.`);
-  if (tables.length > 0 && !tables.includes('format')) {
-    throw new SetupError('The database has another program\'s schema "baton". Choose another database.');
-  }
-  const stored =
-    tables.length > 0 ? await client.query<{ version: number }>('SELECT version FROM baton.format') : undefined;
-  const version = stored?.rows[0]?.version ?? 0;
-  if (version > migrations.length) {
-    throw new SetupError(
-      `The database was written by a newer Baton (format ${version}; this one reads up to ${migrations.length}). Upgrade Baton.`,
-    );
-  }
-  if (!schema) await client.query('CREATE SCHEMA baton');
-  for (const migration of migrations.slice(version)) await client.query(migration);
-  const migrated = version < migrations.length;
-  if (migrated || repair) await addReplicaIdentity(client);
-  if (migrated) await client.query('UPDATE baton.format SET version = $1', [migrations.length]);
-  await client.query('COMMIT');
-}
-
-/**
- * The first migration makes `baton.format` with no primary key, and PostgreSQL refuses to update such a table once it is
- * in a publication. Adding the key is not a migration, because releases that know only format 1 can still use the store.
- * The identity is the whole row, so that a subscriber whose copy of the table has no key can apply an update.
- */
-async function addReplicaIdentity(client: ClientBase): Promise<void> {
-  const { rowCount } = await client.query(
-    `SELECT FROM pg_class WHERE oid = 'baton.format'::regclass AND relreplident = 'd' AND pg_has_role(relowner, 'USAGE')
-       AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = pg_class.oid AND indisprimary)`,
-  );
-  if (!rowCount) return;
-  // A store opens without the key, so if the table is busy, as during pg_dump, or may not be altered, a later start adds it.
-  await client
-    .query(
-      `SAVEPOINT repair; LOCK TABLE baton.format NOWAIT;
-       ALTER TABLE baton.format ADD PRIMARY KEY (version), REPLICA IDENTITY FULL`,
-    )
-    .catch(() => client.query('ROLLBACK TO SAVEPOINT repair'));
-}

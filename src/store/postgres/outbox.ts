@@ -54,14 +54,14 @@ export class PostgresOutbox implements OutboxStore {
   receivers(kinds: readonly OutboxKind[], correlationId?: string): Promise<(ReceiverKey & { dueAt: number })[]> {
     // A skip scan: it reads one row for each receiver, however long that receiver's backlog is.
     return this.sql(
-      `WITH RECURSIVE hop(kind, lane, due_at) AS (
+      `WITH RECURSIVE hop(kind, receiver, due_at) AS (
          SELECT kind COLLATE "C", '' COLLATE "C", NULL::bigint FROM unnest($2::text[]) AS kind
          UNION ALL SELECT next.* FROM hop, LATERAL (
-           SELECT kind, lane, due_at FROM baton.cursors c
-           WHERE c.kind = hop.kind AND c.lane > hop.lane AND c.due_at IS NOT NULL AND ${IN_RUN} ORDER BY lane, due_at LIMIT 1
+           SELECT kind, receiver, due_at FROM baton.cursors c
+           WHERE c.kind = hop.kind AND c.receiver > hop.receiver AND c.due_at IS NOT NULL AND ${IN_RUN} ORDER BY receiver, due_at LIMIT 1
          ) next
        )
-       SELECT kind, lane AS receiver, due_at AS "dueAt" FROM hop WHERE due_at IS NOT NULL ORDER BY array_position($2, kind), lane`,
+       SELECT kind, receiver, due_at AS "dueAt" FROM hop WHERE due_at IS NOT NULL ORDER BY array_position($2, kind), receiver`,
       [runOf(correlationId), kinds],
     );
   }
@@ -75,7 +75,7 @@ export class PostgresOutbox implements OutboxStore {
       this.sql<RowWithTask>(
         `UPDATE baton.cursors c SET node = $3, claim = $4, due_at = NULL WHERE ctid = ANY(ARRAY(
            SELECT due.ctid FROM json_to_recordset($2) AS w(kind text, receiver text, "limit" integer), LATERAL (
-             SELECT ctid FROM baton.cursors c WHERE c.kind = w.kind AND c.lane = w.receiver AND due_at <= $5 AND ${IN_RUN}
+             SELECT ctid FROM baton.cursors c WHERE c.kind = w.kind AND c.receiver = w.receiver AND due_at <= $5 AND ${IN_RUN}
              ORDER BY due_at LIMIT w.limit FOR UPDATE SKIP LOCKED) due
          )) RETURNING ${WITH_TASK}`,
         [runOf(correlationId), JSON.stringify(wanted), node, claim, this.now()],

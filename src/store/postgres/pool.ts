@@ -16,6 +16,7 @@ export class Pool {
   constructor(
     config: pg.ClientConfig,
     private readonly timeouts: UrlTimeouts,
+    private readonly readOnly = false,
   ) {
     // This timeout also bounds the wait for a free connection.
     const connectionTimeoutMillis = timeouts.connect ?? DEFAULT_TIMEOUTS_MS.connect;
@@ -33,7 +34,13 @@ export class Pool {
         discard(client);
         client = undefined;
       }
-      const rows = await runStatement<Row>(client, text, values, statementTimeouts(this.timeouts, values, slow));
+      const rows = await runStatement<Row>(
+        client,
+        text,
+        values,
+        statementTimeouts(this.timeouts, values, slow),
+        this.readOnly,
+      );
       client.release();
       return rows;
     } catch (error) {

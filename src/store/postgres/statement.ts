@@ -8,6 +8,7 @@ import pg from 'pg';
 import type { StatementTimeouts } from './timeouts.js';
 
 const SILENCE_CHECK_MS = 250;
+const SET_READ_ONLY = "set_config('transaction_read_only', 'on', true) = ''";
 
 /** The server has sent nothing for too long. The statement may or may not have been committed. */
 export class SilentConnection extends Error {}
@@ -17,6 +18,7 @@ export function runStatement<Row>(
   text: string,
   values: unknown[],
   timeouts: StatementTimeouts,
+  readOnly = false,
 ): Promise<Row[]> {
   return new Promise((resolve, reject) => {
     const watchdog = watchForSilence(client.connection.stream, timeouts, reject);
@@ -29,7 +31,7 @@ export function runStatement<Row>(
     const submit = query.submit.bind(query);
     query.submit = (connection) => {
       connection.stream.cork();
-      sendTimeouts(connection, timeouts);
+      sendSettings(connection, timeouts, readOnly);
       submit(connection);
       connection.stream.uncork();
     };
@@ -37,10 +39,11 @@ export function runStatement<Row>(
   });
 }
 
-function sendTimeouts(connection: pg.Connection, { statement, lock, firstByte, silence }: StatementTimeouts): void {
+function sendSettings(connection: pg.Connection, timeouts: StatementTimeouts, readOnly: boolean): void {
+  const { statement, lock, firstByte, silence } = timeouts;
   // This returns no row, because `pg` would take one for a row of the statement that follows.
   const text = `SELECT WHERE set_config('statement_timeout', '${statement}', true) = '' OR set_config('lock_timeout', '${lock}', true) = ''`;
-  connection.parse({ name: '', text, types: [] }, true);
+  connection.parse({ name: '', text: readOnly ? `${text} OR ${SET_READ_ONLY}` : text, types: [] }, true);
   connection.bind({}, true);
   connection.execute({}, true);
   // A flush makes the server answer before it begins a slow statement, which shows that the connection works.

@@ -3,7 +3,7 @@ import { dirname, resolve } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { newId } from '../../util/ids.js';
 import { SetupError } from '../../util/setup-error.js';
-import { checkFormat } from './migrations.js';
+import { checkFormat } from './migrate.js';
 import { syncFully } from './sync.js';
 
 /** Copies a snapshot of a store, without blocking its writers or migrating it. The file appears only when complete. */

@@ -3,7 +3,10 @@ import { dirname } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { retry } from '../../util/retry.js';
 import { SetupError } from '../../util/setup-error.js';
-import { checkFormat, migrate } from './migrations.js';
+import type { OpenOptions } from '../formats.js';
+import { withoutOlderNodes } from '../older-nodes.js';
+import { checkFormat, migrate } from './migrate.js';
+import { MIGRATIONS } from './migrations.js';
 import { syncFully } from './sync.js';
 
 /** SQLite's own wait for a lock blocks the event loop, so it is kept short. */
@@ -23,32 +26,39 @@ export function isOutage(error: unknown): error is Error {
 }
 
 /** Opens a store's file, and creates or migrates it as needed. Throws a `SetupError` that says why if it cannot. */
-export async function openDatabase(path: string): Promise<Database> {
-  const giveUpAt = performance.now() + BUSY_RETRY_MS;
-  try {
-    return await retry(() => open(path), {
+export async function openDatabase(path: string, options: OpenOptions = {}): Promise<Database> {
+  const whenUnlocked = (): Promise<Database> => {
+    const giveUpAt = performance.now() + BUSY_RETRY_MS;
+    return retry(() => open(path, options), {
       waitAfter: (error) =>
         isBusy(error) && performance.now() <= giveUpAt ? Math.random() * BUSY_TIMEOUT_MS : undefined,
     });
+  };
+  try {
+    return await withoutOlderNodes(whenUnlocked, options);
   } catch (error) {
-    throw toSetupError(error, path);
+    throw toSetupError(error, path, options);
   }
 }
 
-function open(path: string): Database {
-  if (path !== ':memory:') {
+function open(path: string, options: OpenOptions): Database {
+  const { readOnly = false } = options;
+  if (path !== ':memory:' && !readOnly) {
     mkdirSync(dirname(path), { recursive: true });
     // Tasks are private. An existing file is not opened here: closing it would drop this process's locks on it.
     if (existsSync(path)) accessSync(path, constants.R_OK | constants.W_OK);
     else writeFileSync(path, '', { flag: 'a', mode: 0o600 });
   }
-  const db = new Sqlite(path, { timeout: BUSY_TIMEOUT_MS });
+  if (readOnly && !existsSync(path)) throw noStoreAt(path);
+  const db = new Sqlite(path, { timeout: BUSY_TIMEOUT_MS, readonly: readOnly });
   try {
-    checkFormat(db);
-    syncFully(db);
-    db.pragma('journal_mode = WAL');
-    db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
-    migrate(db);
+    if (checkFormat(db) === 0 && readOnly) throw noStoreAt(path);
+    if (!readOnly) {
+      syncFully(db);
+      db.pragma('journal_mode = WAL');
+      db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+      migrate(db, MIGRATIONS, options);
+    }
     // A full check would read the whole file. These reads find a file that was cut short or overwritten.
     db.exec('SELECT max(key) FROM tasks; SELECT max(position) FROM log; SELECT max(key) FROM messages');
     return db;
@@ -58,13 +68,22 @@ function open(path: string): Database {
   }
 }
 
-function toSetupError(error: unknown, path: string): unknown {
+function noStoreAt(path: string): SetupError {
+  return new SetupError(`There is no store at ${path}. Name the server's store with --db.`);
+}
+
+function toSetupError(error: unknown, path: string, { readOnly }: OpenOptions): unknown {
   const code = codeOf(error);
   if (code === 'SQLITE_NOTADB' || code.startsWith('SQLITE_CORRUPT')) {
     return new SetupError(`${path} is damaged, or is not a store. Restore it from a backup, or choose another path.`);
   }
   if (isBusy(error)) return new SetupError(`${path} is locked by another program. Close that, and start again.`);
   if (!/^(SQLITE_|E[A-Z]+$)/.test(code)) return error;
+  if (readOnly) {
+    return new SetupError(
+      `Cannot read the store ${path} (${code}). Check that you may read it, and create SQLite's -shm file beside it.`,
+    );
+  }
   return new SetupError(
     `Cannot write the store ${path} (${code}). Choose a file in a folder that you may write to and that has room.`,
   );

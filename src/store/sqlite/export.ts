@@ -1,11 +1,12 @@
 /** Reads a snapshot of a whole store for a move to PostgreSQL, without writing to it. */
-import { existsSync, realpathSync } from 'node:fs';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { SetupError } from '../../util/setup-error.js';
 import { OUTBOX_COLUMNS } from '../outbox-rows.js';
 import { TASK_COLUMNS } from '../rows.js';
-import { checkFormat, MIGRATIONS } from './migrations.js';
-import { ProcessLocks } from './process-locks.js';
+import { statementsFor } from './format-1.js';
+import { liveLeases } from './leases.js';
+import { checkFormat } from './migrate.js';
+import { MIGRATIONS } from './migrations.js';
 
 /** The rows in the shape of PostgreSQL's tables. Leases are left out, so the first node there takes over all claims. */
 const TABLES = {
@@ -27,8 +28,9 @@ export interface Batch {
 export function openForExport(path: string): Database {
   const db = new Sqlite(path, { readonly: true, fileMustExist: true });
   try {
-    if (checkFormat(db) < MIGRATIONS.length) {
-      throw new SetupError(`${path} is not in this Baton's format. Serve it once, stop the server, and try again.`);
+    // This code would leave out what a newer format has added.
+    if (checkFormat(db) > MIGRATIONS.length) {
+      throw new SetupError(`${path} was written by a newer Baton. Move it with that one.`);
     }
     refuseIfInUse(db);
     return db;
@@ -44,9 +46,10 @@ export function* exportBatches(db: Database): Generator<Batch> {
   const before = version();
   refuseIfInUse(db);
   db.exec('BEGIN');
+  const sql = statementsFor(db);
   for (const [table, select] of Object.entries(TABLES)) {
     let [rows, characters]: [string[], number] = [[], 0];
-    for (const row of db.prepare(select).iterate()) {
+    for (const row of sql<object>(select).iterate()) {
       const text = JSON.stringify(row);
       characters += text.length;
       if (rows.push(text) < MAX_BATCH.rows && characters < MAX_BATCH.characters) continue;
@@ -62,11 +65,7 @@ export function* exportBatches(db: Database): Generator<Batch> {
 }
 
 function refuseIfInUse(db: Database): void {
-  const locks = new ProcessLocks(db.name);
-  // The lock is checked first, because a frozen node still holds its lock after its lease has expired.
-  const hasLock = (node: string): boolean => existsSync(`${realpathSync(db.name)}-nodes/${node}`);
-  const nodes = db.prepare<[], { id: string; expires_at: number }>('SELECT id, expires_at FROM nodes').all();
-  if (nodes.some(({ id, expires_at }) => (hasLock(id) ? !locks.provesDead(id) : expires_at >= Date.now()))) {
+  if (liveLeases(db).length > 0) {
     throw new SetupError(`${db.name} is in use. Stop every "baton serve" and "baton run" on it, and try again.`);
   }
 }

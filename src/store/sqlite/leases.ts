@@ -5,8 +5,9 @@
 import { resolve } from 'node:path';
 import type Sqlite from 'better-sqlite3';
 import { LEASE_STEP_MS } from '../clock-steps.js';
+import type { LiveLease } from '../older-nodes.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
-import type { ProcessLocks } from './process-locks.js';
+import { ProcessLocks } from './process-locks.js';
 import type { Sql } from './statements.js';
 
 export function acquireLease(sql: Sql, node: string, leaseDuration: number, agents: string): void {
@@ -44,6 +45,16 @@ export function releaseLease(sql: Sql, node: string): void {
   sql('DELETE FROM nodes WHERE id = ?').run(node);
 }
 
+/** The leases of the nodes that may be alive. A lock counts first, because a frozen node holds it past its lease. */
+export function liveLeases(db: Sqlite.Database): LiveLease[] {
+  const locks = new ProcessLocks(db.name);
+  return db
+    .prepare<[], { id: string; expiresAt: number }>('SELECT id, expires_at AS expiresAt FROM nodes')
+    .all()
+    .map(({ id, expiresAt }) => ({ id, expiresAt, remaining: expiresAt - Date.now(), locked: locks.has(id) }))
+    .filter(({ id, remaining, locked }) => (locked ? !locks.provesDead(id) : remaining >= 0));
+}
+
 /**
  * Removes the expired leases, except that of `self`, and ends every claim of a node with no lease. Its tasks and outbox
  * entries become due at once. Each task's epoch rises, which fences the old node, and its crash count is at least one.
@@ -60,7 +71,7 @@ export function expireLeases(
     .map(({ id }) => id);
   for (const node of expired) releaseLease(sql, node);
   const { changes } = sql(
-    `UPDATE tasks INDEXED BY tasks_claimed SET node = NULL, epoch = epoch + 1, losses = max(losses, 1),
+    `UPDATE tasks INDEXED BY tasks_claimed SET node = NULL, epoch = epoch + 1, crash_count = max(crash_count, 1),
        due_at = min(?, status_at)
      WHERE node IS NOT NULL AND node NOT IN (SELECT id FROM nodes)`,
   ).run(now);

@@ -1,12 +1,8 @@
 import type { Database } from 'better-sqlite3';
-import { SetupError } from '../../util/setup-error.js';
+import type { Migration } from '../formats.js';
+import { backfillCodes } from './format-1.js';
 
-/** The letters "BATN", which mark the file's header as a Baton store. */
-const APPLICATION_ID = 0x4241544e;
-
-/** The format's version is how many of these have run. Add to the list, and never edit one that was released. */
-export const MIGRATIONS: readonly string[] = [
-  `
+const FORMAT_1 = `
   CREATE TABLE tasks (
     key INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -81,8 +77,15 @@ export const MIGRATIONS: readonly string[] = [
   CREATE INDEX cursors_failing ON cursors (failing_since) WHERE failing_since IS NOT NULL;
 
   CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
-  `,
-  `
+`;
+
+const FORMAT_2 = `
+  CREATE TABLE formats (format INTEGER PRIMARY KEY, oldest_compatible INTEGER NOT NULL) STRICT;
+
+  -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
+  ALTER TABLE tasks RENAME COLUMN losses TO crash_count;
+  ALTER TABLE cursors RENAME COLUMN lane TO receiver;
+
   ALTER TABLE tasks ADD COLUMN agent_version INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE tasks ADD COLUMN retry_of TEXT;
   ALTER TABLE tasks ADD COLUMN paused TEXT;
@@ -91,38 +94,20 @@ export const MIGRATIONS: readonly string[] = [
   ALTER TABLE tasks ADD COLUMN code TEXT;
   ALTER TABLE tasks ADD COLUMN retried_as TEXT;
   CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
+  DROP INDEX tasks_due;
+  CREATE INDEX tasks_due ON tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
 
-  -- A JSON object with the highest version of each agent that the node runs.
-  ALTER TABLE nodes ADD COLUMN agents TEXT NOT NULL DEFAULT '{}';
-  `,
+  -- agents is a JSON object with the highest version of each agent that the node runs. It has no default, so a node of
+  -- format 1 cannot take a lease.
+  DROP TABLE nodes;
+  CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, agents TEXT NOT NULL) STRICT, WITHOUT ROWID;
+`;
+
+/**
+ * The format is how many of these have run. Never edit one that was released. `../formats.ts` has the rules, and
+ * `../format-1.ts` must know each column that the second one adds.
+ */
+export const MIGRATIONS: readonly Migration<(db: Database) => void>[] = [
+  { oldestCompatible: 1, sql: FORMAT_1 },
+  { oldestCompatible: 2, sql: FORMAT_2, backfill: backfillCodes },
 ];
-
-/** Returns the format's version, or throws for a foreign or newer file. It only reads, so such a file stays untouched. */
-export function checkFormat(db: Database, migrations = MIGRATIONS): number {
-  const { id, version, tables } = db
-    .prepare(
-      `SELECT application_id AS id, user_version AS version, (SELECT count(*) FROM sqlite_schema) AS tables
-       FROM pragma_application_id, pragma_user_version`,
-    )
-    .get() as { id: number; version: number; tables: number };
-  if (id !== APPLICATION_ID && (id !== 0 || version !== 0 || tables > 0)) {
-    throw new SetupError(`${db.name} is another program's database. Choose another path for the store.`);
-  }
-  if (version > migrations.length) {
-    throw new SetupError(
-      `${db.name} was written by a newer Baton (format ${version}; this one reads up to ${migrations.length}). Upgrade Baton.`,
-    );
-  }
-  return version;
-}
-
-/** Runs the pending migrations in one transaction, under the write lock, so processes that start together migrate once. */
-export function migrate(db: Database, migrations = MIGRATIONS): void {
-  db.transaction(() => {
-    const pending = migrations.slice(checkFormat(db, migrations));
-    if (pending.length === 0) return;
-    for (const migration of pending) db.exec(migration);
-    db.pragma(`application_id = ${APPLICATION_ID}`);
-    db.pragma(`user_version = ${migrations.length}`);
-  }).immediate();
-}

@@ -62,8 +62,8 @@ export class SqliteOutbox implements OutboxStore {
     const run = inRun(correlationId);
     // A skip scan: it reads one row for each receiver, however long that receiver's backlog is.
     const next = this.sql<ReceiverKey & { dueAt: number }>(
-      `SELECT kind, lane AS receiver, due_at AS dueAt FROM cursors INDEXED BY cursors_due
-       WHERE kind = ? AND lane > ? AND due_at IS NOT NULL AND ${IN_RUN} ORDER BY lane, due_at LIMIT 1`,
+      `SELECT kind, receiver, due_at AS dueAt FROM cursors INDEXED BY cursors_due
+       WHERE kind = ? AND receiver > ? AND due_at IS NOT NULL AND ${IN_RUN} ORDER BY receiver, due_at LIMIT 1`,
     );
     return query(() =>
       kinds.flatMap((kind) => {
@@ -82,7 +82,7 @@ export class SqliteOutbox implements OutboxStore {
     const claim = this.sql<OutboxRow>(
       `UPDATE cursors SET node = ?, claim = ?, due_at = NULL WHERE (task, kind, id) IN (
          SELECT task, kind, id FROM cursors INDEXED BY cursors_due
-         WHERE kind = ? AND lane = ? AND due_at <= ? AND ${IN_RUN} ORDER BY due_at LIMIT ?
+         WHERE kind = ? AND receiver = ? AND due_at <= ? AND ${IN_RUN} ORDER BY due_at LIMIT ?
        ) RETURNING ${OUTBOX_COLUMNS}`,
     );
     return this.groupCommit.commit(() =>

@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 
@@ -29,6 +29,11 @@ export class ProcessLocks {
     } catch {
       return false;
     }
+  }
+
+  /** Whether the node has a lock's file. It has none if the store was copied without that folder. */
+  has(node: string): boolean {
+    return existsSync(join(this.folder, node));
   }
 
   remove(node: string): void {

@@ -1,8 +1,14 @@
 import { ENTRY_DUE_AT_ONCE, PROBED_TASKS, TASK_DUE_AT_ONCE } from '../clock-steps.js';
 import { SCHEDULED } from '../rows.js';
+import { scheduledVersions } from './claims.js';
 import type { Sql } from './statements.js';
 
-const QUEUES = Object.entries({ tasks_due: SCHEDULED.ordinary, tasks_suspect: SCHEDULED.poison });
+const QUEUES = [
+  ['tasks_due', SCHEDULED.ordinary],
+  ['tasks_suspect', SCHEDULED.poison],
+] as const;
+const ORDINARY = `tasks INDEXED BY tasks_due WHERE agent = ? AND agent_version = ? AND ${SCHEDULED.ordinary}`;
+const POISON = `tasks INDEXED BY tasks_suspect WHERE agent = ? AND ${SCHEDULED.poison}`;
 
 /** Returns how many tasks and outbox entries became due. */
 export function restoreDue(sql: Sql, agents: readonly string[], reached: number, now: number): number {
@@ -11,14 +17,19 @@ export function restoreDue(sql: Sql, agents: readonly string[], reached: number,
      WHERE due_at IS NOT NULL AND due_at > :now AND (${ENTRY_DUE_AT_ONCE} OR due_at <= :reached)`,
   ).run({ now, reached });
 
+  const showsStep = (queue: string, ...values: unknown[]): boolean =>
+    sql<object>(
+      `SELECT 1 FROM (SELECT due_at, status_at FROM ${queue} AND due_at > ? ORDER BY due_at LIMIT ${PROBED_TASKS})
+       WHERE ${TASK_DUE_AT_ONCE}`,
+    ).get(...values, now) !== undefined;
+  const probes = {
+    tasks_due: (agent: string) =>
+      scheduledVersions(sql, agent, Number.MAX_SAFE_INTEGER).some((version) => showsStep(ORDINARY, agent, version)),
+    tasks_suspect: (agent: string) => showsStep(POISON, agent),
+  };
+
   for (const [index, scheduled] of QUEUES) {
-    const probe = sql<object>(
-      `SELECT 1 FROM (
-         SELECT due_at, status_at FROM tasks INDEXED BY ${index} WHERE agent = ? AND ${scheduled} AND due_at > ?
-         ORDER BY due_at LIMIT ${PROBED_TASKS}
-       ) WHERE ${TASK_DUE_AT_ONCE}`,
-    );
-    if (reached <= now && !agents.some((agent) => probe.get(agent, now))) continue;
+    if (reached <= now && !agents.some(probes[index])) continue;
     changes += sql(
       `UPDATE tasks INDEXED BY ${index} SET due_at = :now
        WHERE ${scheduled} AND due_at > :now AND (${TASK_DUE_AT_ONCE} OR due_at <= :reached)`,

@@ -3,8 +3,9 @@ import type { Pruned, PruneRequest, TaskRecord } from '../contract.js';
 import { prunableContexts, pruneBatch, type PruneCandidate } from '../pruning.js';
 import { HOLDS_REFERENCES, referredIds } from '../references.js';
 import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
+import { LOG_SPAN } from './log-span.js';
 import type { Sql } from './statements.js';
-import { deleteTask, LOG_SPAN } from './tasks.js';
+import { deleteTask } from './tasks.js';
 
 const PENDING_DELIVERY = `SELECT 1 FROM cursors WHERE task = this.key
   AND (due_at IS NOT NULL OR node IS NOT NULL OR (given_up = 1 AND NOT :givenUp))`;

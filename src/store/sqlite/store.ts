@@ -25,6 +25,7 @@ import { agentsColumn, toRecord } from '../rows.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
+import { statementsFor } from './format-1.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
 import { earlierTasks, listTasks } from './listing.js';
@@ -32,7 +33,7 @@ import { SqliteOutbox } from './outbox.js';
 import { ProcessLocks } from './process-locks.js';
 import { restoreDue } from './restore-due.js';
 import { pruneTasks, unansweredTasks } from './retention.js';
-import { query, statementCache, type Sql } from './statements.js';
+import { query, type Sql } from './statements.js';
 import {
   changeTask,
   correlatedTasks,
@@ -61,7 +62,7 @@ export class SqliteStore implements Store {
     private readonly db: Database,
     private readonly now: () => number,
   ) {
-    this.sql = statementCache(db);
+    this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);

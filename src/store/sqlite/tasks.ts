@@ -13,11 +13,9 @@ import {
   type OutlineRow,
 } from '../outline.js';
 import { changingValues, fixedValues, STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import { LOG_SPAN } from './log-span.js';
 import { updateOutbox } from './outbox.js';
 import type { Sql } from './statements.js';
-
-/** How many positions each task has in the `log` table. It is well over `LIMITS.logEntries`. */
-export const LOG_SPAN = 2 ** 20;
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
 const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
@@ -47,7 +45,7 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
 
   sql(
     `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
-     losses = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ? WHERE key = ?`,
+     crash_count = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
   const { state } = applied.task;
   if (isTerminal(state) && STATE_CODES[state] !== row.state)
