@@ -1,4 +1,5 @@
 import type { Agent } from '../agent/api/define.js';
+import { latestVersions } from '../runtime/agent-registry.js';
 import { readConfig } from '../server/config/file.js';
 import { serve, type ServeOptions, type Server } from '../server/index.js';
 import { Loader } from '../workflow/index.js';
@@ -35,17 +36,24 @@ function startupBanner(server: Server, { agents, auth, allowAnonymous, publicUrl
   // The other lines show public addresses, so without this remark the reader would take this one for public too.
   const aside = publicUrl ? ' (where it listens; the card has the public address)' : '';
   const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}${aside}`] : [];
+  const latest = latestVersions(agents);
   const sections = server.agents.map(({ name, url, cardUrl }, index) =>
     [
-      name,
+      name + versionsOf(name, agents),
       `JSON-RPC  ${url}`,
       `REST      ${url}`,
       ...grpc,
       `Card      ${cardUrl}`,
       auth && !allowAnonymous ? 'Try it, adding your credentials:' : 'Try it:',
-      sampleRequest(agents[index] as Agent, url),
+      sampleRequest(latest[index] as Agent, url),
     ].join('\n  '),
   );
   const heading = `Baton is serving at ${server.url}${server.consoleUrl ? `\nIts console is at ${server.consoleUrl}` : ''}`;
   return [heading, ...sections].join('\n\n') + '\n';
+}
+
+function versionsOf(name: string, agents: Agent[]): string {
+  const versions = agents.filter((agent) => agent.name === name).map(({ version = 0 }) => version);
+  const [latest, ...older] = versions.sort((a, b) => b - a);
+  return latest ? `, version ${latest}${older.length > 0 ? ` (older tasks run on ${older.join(', ')})` : ''}` : '';
 }

@@ -14,6 +14,7 @@ import { AgentRegistry } from '../runtime/agent-registry.js';
 import { reachCallee } from '../runtime/callees.js';
 import { ClockWatch } from '../runtime/clock-watch.js';
 import { CommitFeed, type Observer } from '../runtime/commit-feed.js';
+import { Healer } from '../runtime/healer.js';
 import { Runtime } from '../runtime/index.js';
 import { Intake } from '../runtime/intake.js';
 import { Lease } from '../runtime/lease.js';
@@ -66,13 +67,11 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const { store, feed, lease, admission, peers, clock, guard, logger } = services;
 
   const activeTasks = new ActiveTasks(services, (callee, caller) => reachCallee(services, runtime, callee, caller));
-  const intake = new Intake(services, activeTasks, {
-    outboxEntry: kafka && KAFKA_ENTRY,
-    firstTaskId: onlyCorrelationId,
-  });
+  const intake = new Intake(services, activeTasks, { firstTaskId: onlyCorrelationId });
   const runtime: Runtime = new Runtime(services, intake);
   const scheduler = new Scheduler(services, activeTasks);
   const sweeper = new Sweeper(services, options);
+  const healer = new Healer(services, onlyCorrelationId);
   const clockWatch = new ClockWatch(services);
   const senders = {
     webhook: new WebhookSender(store, clock, guard),
@@ -85,28 +84,31 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   await lease.acquire((claimsLost) => {
     feed.refresh(claimsLost ? undefined : []);
     void clockWatch.check();
+    healer.check();
   });
   await clockWatch.check();
   store.onForeignWrite((taskIds) => feed.refresh(taskIds));
   sweeper.start();
   scheduler.start();
+  healer.start();
   dispatcher.start();
 
   return {
     runtime,
     services,
     isFull: () => admission.full,
-    isIdle: () => scheduler.idle && dispatcher.idle && activeTasks.idle,
+    isIdle: () => scheduler.idle && healer.idle && dispatcher.idle && activeTasks.idle,
     async stop(grace) {
       admission.closed = true;
       const swept = sweeper.stop();
+      const healed = healer.stop();
       const graceEndsAt = performance.now() + grace;
       await activeTasks.drain(grace, scheduler.stop());
       feed.close();
       // The last steps may have left webhooks and cancels to send.
       await dispatcher.stop(graceEndsAt - performance.now());
       await peers.close();
-      await swept;
+      await Promise.all([swept, healed]);
       await lease.release().catch((error: unknown) => logger.error({ err: error }, 'The store failed.'));
     },
   };
@@ -124,7 +126,7 @@ function createServices(options: NodeOptions): RuntimeServices {
     store,
     feed,
     reads: new SharedReads(),
-    lease: new Lease(store, leaseDuration, logger),
+    lease: new Lease(store, leaseDuration, logger, agents.versions),
     admission: new Admission(agents, options),
     agents,
     peers: new Peers(guard),
@@ -132,6 +134,7 @@ function createServices(options: NodeOptions): RuntimeServices {
     clock,
     logger,
     outages,
+    outboxEntry: options.kafka && KAFKA_ENTRY,
     replayAlways,
     inspectStep: options.inspectStep,
   };

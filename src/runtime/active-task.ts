@@ -1,4 +1,5 @@
-import { failureEntry } from '../agent/api/outcomes.js';
+import type { Agent } from '../agent/api/define.js';
+import { failureEntry, type TaskFailed } from '../agent/api/outcomes.js';
 import type { TracedCallee } from '../agent/call/callee.js';
 import { STOP_REASONS, type AppendOptions, type Execution, type Host, type Listening } from '../agent/replay/host.js';
 import { logThrown } from '../agent/replay/thrown.js';
@@ -9,6 +10,7 @@ import type { Store } from '../store/contract.js';
 import type { AcceptedEntry, Caller, Entry, Logged } from '../store/entries.js';
 import { finishedOperation } from '../store/entry-types.js';
 import type { NewOutboxEntry } from '../store/outbox.js';
+import { endsPaused } from '../store/pauses.js';
 import { steadyNow, type Clock } from '../util/clock.js';
 import { approximateSize } from '../util/json.js';
 import type { Logger } from '../util/logger.js';
@@ -18,6 +20,8 @@ import { readConversation } from './conversation.js';
 import type { ExecutionHost } from './executor.js';
 import { executorOf } from './executors.js';
 import type { Allocation } from './memory-pool.js';
+import { Inheritance } from './retry/inheritance.js';
+import { awaitsInheritance } from './retry/source.js';
 import type { RuntimeServices } from './services.js';
 
 /** The longest wait that a task spends in memory. It grows with the log, or replaying after each wait would be quadratic. */
@@ -43,7 +47,8 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   private readonly admittedAt: number;
   private slotTakenAt: number;
   private readonly claim: Claim;
-  private readonly execution: Execution;
+  /** It is made once the log has been loaded. */
+  private execution: Execution | undefined;
   private caller!: Caller;
   private listening: Listening | undefined;
   private holdsSlot = true;
@@ -69,8 +74,6 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     // The spans listen first, because the claim ends this task as soon as it sees the last entry.
     services.feed.watch(task.id, this.spans);
     this.claim = new Claim(task, this, services);
-    const agent = services.agents.get(task.agent);
-    this.execution = executorOf(agent).createExecution(agent, task, this);
   }
 
   get inspectStep(): Host['inspectStep'] {
@@ -85,17 +88,19 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   start(known?: Logged[]): void {
     void this.claim.load(known, (log) => {
       const { task } = this.claim;
-      const failure = this.services.admission.refusal(task, this.clock.now());
-      if (failure) {
-        const { id: taskId, correlationId, agent } = task;
-        this.services.logger.warn({ taskId, correlationId, agent }, failure.message);
-        void this.claim.append([failureEntry(task, failure)]);
-        return;
-      }
+      const { admission, agents, outboxEntry } = this.services;
+      // A task is claimed while it is paused if the pause came just after the claim, or its last node died.
+      if (endsPaused(log)) return this.handOver(this.parkReason);
+      const agent = agents.forTask(task) as Agent;
+      const failure = admission.refusal(task, this.clock.now());
+      if (failure) return this.refuse(agent, failure);
       if (task.crashCount > 0) void this.claim.append([{ type: 'recovered' }]);
       const accepted = log[0]?.entry as AcceptedEntry;
       this.caller = accepted.caller;
       this.spans.begin(task, accepted.trace);
+      this.execution = awaitsInheritance(log)
+        ? new Inheritance(agent, task, this, outboxEntry)
+        : executorOf(agent).createExecution(agent, task, this);
       this.execution.start(log);
     });
   }
@@ -180,6 +185,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     return this.claim.read(() => query(this.services.store));
   }
 
+  readLarge<T extends { bytes: number }>(estimate: number, query: (store: Store) => Promise<T>): Promise<T> {
+    return this.read((store) => this.services.admission.reads.read(this.memory, estimate, () => query(store)));
+  }
+
   conversation(limit: number): ReturnType<Host['conversation']> {
     return readConversation(this.claim, this.memory, this.services, limit);
   }
@@ -218,8 +227,13 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
       if (this.parking && !this.listening) return this.handOver(this.parkReason);
       this.evict();
     }
-    this.execution.absorb(entries);
-    if (this.services.replayAlways && entries.some(({ entry }) => finishesOperation(entry))) this.execution.unload();
+    for (const { entry } of entries) {
+      if (entry.type !== 'paused') continue;
+      if (entry.cause !== 'operator') this.warn({ code: entry.code, reason: entry.reason }, 'The task is paused.');
+      this.evict();
+    }
+    this.execution?.absorb(entries);
+    if (this.services.replayAlways && entries.some(({ entry }) => finishesOperation(entry))) this.execution?.unload();
   }
 
   interrupt(finished: boolean): void {
@@ -235,11 +249,23 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     this.onEnded(this);
   }
 
+  /** Ends a task that must not run. A crash loop is a bug in the agent, so it may pause the task instead. */
+  private refuse({ onError, version }: Agent, failure: TaskFailed): void {
+    const { code } = failure.details;
+    if (code === 'crash_loop' && onError === 'pause') {
+      const paused: Entry = { type: 'paused', cause: 'error', code, reason: failure.message, version };
+      void this.claim.append([paused]).then(() => this.handOver(this.parkReason));
+    } else {
+      this.warn({}, failure.message);
+      void this.claim.append([failureEntry(this.claim.task, failure)]);
+    }
+  }
+
   /** Starts no more steps, and parks the task as soon as none is running. */
   private evict(): void {
     this.stopping = true;
     // A call's message may be on its way, and its acknowledgement belongs in the log.
-    if (this.listening === 'remote' && !this.holdsSlot) this.execution.unload();
+    if (this.listening === 'remote' && !this.holdsSlot) this.execution?.unload();
     else if (this.parking) this.release(this.parking.release, this.parkReason);
     else if (this.slotRequest) this.handOver(this.parkReason);
   }
@@ -264,7 +290,7 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     if (this.slotRequest) this.services.admission.withdrawRequest(this.slotRequest);
     this.slotRequest = undefined;
     this.listening = undefined;
-    this.execution.stop(reason);
+    this.execution?.stop(reason);
   }
 
   private cancelParking(): void {

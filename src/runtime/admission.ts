@@ -115,7 +115,8 @@ export class Admission {
 
   /** Which stored tasks this node may claim now. */
   get eligibility(): Eligibility {
-    return { agents: this.agents.names, poison: !this.onProbation, correlationId: this.onlyCorrelationId };
+    const { names, versions } = this.agents;
+    return { agents: names, versions, poison: !this.onProbation, correlationId: this.onlyCorrelationId };
   }
 
   /** The largest task that may pass one that waits for memory. It is 0 if none may. */

@@ -1,13 +1,19 @@
 import { LOCAL_CALLEES, type Agent, type Orchestrator } from '../agent/api/define.js';
+import type { AgentVersions, TaskRecord } from '../store/contract.js';
 import { SetupError } from '../util/setup-error.js';
 
-/** The agents whose tasks this node runs: those that it serves, and those that they call in this process. */
+/**
+ * The agents whose tasks this node runs: those that it serves, and those that they call in this process. It may have
+ * several versions of one. An agent with no version counts as version 0.
+ */
 export class AgentRegistry {
-  private readonly agents: Map<string, Agent>;
+  /** Each name's versions, lowest first. */
+  private readonly agents = new Map<string, Agent[]>();
+  private readonly highest = new Map<string, number>();
   private readonly listeners: (() => void)[] = [];
 
   constructor(served: Orchestrator[]) {
-    this.agents = new Map(served.map((agent) => [agent.name, agent]));
+    for (const agent of served) this.insert(agent);
     for (const agent of served) this.addCallees(agent);
   }
 
@@ -15,19 +21,21 @@ export class AgentRegistry {
     return [...this.agents.keys()];
   }
 
-  /** Finds the agent of a task that this node has claimed. */
-  get(name: string): Agent {
-    return this.agents.get(name) as Agent;
+  get versions(): AgentVersions {
+    return this.highest;
   }
 
-  /** Runs this agent's tasks from now on. Tasks are stored by name, so it returns the first agent that had the name. */
+  /** Finds the code that runs a task: the lowest version of its agent that is not below the task's own. */
+  forTask({ agent, version }: Pick<TaskRecord, 'agent' | 'version'>): Agent | undefined {
+    return this.agents.get(agent)?.find((each) => versionOf(each) >= version);
+  }
+
+  /** Runs this agent's tasks from now on. It returns the first agent that had the name and the version. */
   add(agent: Agent): Agent {
-    const known = this.agents.get(agent.name);
-    if (known && known.description !== agent.description) {
-      throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
-    }
+    const known = this.agents.get(agent.name)?.find((each) => each.version === agent.version);
+    if (known && known.description !== agent.description) throw duplicateAgent(agent);
     if (known) return known;
-    this.agents.set(agent.name, agent);
+    this.insert(agent);
     this.addCallees(agent);
     for (const listener of this.listeners) listener();
     return agent;
@@ -37,7 +45,38 @@ export class AgentRegistry {
     this.listeners.push(listener);
   }
 
+  private insert(agent: Agent): void {
+    const versions = [...(this.agents.get(agent.name) ?? []), agent].sort((a, b) => versionOf(a) - versionOf(b));
+    this.agents.set(agent.name, versions);
+    this.highest.set(agent.name, Math.max(...versions.map(versionOf)));
+  }
+
   private addCallees(agent: Orchestrator): void {
     for (const callee of agent[LOCAL_CALLEES] ?? []) this.add(callee);
   }
+}
+
+export function versionOf({ version = 0 }: Agent): number {
+  return version;
+}
+
+/** The highest version of each agent, which is the one that takes new requests, in the order that the names first come. */
+export function latestVersions(agents: Agent[]): Agent[] {
+  const latest = new Map<string, Agent>();
+  const seen = new Set<string>();
+  for (const agent of agents) {
+    const key = `${versionOf(agent)} ${agent.name}`;
+    if (seen.has(key)) throw duplicateAgent(agent);
+    seen.add(key);
+    if (versionOf(agent) >= versionOf(latest.get(agent.name) ?? agent)) latest.set(agent.name, agent);
+  }
+  return [...latest.values()];
+}
+
+function duplicateAgent({ name, version }: Agent): SetupError {
+  return new SetupError(
+    version === undefined
+      ? `Two agents have the name "${name}". Rename one.`
+      : `Two agents have the name "${name}" and the version ${version}. Rename one, or raise its version.`,
+  );
 }

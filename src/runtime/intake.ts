@@ -1,4 +1,5 @@
 /** Turns a caller's message into a new task, an answer to a task's question, or an immediate reply. */
+import { toStore } from '../agent/api/accepted-request.js';
 import { agentRequest } from '../agent/api/request.js';
 import type { SkillChoice } from '../agent/api/skills.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
@@ -22,8 +23,6 @@ import { TaskQuota } from './task-quota.js';
 import { addWebhook, checkRoomFor, webhookEntry } from './webhooks.js';
 
 export interface IntakeOptions {
-  /** Is added to the outbox with every new task. */
-  outboxEntry?: OutboxChange | undefined;
   /** The id to give a task that brings no correlation id. */
   firstTaskId?: string | undefined;
 }
@@ -53,6 +52,9 @@ export class Intake {
       if (message) return { message };
       admission.refuseIfClosed();
     }
+
+    const kept = toStore(agent, choice, request.message);
+    Object.assign(checked.entry, kept instanceof Promise ? await kept : kept);
 
     let endReservation: (() => void) | undefined;
     try {
@@ -122,7 +124,8 @@ export class Intake {
   ): Omit<NewTask, 'node'> {
     const { key, contextId, correlationId, deadline, entry } = checked;
     const { agent, caller, trace, version } = access;
-    const { firstTaskId, outboxEntry } = this.options;
+    const { firstTaskId } = this.options;
+    const { outboxEntry } = this.services;
     // A run is named after its first task, which is the only one that brings no correlation id.
     const id = (correlationId === undefined ? firstTaskId : undefined) ?? newId();
     entry.message = Object.assign({}, request.message, { taskId: id, contextId });
@@ -139,6 +142,7 @@ export class Intake {
     return {
       id,
       agent: agent.name,
+      version: agent.version,
       owner: caller.id,
       contextId,
       // Agents that the task calls learn its correlation id, and an anonymous task's own id is all that protects it.

@@ -7,7 +7,8 @@
  * claims and become due. A node that finds its own lease expired takes a new one, under a new id.
  * Fencing keeps it from writing to the tasks that it lost: see `claim.ts`.
  */
-import type { Store } from '../store/contract.js';
+import type { AgentVersions, Store } from '../store/contract.js';
+import { agentsColumn } from '../store/rows.js';
 import { steadyNow } from '../util/clock.js';
 import { newId } from '../util/ids.js';
 import type { Logger } from '../util/logger.js';
@@ -27,11 +28,15 @@ export class Lease {
   /** An outage keeps every node from renewing, so after one the others get a whole lease's time to come back. */
   private expireOthersFrom = 0;
   private lastHeartbeatAt = steadyNow();
+  /** The agents that the store lists for this node, as text. The first call of a local agent adds one. */
+  private storedAgents = '';
 
   constructor(
     private readonly store: Store,
     private readonly duration: number,
     private readonly logger: Logger,
+    /** What the lease says that this node can run. */
+    private readonly agents?: AgentVersions,
   ) {
     this.blockedSteps = new BlockedSteps(this.interval, logger);
     this.thread = new LeaseThread(store.threadRenewal(), { duration, interval: this.interval }, logger);
@@ -43,7 +48,7 @@ export class Lease {
 
   /** Takes the lease and keeps it. After each heartbeat, `onHeartbeat` is told whether any node lost its claims. */
   async acquire(onHeartbeat: (claimsLost: boolean) => void): Promise<void> {
-    await this.store.acquireLease(this.node, this.duration);
+    await this.write(this.node);
     this.lastHeartbeatAt = steadyNow();
     this.thread.noteHeartbeat();
     await this.expireOthers();
@@ -85,13 +90,20 @@ export class Lease {
     if (late) this.expireOthersFrom = performance.now() + this.duration;
     this.lastHeartbeatAt = steadyNow();
     if (!held) await this.reacquire();
+    else if (this.storedAgents !== agentsColumn(this.agents)) await this.write(this.node);
     return (performance.now() >= this.expireOthersFrom && (await this.expireOthers()) > 0) || !held;
+  }
+
+  private async write(node: string): Promise<void> {
+    const agents = agentsColumn(this.agents);
+    await this.store.acquireLease(node, this.duration, this.agents);
+    this.storedAgents = agents;
   }
 
   private async reacquire(): Promise<void> {
     this.logger.warn({}, 'This process was taken for dead, and its tasks were released. It joins again.');
     const [expired, node] = [this.node, newId()];
-    await this.store.acquireLease(node, this.duration);
+    await this.write(node);
     this.node = node;
     await this.store.releaseLease(expired);
   }

@@ -1,6 +1,7 @@
 import type { StepInspector } from '../agent/replay/host.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
 import type { Store } from '../store/contract.js';
+import type { OutboxChange } from '../store/outbox.js';
 import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
 import type { Admission } from './admission.js';
@@ -24,6 +25,8 @@ export interface RuntimeServices {
   clock: Clock;
   logger: Logger;
   outages: OutageLog;
+  /** Is added to the outbox of every new task. */
+  outboxEntry: OutboxChange | undefined;
   /** Replays a task after every operation, to test that its agent is deterministic. */
   replayAlways: boolean;
   inspectStep?: StepInspector | undefined;

@@ -43,7 +43,7 @@ export async function openApp(
   listening: Address,
   shutdown: Shutdown,
 ): Promise<{ services: ServerServices; store: Store; handler: RequestListener; server: Server }> {
-  const { agents, db, concurrency, claimLife, shutdownGrace, guard, retention, questionTimeout } = settings;
+  const { allVersions, db, concurrency, claimLife, shutdownGrace, guard, retention, questionTimeout } = settings;
   const logger = settings.logger ? safeLogger(settings.logger) : await defaultLogger();
   const address = publicAddress(settings, listening);
   const cards = await Cards.open(settings, address);
@@ -59,7 +59,7 @@ export async function openApp(
   containTaskRejections();
   const node = await startNode({
     store,
-    agents,
+    agents: allVersions,
     logger,
     guard,
     concurrency,

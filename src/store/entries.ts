@@ -31,16 +31,13 @@ export interface AcceptedEntry extends StoredRequest {
   caller: Caller;
   /** The parent of the task's spans, in any process. */
   trace?: TraceHeaders | undefined;
-  /** The id of the skill that took the request, which may be one that the caller did not name. */
-  skill?: string;
-  /** Set if the request's data passed the skill's `input` schema. */
-  input?: CheckedInput;
+  /** Set if the agent can take the request: the id of the skill that does, or null for the agent as a whole. */
+  skill?: string | null;
+  /** What that skill's `input` schema made of the data, unless it left the data as it was. */
+  input?: { value?: Json } | 'not-json';
   /** Set if the task is a retry of the task `of`. `from` is the key of an operation to do again, though it succeeded. */
   retry?: { of: string; from?: string | undefined; by?: string | undefined };
 }
-
-/** What a skill's `input` schema returned: the data as it was sent, another value, or one that JSON cannot hold. */
-export type CheckedInput = 'unchanged' | { value?: Json } | 'not-json';
 
 interface EventEntry {
   /** The metadata of the A2A event that this entry becomes. */

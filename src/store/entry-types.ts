@@ -53,7 +53,7 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   call:      { event: false, readers: ['replay', 'timeline', 'console'] },
   executing: { event: false, readers: ['replay'] },
   recovered: { event: false, readers: ['timeline'] },
-  cause:     { event: false, readers: ['timeline', 'console'] },
+  cause:     { event: false, readers: ['replay', 'timeline', 'console'] },
   paused:    { event: false, readers: ['replay', 'timeline', 'console'] },
   resumed:   { event: false, readers: ['replay', 'timeline', 'console'] },
   inherited: { event: false, readers: ['replay', 'timeline'] },

@@ -88,6 +88,10 @@ export function checkAgent(value: unknown): asserts value is Agent {
     onError === undefined || onError === 'fail' || onError === 'pause',
     `${where}: onError must be 'fail' or 'pause'.`,
   );
+  ensure(
+    onError !== 'pause' || !(EXECUTOR in agent),
+    `${where} cannot pause on an error, because an executor cannot be replayed. Retry its failed tasks instead.`,
+  );
 
   const skills = agent.skills ?? [];
   ensure(Array.isArray(skills), `${where}: skills must be an array.`);

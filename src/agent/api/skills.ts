@@ -9,6 +9,7 @@ import { TaskRejected } from './outcomes.js';
 const MAX_ISSUES = 20;
 
 type Request = Pick<SendMessageRequest, 'message' | 'metadata'>;
+type Run = (task: TaskHandle) => unknown;
 
 export function requestedSkill({ message, metadata }: Request): string | undefined {
   const skill = message.metadata?.skill ?? metadata?.skill;
@@ -36,15 +37,20 @@ export function chooseSkill(agent: Agent, request: Request): SkillChoice {
   return { requested, skill: runnable.length === 1 ? runnable[0] : undefined };
 }
 
-/** Finds the function that does a task's work, or throws `TaskRejected` if the agent has none for the request. */
-export function chooseRun(agent: Agent, { requested, skill }: SkillChoice): (task: TaskHandle) => unknown {
-  const unknown = requested !== undefined && !skill;
-  const run = unknown ? undefined : (skill?.run?.bind(skill) ?? agent.run?.bind(agent));
+/** Finds the function that does a task's work, if the agent has one for the request. */
+export function findRun(agent: Agent, { requested, skill }: SkillChoice): Run | undefined {
+  return requested !== undefined && !skill ? undefined : (skill?.run?.bind(skill) ?? agent.run?.bind(agent));
+}
+
+/** Like `findRun`, but throws `TaskRejected` if there is no such function. */
+export function chooseRun(agent: Agent, choice: SkillChoice): Run {
+  const run = findRun(agent, choice);
   if (run) return run;
 
+  const { requested, skill } = choice;
   const skills = skillsOf(agent).map(({ id }) => id);
   const choices = `Its skills are: ${skills.join(', ')}.`;
-  if (unknown) {
+  if (requested !== undefined && !skill) {
     const name = JSON.stringify(requested.slice(0, 100));
     throw new TaskRejected(`This agent has no skill ${name}. ${choices}`, { code: 'unknown_skill', skills });
   }

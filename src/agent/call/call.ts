@@ -23,6 +23,7 @@ import { performExchange } from '../operations/exchange.js';
 import type { Operations } from '../operations/operations.js';
 import { performSleep } from '../operations/sleep.js';
 import { performStep } from '../operations/step.js';
+import { rootOf } from '../replay/recorded-operations.js';
 import { AnswerLimit } from './answer-limit.js';
 import { endpointOf, type Callee } from './callee.js';
 import { wasReadDifferently } from './first-rules.js';
@@ -150,11 +151,18 @@ export class Call {
     const { callee, options, parent, recipient, retry, ackTimeout } = this;
     const [parts, unanswered] = content instanceof CallFailed ? [[], content] : [content];
     const first = attempt === 1 && !asking;
+    // A call that is done again must not be taken for the one that failed, by its callee or by the outbox.
+    const generation = this.operations.generations?.get(rootOf(op));
+    const suffix = generation === undefined ? '' : `/redo#${generation}`;
     const { intent, rerouted } = options[ROUTING] ?? {};
     const submission = (now: number): Omit<SubmitEntry, 'type' | 'event' | 'op'> => {
       const limit = first ? Math.min(now + (this.timeout ?? Infinity), parent.deadline ?? Infinity) : this.until;
       const until = limit === Infinity ? undefined : limit;
-      const message: Message = { messageId: digest(JSON.stringify([parent.id, op])), role: 'ROLE_USER', parts };
+      const message: Message = {
+        messageId: digest(JSON.stringify([parent.id, op + suffix])),
+        role: 'ROLE_USER',
+        parts,
+      };
       if (asking) Object.assign(message, { taskId: asking.id, contextId: asking.contextId || undefined });
       else message.metadata = this.metadata(until);
       const endpoint = endpointOf(callee);
@@ -165,7 +173,7 @@ export class Call {
     const unchanged = first && options.key === undefined ? { recipient, parts, skill: options.skill } : undefined;
     return performExchange(
       this.operations,
-      { op, callee, submission, outboxId, retry, ackTimeout, streaming, question, unanswered },
+      { op, callee, submission, outboxId: outboxId + suffix, retry, ackTimeout, streaming, question, unanswered },
       unchanged,
     );
   }

@@ -3,6 +3,7 @@ import { toParts, type Content } from '../../protocol/content.js';
 import type { QuestionEntry } from '../../store/entries.js';
 import { optionalDuration } from '../../util/duration.js';
 import type { AskOptions, Received } from '../api/task.js';
+import { quoteParts } from '../replay/misfits.js';
 import type { Operations } from './operations.js';
 import type { Question } from './support/questions.js';
 import type { Scope } from './support/scope.js';
@@ -24,7 +25,7 @@ export function performAsk(operations: Operations, question: Question, mayChange
   const asked = operations.takeStartEntry(op) as QuestionEntry | undefined;
   const mustMatch = !mayChange && !operations.answerChanged;
   if (asked && mustMatch && !isDeepStrictEqual([asked.state, asked.message?.parts], [state, parts])) {
-    return operations.failAsChanged('question', op);
+    return operations.refuseChange('question', op, quoteParts(asked.message?.parts ?? []), quoteParts(parts));
   }
   const { questions } = operations;
   return operations.perform(op, () =>

@@ -15,7 +15,11 @@ import type { CallEntry } from '../../store/call-entries.js';
 import type { Entry, Logged, QuestionEntry, TimerEntry } from '../../store/entries.js';
 import { TaskFailed } from '../api/outcomes.js';
 import { received } from '../api/received.js';
+import { ReplayGate, type ReplayMode } from '../replay/gate.js';
 import { never, type Host } from '../replay/host.js';
+import { describeChange } from '../replay/misfits.js';
+import { rootOf, withKeys } from '../replay/recorded-operations.js';
+import { withoutRedone } from '../replay/redo.js';
 import { Replayer } from '../replay/replayer.js';
 import { reviveError } from '../replay/stored-errors.js';
 import type { TaskContext } from '../replay/task-context.js';
@@ -30,9 +34,21 @@ interface Stoppable {
   stop(taskEnded: boolean): void;
 }
 
+/** What the operations need from their execution. */
+interface Owner {
+  mode: ReplayMode;
+  /** Ends the task, with no chance for the agent's code to catch the error. */
+  fail: (error: unknown) => void;
+  /** Is told that the code does not fit the log. */
+  misfit: (reason: string) => void;
+  /** Is told that the code can reach no more of the recorded operations. */
+  stalled: () => void;
+}
+
 /** The state that the durable operations of one execution share. */
 export class Operations {
   readonly replayer: Replayer;
+  readonly gate: ReplayGate;
   /** The source of `task.signal`. It has a reason once the execution has stopped. */
   readonly abort = new LazyAbort();
   readonly questions: Questions;
@@ -42,6 +58,10 @@ export class Operations {
   readonly stoppables = new Set<Stoppable>();
   /** True once a call has replayed with another answer than it first had, so later content may differ from the log's. */
   answerChanged = false;
+  /** True once the task has paused. */
+  halted = false;
+  /** For each call that is done again, how many of its earlier messages the callee took. */
+  generations: ReadonlyMap<string, number> | undefined;
   /** What earlier executions logged about each operation, kept by key until the code reaches that operation again. */
   private readonly startEntries = new Map<string, TimerEntry | QuestionEntry>();
   private readonly callEntries = new Map<string, Logged<CallEntry>[]>();
@@ -52,10 +72,10 @@ export class Operations {
     readonly task: TaskIds & { agent: string },
     readonly host: Host,
     readonly context: TaskContext,
-    /** Ends the task, with no chance for the agent's code to catch the error. */
-    private readonly fail: (error: unknown) => void,
+    private readonly owner: Owner,
   ) {
-    this.replayer = new Replayer(host, context, fail);
+    this.replayer = new Replayer(host, context, owner.fail);
+    this.gate = new ReplayGate(owner.mode, this.replayer, context, owner.stalled);
     this.unawaited = new Unawaited(host, this.replayer);
     this.questions = new Questions(task, host, this.replayer);
     this.steps = new StepRunner(task, host, context, this.replayer, this.questions);
@@ -73,7 +93,9 @@ export class Operations {
     if (this.abort.reason) return never();
     return this.context.runRuntime(() => {
       const { promise, resolve, reject } = this.promiseFor<T>(op);
-      this.replayer.replayOrStart(op, start, (entry) => {
+      const recorded = this.gate.reach(op);
+      const startWhenAllowed = (): void => this.gate.pass(op, start, recorded);
+      this.replayer.replayOrStart(op, startWhenAllowed, (entry) => {
         if (entry.type === 'result' && entry.error) reject(reviveError(entry.error));
         else resolve(valueOf(entry) as T);
       });
@@ -109,8 +131,12 @@ export class Operations {
     return entries;
   }
 
-  /** Fails the task because the code now sends other content than the log records. The promise never settles. */
-  failAsChanged(kind: 'question' | 'call', op: string): Promise<never> {
+  /** Pauses or fails the task because the code now sends other content than the log records. It never settles. */
+  refuseChange(kind: 'question' | 'call', op: string, recorded: string, now: string): Promise<never> {
+    if (this.owner.mode !== 'lenient') {
+      this.owner.misfit(describeChange(op, recorded, now));
+      return never();
+    }
     const reason =
       `The ${kind} ${op} changed after it went out, so its answer cannot be used. ` +
       'Give it a key if its content may change while a task waits.';
@@ -119,11 +145,22 @@ export class Operations {
 
   /** Fails the task, with no chance for the agent's code to catch the error. The promise never settles. */
   failWith(error: TaskFailed): Promise<never> {
-    this.fail(error);
+    this.owner.fail(error);
     return never();
   }
 
-  /** Takes in committed entries, in order: first the whole log so far, and then each new commit. */
+  /** Takes in what earlier executions logged. */
+  restore(log: Logged[]): void {
+    const { entries, optional, generations } = withoutRedone(log);
+    for (const [, op] of withKeys(entries)) {
+      if (op !== undefined) (optional.has(rootOf(op)) ? this.gate.unreachedOptional : this.gate.unreached).add(op);
+    }
+    this.generations = generations;
+    this.absorb(entries);
+    this.gate.begin();
+  }
+
+  /** Takes in committed entries, in order. */
   absorb(log: Logged[]): void {
     for (const logged of log) {
       this.apply(logged);
@@ -133,8 +170,16 @@ export class Operations {
     this.questions.sendNext();
   }
 
+  /** Starts nothing more, and has the execution leave memory once its running steps have finished. */
+  halt(): void {
+    this.halted = true;
+    this.gate.close();
+    this.replayer.halt();
+  }
+
   /** Stops all work in progress. After this, no operation starts or settles. */
   stop(reason: Error, taskEnded: boolean): void {
+    this.gate.close();
     this.replayer.stop();
     for (const stoppable of this.stoppables) stoppable.stop(taskEnded);
     this.stoppables.clear();
@@ -163,7 +208,7 @@ export class Operations {
         if (entry.step !== undefined) this.steps.noteEmitted(entry.step);
         return;
       case 'timer':
-        if (this.restoring) this.startEntries.set(entry.op, entry);
+        if (this.restoring) this.startEntries.set(entry.op, { startedAt: logged.at, ...entry });
         return;
       case 'question':
         if (this.restoring) this.startEntries.set(entry.op, entry);
@@ -185,6 +230,12 @@ export class Operations {
         if (entry.event === 'submit') this.callEntries.set(entry.op, []);
         this.callEntries.get(entry.op)?.push(logged as Logged<CallEntry>);
         return;
+      case 'paused':
+        if (!this.restoring) this.halt();
+        return;
+      case 'inherited':
+        this.steps.inherited = entry;
+        return;
       case 'accepted':
       case 'ended':
       case 'chunk':
@@ -192,9 +243,7 @@ export class Operations {
       case 'executing':
       case 'recovered':
       case 'cause':
-      case 'paused':
       case 'resumed':
-      case 'inherited':
         return;
     }
     return entry satisfies never;

@@ -13,19 +13,20 @@
  *
  * The timing rule: ready results are returned one at a time, in the order of the log, and the next only after all the
  * promise callbacks that the last one set off have run. So `Promise.race` has the same winner on every replay. A result
- * is ready only once the code has asked for it, so a step that was since removed from the code blocks nothing.
+ * is ready only once the code has asked for it, so a step that was since removed from the code blocks nothing here.
+ * Whether code that differs from the log may go on is for `gate.ts` to decide.
  *
  * When nothing is ready, no work is in progress and there is something to wait for, the execution suspends. Its host
  * may then park the task: drop it from memory, and replay it when it is due. A wait that lost a race must not park code
  * that has moved on, which `await-watcher.ts` detects.
  */
-import { AsyncResource } from 'node:async_hooks';
 import TinyQueue from 'tinyqueue';
 import type { Entry, Logged } from '../../store/entries.js';
 import { finishedOperation } from '../../store/entry-types.js';
 import { AwaitWatcher } from './await-watcher.js';
 import { afterMicrotasks, type Host, type Listening } from './host.js';
 import { running, type TaskContext } from './task-context.js';
+import { Waits } from './waits.js';
 
 /** A long replay yields to the event loop after this many results. */
 const RESULTS_PER_TURN = 500;
@@ -39,15 +40,6 @@ interface ReadyResult {
   settle: (entry: Entry) => void;
 }
 
-interface Wait {
-  /** By `steadyNow`, so that setting the clock back does not lengthen a wait in memory. */
-  until: number;
-  /** Breaks a tie between waits that end at the same time. */
-  order: number;
-  /** The callback is removed when the wait is cancelled. */
-  onDue: (() => void) | undefined;
-}
-
 /** Matches one execution's operations with the log, and decides when the execution suspends. */
 export class Replayer {
   /** The operations that the log has finished and the code has not yet called. */
@@ -55,9 +47,7 @@ export class Replayer {
   /** The operations that the code has called and the log has not yet finished. */
   private readonly pending = new Map<string, (entry: Entry) => void>();
   private readonly ready = new TinyQueue<ReadyResult>([], (a, b) => a.seq - b.seq);
-  private readonly waits = new TinyQueue<Wait>([], (a, b) => a.until - b.until || a.order - b.order);
-  private waitCount = 0;
-  private timer: { time: number; cancel: () => void } | undefined;
+  private readonly waits: Waits;
   /** How many jobs that were passed to `work` are in progress. */
   private working = 0;
   private readonly connections: Record<Listening, number> = { local: 0, remote: 0 };
@@ -67,6 +57,7 @@ export class Replayer {
   private suspended = false;
   private waking: Promise<void> | undefined;
   private unloadRequested = false;
+  private halted = false;
   private stopped = false;
   private watcher: AwaitWatcher | undefined;
   private cancelParkingDelay: (() => void) | undefined;
@@ -76,11 +67,32 @@ export class Replayer {
     private readonly context: TaskContext,
     /** Called with the error of a job that rejects. */
     private readonly onError: (error: unknown) => void,
-  ) {}
+  ) {
+    this.waits = new Waits(host.clock, () => this.schedule());
+  }
 
   /** Whether the code has yet to reach an operation that an earlier execution finished. */
   get replaying(): boolean {
     return this.recorded.size > 0;
+  }
+
+  /** Whether a result is on its way to the code. */
+  get hasResults(): boolean {
+    return this.ready.length > 0;
+  }
+
+  /** Whether the execution has suspended because it has nothing to do. */
+  get waiting(): boolean {
+    return this.suspended && !this.hasResults && !this.watcher;
+  }
+
+  /** Whether the log has finished an operation that the code is about to call. */
+  isFinished(op: string): boolean {
+    return this.recorded.has(op);
+  }
+
+  isPending(op: string): boolean {
+    return this.pending.has(op);
   }
 
   /** The keys of the operations that the code has called and the log has not finished. */
@@ -136,15 +148,11 @@ export class Replayer {
    * the task may be parked and a later execution must then wait for it instead.
    */
   wait(until: number, onDue: () => void): () => void {
-    // The timer fires in the async context of whichever task set it, so the caller's context is restored.
-    const caller = new AsyncResource('BatonWait');
-    const steadyUntil = until + this.host.clock.setBack();
-    const wait: Wait = { until: steadyUntil, order: this.waitCount++, onDue: () => caller.runInAsyncScope(onDue) };
-    this.waits.push(wait);
+    const cancel = this.waits.add(until, onDue);
     // If the execution is suspended, its host may be waiting for a later time than this one.
     void this.wake();
     this.schedule();
-    return () => (wait.onDue = undefined);
+    return cancel;
   }
 
   /**
@@ -174,6 +182,12 @@ export class Replayer {
     this.schedule();
   }
 
+  /** Like `unload`, but meanwhile the code gets no result and no wait ends. */
+  halt(): void {
+    this.halted = true;
+    this.unload();
+  }
+
   /** Notes that an unfinished operation is awaited. A call awaits its own parts, which says nothing of the agent's code. */
   readonly noteAwait = (): void => {
     if (this.watcher && running()?.code !== 'runtime') this.stopWatching();
@@ -189,8 +203,8 @@ export class Replayer {
     if (this.stopped) return;
     this.context.runRuntime(() => {
       cancelDelay?.();
-      // A suspended execution has told its host of the delay's end, and must now give the real time.
-      if (cancelDelay) void this.wake();
+      // A suspended execution has had its host keep it in memory, and must now give the real time.
+      void this.wake();
       this.schedule();
     });
   };
@@ -198,7 +212,7 @@ export class Replayer {
   stop(): void {
     this.stopped = true;
     this.stopWatching();
-    this.timer?.cancel();
+    this.waits.setTimer(Infinity);
   }
 
   private makeReady({ seq, entry }: Logged, settle: (entry: Entry) => void): void {
@@ -219,14 +233,13 @@ export class Replayer {
     if (this.stopped || this.waking) return;
     const now = this.host.clock.now();
     if (this.unloadRequested && this.working + this.unloadDelays === 0) return this.host.suspend(-Infinity);
+    if (this.halted) return;
     if (this.watcher?.stillAwaiting() === false) {
       this.stopWatching();
       return;
     }
 
-    while (this.waits.length > 0 && !this.waits.peek()?.onDue) this.waits.pop();
-    const wait = this.waits.peek();
-    const until = wait && wait.until - this.host.clock.setBack();
+    const until = this.waits.earliest();
     const listening = this.connections.remote > 0 ? 'remote' : this.connections.local > 0 ? 'local' : undefined;
     if (this.ready.length > 0 || (until !== undefined && until <= now)) {
       if (this.working === 0 && this.host.yieldSlot()) this.suspended = true;
@@ -236,17 +249,18 @@ export class Replayer {
       if (result && (until !== undefined || listening))
         this.watcher ??= new AwaitWatcher(this.context, this.stopWatching);
       if (result) result.settle(result.entry);
-      else this.waits.pop()?.onDue?.();
+      else this.waits.endEarliest();
       this.settledCount++;
       this.schedule();
     } else if (until !== undefined || listening) {
-      this.setTimer(until ?? Infinity);
+      this.waits.setTimer(until ?? Infinity);
       // A host that is stopping parks a task as soon as it suspends, so `delayUnload` must prevent that too.
       if (this.working > 0 || this.suspended || (this.unloadDelays > 0 && this.host.stopping)) return;
-      if (this.watcher?.startedIo) return;
-      if (this.watcher && !this.cancelParkingDelay) return this.delayParking(now);
+      const doingIo = this.watcher?.startedIo;
+      if (this.watcher && !doingIo && !this.cancelParkingDelay) return this.delayParking(now);
       this.suspended = true;
-      this.host.suspend(until ?? Infinity, listening);
+      // Code that does its own I/O stays in memory without a slot, as it does for a remote agent.
+      this.host.suspend(until ?? Infinity, doingIo ? 'remote' : listening);
     }
   };
 
@@ -255,16 +269,6 @@ export class Replayer {
     this.cancelParkingDelay = this.wait(now + PARKING_DELAY_MS, () => {
       if (!this.watcher?.startedIo) this.stopWatching();
     });
-  }
-
-  private setTimer(time: number): void {
-    if (this.timer?.time === time) return;
-    this.timer?.cancel();
-    const fire = (): void => {
-      this.timer = undefined;
-      this.schedule();
-    };
-    this.timer = time === Infinity ? undefined : { time, cancel: this.host.clock.at(time, fire) };
   }
 
   /** Ends a suspension. Returns a promise for as long as the host has not yet let the execution work again. */

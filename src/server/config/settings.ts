@@ -3,7 +3,8 @@
  * declares the options, `file.ts` reads them from `baton.yaml`, and this file checks them and fills in the defaults.
  */
 import type { TlsOptions } from 'node:tls';
-import { checkAgent } from '../../agent/api/define.js';
+import { checkAgent, type Agent } from '../../agent/api/define.js';
+import { latestVersions } from '../../runtime/agent-registry.js';
 import { AddressGuard } from '../../client/http/address-guard.js';
 import { allowedHost } from '../../client/http/addresses.js';
 import { httpUrl } from '../../client/http/request.js';
@@ -43,13 +44,15 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'>
   limiter: Limiter;
   authenticator: Authenticator;
   proxies: Proxies;
+  /** `agents` has only the highest version of each agent, which takes its requests. The others run older tasks. */
+  allVersions: Agent[];
   /** Decides which hosts a caller may name in a webhook or a file URL. */
   guard: AddressGuard;
 }
 
 export function settingsFrom(options: ServeOptions): Settings {
-  const { agents, port = 4100, host = '127.0.0.1', db = DEFAULT_DB, concurrency = 1000, allowAnonymous } = options;
-  checkAgents(agents);
+  const { port = 4100, host = '127.0.0.1', db = DEFAULT_DB, concurrency = 1000, allowAnonymous } = options;
+  const agents = latestVersions(checkAgents(options.agents));
   for (const each of [port, options.grpcPort ?? 0]) {
     if (!Number.isInteger(each) || each < 0 || each > 65_535) {
       throw new SetupError(`The port must be a whole number from 0 to 65535, not ${each}.`);
@@ -72,6 +75,8 @@ export function settingsFrom(options: ServeOptions): Settings {
   checkGrpcAddress(options);
   return {
     ...options,
+    agents,
+    allVersions: options.agents,
     local,
     port,
     host,
@@ -164,12 +169,8 @@ function checkOrigins(origins: string[], local: boolean): void {
   );
 }
 
-function checkAgents(agents: unknown): void {
+function checkAgents(agents: unknown): Agent[] {
   if (!Array.isArray(agents) || agents.length === 0) throw new SetupError('Name an agent: serve({ agents: [agent] }).');
-  const names = new Set<string>();
-  for (const agent of agents as unknown[]) {
-    checkAgent(agent);
-    if (names.has(agent.name)) throw new SetupError(`Two agents have the name "${agent.name}". Rename one.`);
-    names.add(agent.name);
-  }
+  for (const agent of agents as unknown[]) checkAgent(agent);
+  return agents as Agent[];
 }

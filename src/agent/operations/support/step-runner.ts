@@ -1,7 +1,7 @@
 import { toParts } from '../../../protocol/content.js';
 import { progressMessage, type TaskIds } from '../../../protocol/messages.js';
 import type { Json } from '../../../protocol/types.js';
-import type { AttemptEntry, Entry, ResultEntry } from '../../../store/entries.js';
+import type { AttemptEntry, Entry, InheritedEntry, ResultEntry } from '../../../store/entries.js';
 import { backoff, type RetryPolicy } from '../../../util/backoff.js';
 import { digest } from '../../../util/ids.js';
 import { throughJson } from '../../../util/json.js';
@@ -30,6 +30,8 @@ export interface Step extends StreamTarget {
  * says when the next is due.
  */
 export class StepRunner {
+  /** Set in a retry, some of whose steps keep the idempotency keys that they had in an earlier task. */
+  inherited: InheritedEntry | undefined;
   private readonly running = new Set<Attempt>();
   private readonly lastFailure = new Map<string, AttemptEntry>();
   /** The keys of the unfinished steps that have emitted text into the log. */
@@ -118,7 +120,9 @@ export class StepRunner {
 
   private context(op: string, number: number, attempt: Attempt, chunks: ChunkWriter): StepContext {
     const context: Omit<StepContext, 'signal'> = {
-      idempotencyKey: digest(JSON.stringify([this.task.id, op])),
+      idempotencyKey: digest(
+        JSON.stringify([this.inherited?.keyedBy[op] ?? this.inherited?.keyedByDefault ?? this.task.id, op]),
+      ),
       attempt: number,
       emit: (text) => attempt.write(() => chunks.emit(text)),
       progress: (content) =>

@@ -13,7 +13,7 @@ interface Failure {
   error: unknown;
 }
 
-/** Warns, when a task ends, of the operations that its code did not await. Until then, the code may still await them. */
+/** Warns of the operations that a task's code did not await or reach, once it is too late for the code to do so. */
 export class Unawaited {
   private failures: (Failure & { promise: OperationPromise<unknown> })[] = [];
 
@@ -43,6 +43,16 @@ export class Unawaited {
     this.host.warn(
       { err: failures[0].error, ...named(failures.map(({ op }) => op)) },
       'These operations failed, and nothing awaited them.',
+    );
+  }
+
+  /** Warns of recorded steps and calls that a replay passed by. A renamed one has then done its work twice. */
+  warnOfUnreached(unreached: Set<string>): void {
+    const ops = unreached.size > 0 ? [...unreached].filter((op) => DOES_WORK.test(op)) : [];
+    if (ops.length === 0) return;
+    this.host.warn(
+      named(ops),
+      'The code did not reach these recorded operations, so it has changed. Give the agent a version, to pause such tasks.',
     );
   }
 }

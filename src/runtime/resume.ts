@@ -1,0 +1,20 @@
+import { failedOperations } from '../agent/replay/failed-operations.js';
+import type { Refusal, Store, TaskRecord, Written } from '../store/contract.js';
+import type { ResumedEntry } from '../store/entries.js';
+import { readReplayLog } from './replay-log.js';
+
+/**
+ * Ends a task's pause. If an error paused it, the operations that failed get fresh attempts. `by` names the operator.
+ * A running node passes its feed as the `writer`.
+ */
+export async function resumeTask(
+  store: Store,
+  task: TaskRecord,
+  by?: string,
+  writer: Pick<Store, 'write'> = store,
+): Promise<Written | { refused: Refusal }> {
+  if (!task.pause) return { refused: 'not-paused' };
+  const redo = task.pause.cause === 'error' ? failedOperations(await readReplayLog(store, task)) : [];
+  const entry: ResumedEntry = { type: 'resumed', redo: redo.length > 0 ? redo : undefined, by };
+  return writer.write(task.id, { kind: 'resume', entry, pausedAt: task.pause.at });
+}

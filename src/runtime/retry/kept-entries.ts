@@ -1,0 +1,84 @@
+/** Copies into a retry what it keeps of its source: results, answers and artifacts, in the order that they had. */
+import { received } from '../../agent/api/received.js';
+import type { Json, Message } from '../../protocol/types.js';
+import type { Store } from '../../store/contract.js';
+import type { ArtifactEntry, Entry, Logged } from '../../store/entries.js';
+import { finishedOperation } from '../../store/entry-types.js';
+import { LOG_PAGE } from '../../store/events.js';
+
+/** The key of each entry to keep, by its `seq`. */
+export type KeptKeys = Map<number, string>;
+
+export async function readKeptEntries(store: Store, from: string, to: string, keys: KeptKeys): Promise<Entry[]> {
+  const kept = new KeptEntries(to, keys);
+  for (let after = 0; ;) {
+    const page = await store.read(from, { after, limit: LOG_PAGE });
+    for (const logged of page) kept.add(logged);
+    const last = page.at(-1);
+    if (!last) throw new Error(`The task ${from} was deleted while its retry read it.`);
+    if (last.entry.type === 'ended') return kept.entries.filter((entry) => entry !== undefined);
+    after = last.seq;
+  }
+}
+
+class KeptEntries {
+  readonly entries: (Entry | undefined)[] = [];
+  private readonly operations: Set<string>;
+  /** Where each artifact's latest version is in `entries`, with its chunks. */
+  private readonly versions = new Map<string, number[]>();
+  /** The ids of the artifacts that a kept step is streaming into. */
+  private readonly streaming = new Set<string>();
+  /** A question, or an earlier retry's question and answer, until the entry that finishes it. */
+  private exchange: Message[] = [];
+
+  constructor(
+    private readonly taskId: string,
+    private readonly keys: KeptKeys,
+  ) {
+    this.operations = new Set(keys.values());
+  }
+
+  add({ seq, entry }: Logged): void {
+    const op = this.keys.get(seq);
+    if (entry.type === 'artifact') this.addArtifact(entry, op !== undefined);
+    else if (entry.type === 'chunk') this.addChunk(entry);
+    else if (entry.type === 'question') this.exchange = entry.message ? [entry.message] : [];
+    else if (entry.type === 'noted') this.exchange = entry.history ?? [];
+    else if (entry.type === 'answer' && op) this.addAnswer(op, entry.message);
+    else if (entry.type === 'result') {
+      if (entry.kept && op) this.noteExchange();
+      if (entry.kept) this.exchange = [];
+      if (op) this.entries.push({ ...entry, startedAt: undefined, kept: true });
+    } else if (op && finishedOperation(entry)) this.entries.push({ type: 'result', op, kept: true });
+  }
+
+  /** An answer becomes a result, so that the retry's followers are not asked the question again. */
+  private addAnswer(op: string, answer: Message): void {
+    this.exchange.push(answer);
+    this.noteExchange();
+    this.entries.push({ type: 'result', op, value: received(answer) as unknown as Json, kept: true });
+  }
+
+  private noteExchange(): void {
+    const history = this.exchange.splice(0).map((message) => ({ ...message, taskId: this.taskId }));
+    if (history.length > 0) this.entries.push({ type: 'noted', history });
+  }
+
+  /** Only an artifact's latest version is copied. */
+  private addArtifact(entry: ArtifactEntry, finishesKept: boolean): void {
+    const { artifactId } = entry.artifact;
+    const streamed = entry.step !== undefined && this.operations.has(entry.step);
+    if (streamed) this.streaming.add(artifactId);
+    else this.streaming.delete(artifactId);
+    if (!streamed && !finishesKept) return;
+    for (const index of this.versions.get(artifactId) ?? []) {
+      const op = finishedOperation(this.entries[index] as Entry);
+      this.entries[index] = op === undefined ? undefined : { type: 'result', op, kept: true };
+    }
+    this.versions.set(artifactId, [this.entries.push(entry) - 1]);
+  }
+
+  private addChunk(entry: Extract<Entry, { type: 'chunk' }>): void {
+    if (this.streaming.has(entry.artifactId)) this.versions.get(entry.artifactId)?.push(this.entries.push(entry) - 1);
+  }
+}
