@@ -8,6 +8,7 @@ import type { Scenario } from './scenario.js';
 import { accepted } from './scenarios/accepted.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
+import { scrape } from './scenarios/scrape.js';
 import { webConsole } from './scenarios/console.js';
 import { conversations } from './scenarios/conversations.js';
 import { endless } from './scenarios/endless.js';
@@ -44,6 +45,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     conversations,
     endless,
     console: webConsole,
+    scrape,
   },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },

@@ -16,6 +16,8 @@ export function spansOf(rows: LogRow[]): Span[] {
     const wait = row.op === undefined ? undefined : waits.get(row.op);
     if (wait) {
       wait.to = row.pending ? Infinity : row.at;
+      // After a resume, the same key may begin a second wait.
+      if (!row.pending) waits.delete(row.op as string);
       return { row, from: row.at };
     }
     if (row.startedAt !== undefined) return { row, from: row.startedAt, to: row.at };

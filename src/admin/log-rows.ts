@@ -1,7 +1,7 @@
 import { stateName } from '../protocol/states.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Entry, Logged, ResultEntry } from '../store/entries.js';
-import { stepName } from '../timeline/annotations.js';
+import { describePause, describeResume, describeRetry, keptValue, stepName } from '../timeline/annotations.js';
 import { CallIndex } from '../timeline/call-index.js';
 import type { LogRow } from './api.js';
 import { summarize, summarizeLine, summarizeParts } from './summaries.js';
@@ -32,8 +32,10 @@ function callFields(entry: Entry, calls: CallIndex): RowFields | undefined {
 
 function fieldsOf(entry: Entry, question: string | undefined): RowFields {
   switch (entry.type) {
-    case 'accepted':
-      return { kind: 'status', title: 'submitted', gist: summarizeParts(entry.message.parts) };
+    case 'accepted': {
+      const title = entry.retry ? `submitted as a ${describeRetry(entry.retry)}` : 'submitted';
+      return { kind: 'status', title, gist: summarizeParts(entry.message.parts) };
+    }
     case 'working':
       return { kind: 'status', title: 'working', gist: summarizeParts(entry.message?.parts) };
     case 'ended': {
@@ -53,7 +55,7 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
     case 'chunk':
       return { kind: 'chunk', title: entry.artifactId, gist: summarize(entry.text) };
     case 'result':
-      return resultFields(entry);
+      return entry.kept ? keptFields(entry) : resultFields(entry);
     case 'timer':
       return { kind: 'sleep', title: 'sleep', gist: '', op: entry.op, until: entry.until };
     case 'attempt': {
@@ -65,12 +67,14 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       return { kind: 'crash', title: 'resumed', gist: 'after its process was lost' };
     case 'cause':
       return { kind: 'cause', title: entry.error.name, gist: summarize(entry.error.message), failed: true };
-    case 'paused':
-      return { kind: 'note', title: 'paused', gist: summarize(entry.reason) };
+    case 'paused': {
+      const failed = entry.cause !== 'operator' || undefined;
+      return { kind: 'status', title: 'paused', gist: summarize(describePause(entry)), failed };
+    }
     case 'resumed':
-      return { kind: 'note', title: 'unpaused', gist: '' };
+      return { kind: 'status', title: 'resumed', gist: summarize(describeResume(entry)) };
     case 'inherited':
-      return { kind: 'note', title: 'retry', gist: 'The results above were kept.' };
+      return { kind: 'note', title: 'retry begins', gist: 'What has no kept result above is done again.' };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':
@@ -85,6 +89,13 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       // `callFields` handles every call entry but the empty answer, which records that a question timed out.
       return { kind: 'call', title: 'no answer to pass on', gist: '', op: entry.op };
   }
+}
+
+/** A kept result took no time in this task, so its row has no `op`, by which the page would draw a wait. */
+function keptFields(entry: ResultEntry): RowFields {
+  const { op, error } = entry;
+  const gist = summarize(error ? error.message : keptValue(entry));
+  return { kind: 'note', title: `kept ${stepName(op)}`, gist, failed: error ? true : undefined };
 }
 
 function resultFields({ op, value, error, startedAt }: ResultEntry): RowFields {

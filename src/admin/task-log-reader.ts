@@ -74,8 +74,9 @@ export class TaskLogReader {
         this.answeredQuestions.set(seq, this.lastQuestion);
         return;
       case 'call':
-        if (entry.event === 'submit') this.callStarts.set(entry.op, [logged]);
-        if (entry.event === 'ack') this.callStarts.get(entry.op)?.push(logged);
+        // A resumed task may send a second message under the same key, and earlier pages still need the first.
+        if (entry.event === 'submit' || entry.event === 'ack')
+          this.callStarts.set(entry.op, [...(this.callStarts.get(entry.op) ?? []), logged]);
         return;
       case 'artifact':
       case 'chunk': {

@@ -7,7 +7,7 @@ import { ProtocolError } from '../protocol/errors.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageResponse, Task } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import { isPostgres, openStore } from '../store/index.js';
+import { openStore } from '../store/index.js';
 import { newId } from '../util/ids.js';
 import { SetupError } from '../util/setup-error.js';
 import { Loader } from '../workflow/index.js';
@@ -18,6 +18,7 @@ import { LocalCaller } from './local-caller.js';
 import type { PartFlags } from './part-flags.js';
 import { packageExports } from './package-exports.js';
 import { readMessage } from './read-message.js';
+import { storeFlag } from './store-flag.js';
 import { exit, note, oneLine, print } from './terminal/screen.js';
 import { messageText, taskText } from './terminal/text.js';
 
@@ -87,10 +88,7 @@ async function resumable(store: Store, id: string, agent: Agent, answering: bool
 }
 
 function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state } }: Task): void {
-  // If the URL came from BATON_DB, the next command finds it there too and needs no --db.
-  const named = db !== undefined && isPostgres(db) && db === process.env.BATON_DB?.trim() ? undefined : db;
-  const shown = named && withoutPassword(named);
-  const store = shown === undefined ? '' : ` --db ${quote(shown)}`;
+  const { flag: store, caveat } = storeFlag(db);
   const resume = `  ${BATON} run ${quote(file)}${store} --resume ${id}`;
   if (isTerminal(state)) {
     note(`The task ended as ${stateName(state)}. Read its timeline with:`);
@@ -102,16 +100,5 @@ function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state }
     note('The task is not finished. Carry on with:');
     note(resume);
   }
-  if (shown !== named) note("The store's password is left out. Put it in PGPASSWORD.");
-}
-
-function withoutPassword(db: string): string {
-  if (!isPostgres(db)) return db;
-  if (!URL.canParse(db)) return 'YOUR URL';
-  const url = new URL(db);
-  const secrets = [...url.searchParams.keys()].filter((name) => /password/i.test(name));
-  if (url.password === '' && secrets.length === 0) return db;
-  url.password = '';
-  for (const name of secrets) url.searchParams.delete(name);
-  return url.href;
+  if (caveat) note(caveat);
 }

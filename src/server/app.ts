@@ -55,6 +55,7 @@ export async function openApp(
   // The node stops first and the store closes last, so requests are answered for as long as tasks run.
   const store = await openStore(db, { onProgress: (message) => logger.info({}, message) });
   shutdown.last(() => store.close());
+  monitor.metrics?.countTasksIn(store);
   const kafka = settings.kafka && (await openKafka(settings.kafka, store, shutdown));
   containTaskRejections();
   const node = await startNode({

@@ -1,23 +1,42 @@
+import { replyOf } from '../client/reply.js';
 import { readParts } from '../protocol/content.js';
-import type { Logged, StoredError } from '../store/entries.js';
+import type { ExchangeResult } from '../store/call-entries.js';
+import type { TaskRecord } from '../store/contract.js';
+import type { AcceptedEntry, Logged, PausedEntry, ResultEntry, ResumedEntry, StoredError } from '../store/entries.js';
+import { payloadOf, type Payload } from './lines.js';
 
-/** Something that a task did by itself, such as a step or a sleep. It is in the timeline, but not the protocol log. */
+/** Something that happened to one task, such as a step or a pause, as opposed to a message between two parties. */
 export interface Annotation {
-  kind: 'step' | 'attempt' | 'sleep' | 'progress' | 'unanswered' | 'recovered' | 'cause';
+  kind:
+    | 'accepted'
+    | 'step'
+    | 'kept'
+    | 'attempt'
+    | 'sleep'
+    | 'progress'
+    | 'unanswered'
+    | 'recovered'
+    | 'cause'
+    | 'paused'
+    | 'resumed'
+    | 'retried';
   text: string;
+  /** The result of an operation. A format shows it if it has room. */
+  payload?: Payload | undefined;
   /** The stack trace of an error, followed by those of its causes. */
-  trace?: string;
+  trace?: string | undefined;
+  /** The body of its line in `baton log -o jsonl`. An annotation without one has no line there. */
+  body?: Record<string, unknown>;
 }
+
+/** The key of one exchange of a `task.call`: its first, a later attempt, or an answer. */
+const EXCHANGE_KEY = /(^|\/)call(:[^/]*)?#\d+(\/attempt#\d+)?(\/answer#\d+)?$/;
 
 /** Returns the annotation for an entry, if it has one. The entries of calls go to `CallIndex` instead. */
 export function annotationOf({ at, entry }: Logged): Annotation | undefined {
   switch (entry.type) {
-    case 'result': {
-      const { op, startedAt, error } = entry;
-      if (startedAt === undefined) return error && { kind: 'unanswered', text: error.message };
-      const text = `${stepName(op)} ${error ? 'failed after' : 'took'} ${formatDuration(at - startedAt)}`;
-      return { kind: 'step', text: error ? `${text}: ${error.message}` : text };
-    }
+    case 'result':
+      return entry.kept ? keptAnnotation(entry) : resultAnnotation(entry, at);
     case 'attempt': {
       const { op, attempt, until, error } = entry;
       const text = `${attempt} of ${stepName(op)} failed, next in ${formatDuration(until - at)}: ${error.message}`;
@@ -31,8 +50,13 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
       return { kind: 'recovered', text: 'after its process was lost' };
     case 'cause':
       return { kind: 'cause', text: `${entry.error.name}: ${entry.error.message}`, trace: stackTraceOf(entry.error) };
-    case 'paused':
+    case 'paused': {
+      const { cause, reason, code, version, by, error } = entry;
+      const trace = error && stackTraceOf(error);
+      return { kind: 'paused', text: describePause(entry), trace, body: { cause, reason, code, version, by } };
+    }
     case 'resumed':
+      return { kind: 'resumed', text: describeResume(entry), body: { by: entry.by, redo: entry.redo ?? [] } };
     case 'inherited':
     case 'accepted':
     case 'question':
@@ -46,6 +70,67 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
     case 'executing':
       return undefined;
   }
+}
+
+/** Gives a task's version and the task that it retries, if it has either. */
+export function acceptedAnnotation({ version }: TaskRecord, { retry }: AcceptedEntry): Annotation | undefined {
+  if (version === 0 && !retry) return undefined;
+  const text = [version > 0 && `on version ${version}`, retry && `as a ${describeRetry(retry)}`];
+  const body = { version, retry_of: retry?.of, from: retry?.from, by: retry?.by };
+  return { kind: 'accepted', text: text.filter(Boolean).join(', '), body };
+}
+
+/** Names the task's retry, if it has one. */
+export function retriedAnnotation({ retriedAs }: TaskRecord): Annotation | undefined {
+  return retriedAs === null ? undefined : { kind: 'retried', text: `as task ${retriedAs}`, body: { as: retriedAs } };
+}
+
+function resultAnnotation({ op, startedAt, value, error }: ResultEntry, at: number): Annotation | undefined {
+  if (startedAt === undefined) return error && { kind: 'unanswered', text: error.message };
+  const text = `${stepName(op)} ${error ? 'failed after' : 'took'} ${formatDuration(at - startedAt)}`;
+  const body = { ...outcomeFields(op, value, error), duration_ms: Math.max(at - startedAt, 0) };
+  return { kind: 'step', text: error ? `${text}: ${error.message}` : text, payload: value, body };
+}
+
+function keptAnnotation(entry: ResultEntry): Annotation {
+  const { op, error } = entry;
+  const payload = keptValue(entry);
+  const text = error ? `${stepName(op)}, which failed: ${error.message}` : stepName(op);
+  return { kind: 'kept', text, payload, body: outcomeFields(op, payload, error) };
+}
+
+/** The value of a kept result. A call's holds the whole remote task, of which only the answer is of interest. */
+export function keptValue({ op, value }: ResultEntry): Payload | undefined {
+  return value && EXCHANGE_KEY.test(op) ? payloadOf(replyOf(value as ExchangeResult)) : value;
+}
+
+function outcomeFields(
+  operation: string,
+  output: Payload | undefined,
+  error: StoredError | undefined,
+): Record<string, unknown> {
+  return { operation, ok: !error, output, reason: error?.message };
+}
+
+/** Says who or what paused a task, and why. It follows the word "paused". */
+export function describePause({ cause, reason, version, by }: PausedEntry): string {
+  const code = version ? `version ${version}` : 'the code';
+  const causes = {
+    operator: `by ${by ?? 'an operator'}`,
+    mismatch: `because ${code} does not fit its log`,
+    error: `by an error in ${code}`,
+  };
+  return reason === '' ? causes[cause] : `${causes[cause]}: ${reason}`;
+}
+
+/** Says who resumed a task, and what is tried again. It follows the word "resumed". */
+export function describeResume({ by, redo = [] }: ResumedEntry): string {
+  const who = `by ${by ?? 'a node that can run it'}`;
+  return redo.length === 0 ? who : `${who}, with fresh attempts for ${redo.map(stepName).join(', ')}`;
+}
+
+export function describeRetry({ of, from, by }: NonNullable<AcceptedEntry['retry']>): string {
+  return [`retry of task ${of}`, from && `from ${stepName(from)}`, by && `by ${by}`].filter(Boolean).join(' ');
 }
 
 /** Makes a step's operation key readable: `items/3/step:fetch#1` becomes `items/3/fetch`. */

@@ -7,6 +7,8 @@ import { outcomeContent, submitContent, type LineContent, type LineDraft, type P
 /** One message that a call sent, with its acknowledgement and its result. */
 interface SentMessage {
   submit: SubmitEntry;
+  /** The message that opened the remote task, if this one answers its question. */
+  opening?: SentMessage | undefined;
   ack?: AckEntry;
   result?: ResultEntry;
   /** How many tries have failed since the remote task last responded. A tool has no task, so all its failures count. */
@@ -17,9 +19,10 @@ interface SentMessage {
 const ANSWER_SUFFIX = /\/answer#\d+$/;
 const ATTEMPT_SUFFIX = /\/attempt#\d+$/;
 
-/** Indexes a task's calls to other agents by operation key, and converts their entries to lines of the protocol log. */
+/** Indexes a task's calls to other agents, and converts their entries to lines of the protocol log. */
 export class CallIndex {
-  private readonly messages = new Map<string, SentMessage>();
+  /** The index is by entry, because a resumed task sends a second message under the key of one that failed. */
+  private readonly messages = new Map<Entry, SentMessage>();
 
   /** The whole log is indexed first, so that a call's first line already names the remote task. */
   constructor(
@@ -27,13 +30,17 @@ export class CallIndex {
     private readonly caller: string,
     log: Logged[],
   ) {
+    const latest = new Map<string, SentMessage>();
     for (const { entry } of log) {
       if (entry.type !== 'call' && entry.type !== 'result') continue;
-      if (entry.type === 'call' && entry.event === 'submit')
-        this.messages.set(entry.op, { submit: entry, failures: 0 });
-      const sent = this.messages.get(entry.op);
+      if (entry.type === 'call' && entry.event === 'submit') {
+        const opening = ANSWER_SUFFIX.test(entry.op) ? latest.get(entry.op.replace(ANSWER_SUFFIX, '')) : undefined;
+        latest.set(entry.op, { submit: entry, opening, failures: 0 });
+      }
+      const sent = latest.get(entry.op);
       if (!sent) continue;
-      if (entry.type === 'result') sent.result = entry;
+      this.messages.set(entry, sent);
+      if (entry.type === 'result') sent.result ??= entry;
       else if (entry.event === 'ack') sent.ack = entry;
       if (entry.type !== 'call') continue;
       if (entry.event === 'retry') sent.failures = entry.attempt;
@@ -44,10 +51,10 @@ export class CallIndex {
   /** Returns the lines for an entry, or undefined if the entry belongs to no call. */
   linesOf(entry: Entry): LineDraft[] | undefined {
     if (entry.type !== 'call' && entry.type !== 'result') return undefined;
-    const sent = this.messages.get(entry.op);
+    const sent = this.messages.get(entry);
     if (!sent) return undefined;
     const attemptOp = entry.op.replace(ANSWER_SUFFIX, '');
-    const { submit, ack } = this.messages.get(attemptOp) ?? sent;
+    const { submit, ack } = sent.opening ?? sent;
     const provenance: Provenance = {
       endpoint: submit.endpoint,
       remote_task_id: ack?.taskId ?? null,
@@ -64,7 +71,7 @@ export class CallIndex {
    * message's acknowledgement or, if it has none, the entry that sent it.
    */
   calledTaskAfter(entry: Entry): SubmitEntry | undefined {
-    const sent = entry.type === 'call' ? this.messages.get(entry.op) : undefined;
+    const sent = this.messages.get(entry);
     return sent && entry === (sent.ack ?? sent.submit) ? sent.submit : undefined;
   }
 }

@@ -91,7 +91,7 @@ export function outcomeContent(outcome: ExchangeResult): LineContent {
   return { type: 'task_result', body: { ok, output: payloadOf(reply), evidence, reason: ok ? undefined : reason } };
 }
 
-function payloadOf({ text, data, files }: Contents): Payload {
+export function payloadOf({ text, data, files }: Contents): Payload {
   if (files.length === 0 && text === '') return data ?? null;
   return files.length === 0 && data === undefined ? text : { text, data: data ?? null, files };
 }

@@ -1,26 +1,43 @@
 import { printable } from '../util/printable.js';
+import type { Annotation } from './annotations.js';
 import { describeLine } from './describe.js';
 import { isFromCallee, type ProtocolLine } from './lines.js';
-import { protocolLines, type TimelineEvent } from './timeline.js';
+import type { TimelineEvent } from './timeline.js';
 import { truncate } from './truncate.js';
 
 const MAX_LABEL_LENGTH = 80;
 
-/** Formats the protocol log in a timeline as a Mermaid sequence diagram. */
-export function timelineMermaid(timeline: TimelineEvent[]): Iterable<string> {
-  return [sequenceDiagram(protocolLines(timeline))];
+/** The annotations that explain a gap between the arrows, or arrows that are missing. */
+const NOTED: Annotation['kind'][] = ['accepted', 'kept', 'paused', 'resumed', 'retried'];
+
+/** A note on one party. */
+interface Note {
+  actor: string;
+  text: string;
 }
 
-/** Draws an arrow for each message, and a note for each timeout, retry and reroute. */
-export function sequenceDiagram(lines: ProtocolLine[]): string {
-  const names = new Set(lines.flatMap(({ sender, recipient }) => [sender, recipient]));
-  const aliases = new Map(Array.from(names, (name, index) => [name, `p${index + 1}`]));
+/** Formats a timeline as a Mermaid sequence diagram. */
+export function timelineMermaid(timeline: TimelineEvent[]): Iterable<string> {
+  const rows = timeline.flatMap((event): (ProtocolLine | Note)[] => {
+    if ('line' in event) return [event.line];
+    const { kind, text } = event.annotation;
+    return NOTED.includes(kind) ? [{ actor: event.actor, text: `${kind} ${text}` }] : [];
+  });
+  return [sequenceDiagram(rows)];
+}
+
+/** Draws an arrow for each message. A timeout, a retry and a reroute are notes over both parties. */
+export function sequenceDiagram(rows: (ProtocolLine | Note)[]): string {
+  const partiesOf = (row: ProtocolLine | Note): string[] =>
+    'actor' in row ? [row.actor] : [row.sender, row.recipient];
+  const aliases = new Map(Array.from(new Set(rows.flatMap(partiesOf)), (name, index) => [name, `p${index + 1}`]));
   const participants = Array.from(aliases, ([name, alias]) => `participant ${alias} as ${label(name)}`);
-  const messages = lines.map((line) => {
-    const { verb, detail } = describeLine(line);
-    const [from, to] = [line.sender, line.recipient].map((name) => aliases.get(name)) as [string, string];
-    if (!line.type.startsWith('task_')) return `Note over ${from},${to}: ${label(`${verb} ${detail}`)}`;
-    return `${from}${isFromCallee(line) ? '-->>' : '->>'}${to}: ${label(`${verb} ${detail}`)}`;
+  const messages = rows.map((row) => {
+    const [from, to] = partiesOf(row).map((name) => aliases.get(name)) as [string, string];
+    if ('actor' in row) return `Note over ${from}: ${label(row.text)}`;
+    const { verb, detail } = describeLine(row);
+    if (!row.type.startsWith('task_')) return `Note over ${from},${to}: ${label(`${verb} ${detail}`)}`;
+    return `${from}${isFromCallee(row) ? '-->>' : '->>'}${to}: ${label(`${verb} ${detail}`)}`;
   });
   return `${['sequenceDiagram', ...participants, ...messages].join('\n  ')}\n`;
 }

@@ -1,9 +1,10 @@
+import type { Annotation } from './annotations.js';
 import { describeLine } from './describe.js';
-import type { ProtocolLine } from './lines.js';
+import type { Payload, ProtocolLine } from './lines.js';
 import type { TimelineEvent } from './timeline.js';
 import { truncate } from './truncate.js';
 
-const MAX_LENGTH = { name: 40, detail: 300, payload: 120 };
+const MAX_LENGTH = { name: 40, detail: 300, pause: 1000, payload: 120 };
 
 /** Formats a timeline as text: a row for each event, with the seconds since the first. */
 export function* timelineText(timeline: TimelineEvent[]): Iterable<string> {
@@ -14,10 +15,7 @@ export function* timelineText(timeline: TimelineEvent[]): Iterable<string> {
 
   yield `Started ${new Date(start).toISOString()}\n`;
   for (const event of timeline) {
-    const description =
-      'line' in event
-        ? lineText(event.line)
-        : `${event.annotation.kind} ${truncate(event.annotation.text, MAX_LENGTH.detail)}`;
+    const description = 'line' in event ? lineText(event.line) : annotationText(event.annotation);
     yield `${seconds(event.at).padStart(timeWidth)}  ${partiesOf(event).padEnd(partiesWidth)}  ${description}\n`;
     // Each row of a stack trace starts with a bar, so that an error's text cannot pose as an event.
     const trace = 'annotation' in event ? event.annotation.trace : undefined;
@@ -30,9 +28,18 @@ function partiesOf(event: TimelineEvent): string {
   return names.map((name) => truncate(name, MAX_LENGTH.name)).join(' → ');
 }
 
+function annotationText({ kind, text, payload }: Annotation): string {
+  const shown = `${kind} ${truncate(text, kind === 'paused' ? MAX_LENGTH.pause : MAX_LENGTH.detail)}`;
+  return payload === undefined ? shown : `${shown}: ${payloadText(payload)}`;
+}
+
+function payloadText(payload: Payload): string {
+  return truncate(JSON.stringify(payload), MAX_LENGTH.payload);
+}
+
 function lineText(line: ProtocolLine): string {
   const { verb, detail, payload = null } = describeLine(line);
-  const shown = payload === null ? '' : truncate(JSON.stringify(payload), MAX_LENGTH.payload);
+  const shown = payload === null ? '' : payloadText(payload);
   const origin = line.type === 'task_ack' ? truncate(originOf(line), MAX_LENGTH.detail) : '';
   return [verb, truncate(detail, MAX_LENGTH.detail), shown, origin].filter((field) => field !== '').join(' ');
 }

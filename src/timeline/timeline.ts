@@ -4,7 +4,7 @@ import type { AcceptedEntry, Entry } from '../store/entries.js';
 import { typesFor } from '../store/entry-types.js';
 import { readTask, type LogReader } from '../store/read-task.js';
 import { digest } from '../util/ids.js';
-import { annotationOf, type Annotation } from './annotations.js';
+import { acceptedAnnotation, annotationOf, retriedAnnotation, type Annotation } from './annotations.js';
 import { CallIndex } from './call-index.js';
 import {
   isFromCallee,
@@ -20,9 +20,16 @@ import {
  * One event of a timeline: a line of the protocol log, or an annotation. `taskId` is the task whose log it comes from.
  * `actor` is the name that the task was called by, or else its agent's name.
  */
-export type TimelineEvent = { at: number; taskId: string; actor: string } & (
-  { line: ProtocolLine } | { annotation: Annotation }
-);
+export type TimelineEvent = EventOrigin & ({ line: ProtocolLine } | { annotation: Annotation });
+
+interface EventOrigin {
+  at: number;
+  taskId: string;
+  /** The position of the entry in that task's log. */
+  seq: number;
+  correlationId: string;
+  actor: string;
+}
 
 interface TimelineTask {
   task: TaskRecord;
@@ -66,7 +73,9 @@ class TimelineBuilder {
     private readonly store: LogReader,
     private readonly tasks: TimelineTask[],
   ) {
-    this.byMessageId = new Map(tasks.map((each) => [each.accepted.message.messageId, each]));
+    // A retry has the message of the task that it retries, but no call opened it.
+    const originals = tasks.filter(({ task }) => task.retryOf === null);
+    this.byMessageId = new Map(originals.map((each) => [each.accepted.message.messageId, each]));
   }
 
   async build(): Promise<TimelineEvent[]> {
@@ -89,20 +98,29 @@ class TimelineBuilder {
     const parties = { caller: accepted.caller.id, callee: actor, subject: { task_id: task.id } };
 
     let order = 0;
+    const add = (seq: number, at: number, content: { line: ProtocolLine } | { annotation: Annotation }): void => {
+      order = Math.max(order, at);
+      const origin = { at, taskId: task.id, seq, correlationId: task.correlationId, actor };
+      this.events.push({ order, event: { ...origin, ...content } });
+    };
+    const annotate = (seq: number, at: number, annotation: Annotation | undefined): void => {
+      if (annotation) add(seq, at, { annotation });
+    };
+
+    const opening = acceptedAnnotation(task, accepted);
+    if (calledAs !== undefined) annotate(1, task.createdAt, opening);
     for (const logged of log) {
       const { seq, at, entry } = logged;
-      order = Math.max(order, at);
-      const origin = { at, taskId: task.id, actor };
       const callLines = calls.linesOf(entry);
       const lines = callLines ?? (await this.ownLines(current, entry)).map((content) => ({ content, ...parties }));
-      for (const draft of lines) this.events.push({ order, event: { ...origin, line: lineOf(task, seq, at, draft) } });
-      const annotation = callLines ? undefined : annotationOf(logged);
-      if (annotation) this.events.push({ order, event: { ...origin, annotation } });
+      for (const draft of lines) add(seq, at, { line: lineOf(task, seq, at, draft) });
+      if (!callLines) annotate(seq, at, entry.type === 'accepted' ? opening : annotationOf(logged));
 
       const submit = calls.calledTaskAfter(entry);
       const child = submit && this.byMessageId.get(submit.message.messageId);
       if (child) await this.addTask(child, submit.recipient);
     }
+    annotate(task.seq, task.statusAt, retriedAnnotation(task));
   }
 
   /** Returns the lines that an entry gives between a task and its own caller. */

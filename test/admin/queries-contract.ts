@@ -1,6 +1,7 @@
 /** The tests of src/admin/queries/contract.ts, which each store driver must pass. */
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { adminQueries } from '../../src/admin/queries/queries.js';
+import { countTasks } from '../../src/admin/queries/task-counts.js';
 import { openStore } from '../../src/store/index.js';
 import { newTask } from '../store/new-task.js';
 
@@ -155,6 +156,28 @@ export function adminQueriesContract(emptyDb) {
     ]);
     expect(await queries.waiting(1)).toHaveLength(1);
     expect((await queries.workload()).failingDeliveries).toBe(1);
+  });
+
+  test('unfinished tasks are counted by agent and version, and paused ones by cause, until they end', async () => {
+    const pause = (task, cause) =>
+      store.write(task.id, { kind: 'pause', entry: { type: 'paused', cause, reason: '' } });
+    const counts = async () => {
+      const { unfinished, paused } = await countTasks(store.dialect);
+      return [...unfinished, ...paused].map((group) => Object.values(group).join(' ')).sort();
+    };
+    // There are more owners than one statement reads.
+    await many(1100, (index) => ({ owner: `"${index}`, version: index % 2 }));
+    const newer = [await ask(await create({ version: 2, node: 'n' })), await create({ version: 2 })];
+    const other = await create({ agent: 'b' });
+    await end(await create({ version: 3 }));
+    await Promise.all([pause(newer[0], 'mismatch'), pause(newer[1], 'error'), pause(other, 'error')]);
+    await store.acquireLease('n', 60_000, new Map([['a', 1]]));
+    await store.acquireLease('older', 60_000, new Map([['a', 0]]));
+    await store.acquireLease('dead', -1000, new Map(Object.entries({ a: 2, b: 0 })));
+    const older = ['a 0 550 true', 'a 1 550 true'];
+    expect(await counts()).toEqual([...older, 'a 2 2 false', 'a error 1', 'a mismatch 1', 'b 0 1 false', 'b error 1']);
+    await Promise.all([...newer, other].map((task) => end(task, CANCELED)));
+    expect(await counts()).toEqual(older);
   });
 
   test("a run's tasks are listed oldest first, up to a limit", async () => {

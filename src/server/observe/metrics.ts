@@ -5,10 +5,11 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { stateName } from '../../protocol/states.js';
-import type { Written } from '../../store/contract.js';
+import type { Store, Written } from '../../store/contract.js';
 import { hostInUrl, listen } from '../http/listener.js';
 import { isLoopback, nonLocalRequestError } from '../http/local.js';
 import type { Shutdown } from '../shutdown.js';
+import { TaskGauges } from './task-gauges.js';
 
 const BUCKETS_SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 3600];
 
@@ -29,6 +30,7 @@ export class Metrics {
   private readonly tasks = this.histogram('task', 'Tasks, from acceptance to their end.', 'agent state');
   private readonly steps = this.histogram('step', 'Attempts at steps.', 'agent outcome');
   private readonly calls = this.counter('call_events', 'What happened in calls to other agents.', 'agent event');
+  private taskGauges: TaskGauges | undefined;
 
   private constructor(readonly url: string) {
     collectDefaultMetrics({ register: this.registry });
@@ -49,6 +51,11 @@ export class Metrics {
     return metrics;
   }
 
+  /** Adds the gauges that each scrape reads from the store. */
+  countTasksIn(store: Store): void {
+    this.taskGauges = new TaskGauges(store, (name, help, labels) => new Gauge(this.describe(name, help, labels)));
+  }
+
   /** Updates the metrics from the log entries of one commit. */
   written({ task: { agent, createdAt }, entries }: Written): void {
     for (const { at, entry } of entries) {
@@ -67,7 +74,8 @@ export class Metrics {
           break;
         case 'result':
         case 'attempt':
-          if (entry.startedAt === undefined) break;
+          // A kept result was counted when the task that is being retried made it.
+          if (entry.startedAt === undefined || 'kept' in entry) break;
           this.steps.observe({ agent, outcome: entry.error ? 'error' : 'ok' }, (at - entry.startedAt) / 1000);
           break;
         // No metric counts the other types.
@@ -91,6 +99,7 @@ export class Metrics {
 
   private async handleScrape({ url = '' }: IncomingMessage, response: ServerResponse): Promise<void> {
     if (url.split('?', 1)[0] !== '/metrics') return void response.writeHead(404).end('GET /metrics\n');
+    await this.taskGauges?.refresh();
     const text = await this.registry.metrics();
     response.writeHead(200, { 'content-type': this.registry.contentType }).end(text);
   }

@@ -94,6 +94,8 @@ const FORMAT_2 = `
     ADD COLUMN code text COLLATE "C",
     ADD COLUMN retried_as text COLLATE "C";
   CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
+  CREATE INDEX tasks_pause_causes ON baton.tasks (agent, paused) WHERE paused IS NOT NULL;
+  CREATE INDEX tasks_versioned ON baton.tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX baton.tasks_due;
   CREATE INDEX tasks_due ON baton.tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
 

@@ -94,6 +94,8 @@ const FORMAT_2 = `
   ALTER TABLE tasks ADD COLUMN code TEXT;
   ALTER TABLE tasks ADD COLUMN retried_as TEXT;
   CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
+  CREATE INDEX tasks_pause_causes ON tasks (agent, paused) WHERE paused IS NOT NULL;
+  CREATE INDEX tasks_versioned ON tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX tasks_due;
   CREATE INDEX tasks_due ON tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
 

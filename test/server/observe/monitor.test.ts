@@ -1,7 +1,9 @@
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { defineAgent, serve } from '../../../src/index.js';
+import { openStore } from '../../../src/store/index.js';
 import { SqliteStore } from '../../../src/store/sqlite/store.js';
+import { newTask } from '../../store/new-task.js';
 import { call, post, rpc, userMessage } from '../../support/rpc.js';
 import { scratchPath } from '../../support/scratch.js';
 
@@ -97,6 +99,29 @@ test("metrics have their own port on loopback, and no label of a caller's choosi
   expect((await fetch(metricsUrl, { headers: { origin: 'https://a.example' } })).status).toBe(403);
   await close();
   await expect(fetch(metricsUrl)).rejects.toThrow();
+});
+
+test("every node's gauges count the store's unfinished tasks, and stand while the store fails", async () => {
+  const first = await start({ metrics: { port: 0 } });
+  const second = await start({ metrics: { port: 0 }, db: first.db });
+  const store = await openStore(first.db);
+  onTestFinished(() => store.close());
+  const scrape = async ({ metricsUrl }) =>
+    (await (await fetch(metricsUrl)).text()).match(/^baton_tasks_(un|paused).*/gm);
+  const { task } = await store.create(newTask({ agent: 'worker', version: 7 }));
+  await store.write(task.id, { kind: 'pause', entry: { type: 'paused', cause: 'operator', reason: '' } });
+  const series = [
+    'baton_tasks_unfinished{agent="worker",version="7"} 1',
+    'baton_tasks_unrunnable{agent="worker",version="7"} 1',
+    'baton_tasks_paused{agent="worker",cause="operator"} 1',
+  ];
+  expect([await scrape(first), await scrape(second)]).toEqual([series, series]);
+
+  await store.write(task.id, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED' }] });
+  await expect.poll(() => scrape(first), { timeout: 6000 }).toBeNull();
+  const connection = new Database(first.db);
+  connection.exec('DROP INDEX tasks_versioned').close();
+  expect(await scrape(second)).toEqual(series);
 });
 
 test('with no OpenTelemetry SDK, a call hands on the trace that it was given', async () => {
