@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { TaskFailed } from 'baton-a2a';
-import { describe, expect, test } from 'vitest';
-import { agentOf, inMemory, latch } from '../support/agents.js';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { agentOf, inMemory, latch, serving } from '../support/agents.js';
 
 const quick = (task) => task.step('quick', () => delay(5, 'won'));
 const sleepInHelper = async (task) => void (await task.sleep('1h'));
@@ -53,6 +53,24 @@ describe('code that has moved on from a race is not parked by the loser', () => 
     await expect.poll(async () => (await result.after(0)).text).toBe('opened');
     expect(signals).toHaveLength(1);
   });
+});
+
+test('code that does its own I/O beside a long wait holds no concurrency slot', async () => {
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  async function run(task) {
+    if (task.text === 'other') return 'ran';
+    signals.push(task.signal);
+    await Promise.race([quick(task), task.sleep('1h')]);
+    working.open();
+    await delay(600_000, undefined, stop);
+  }
+  const [working, signals] = [latch(), []];
+  const server = await serving(run, { concurrency: 1 });
+  await server.start('go');
+  await working.opened;
+  expect((await server.send('other')).task.status.state).toBe('TASK_STATE_COMPLETED');
+  expect(signals.map(({ aborted }) => aborted)).toEqual([false]);
 });
 
 describe('code that really waits is parked', () => {

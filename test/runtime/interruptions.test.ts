@@ -46,7 +46,7 @@ async function crashingNode(store, clock, agent, crash) {
   return Object.assign(node, { runtime, isIdle });
 }
 
-async function outcomeOf(program, plannedCrashes) {
+async function outcomeOf(program, plannedCrashes, version?) {
   const clock = new FakeClock(0);
   const opened = await openStore(':memory:', { now: () => clock.now() });
   const [recorded, rerun] = [[], []];
@@ -57,11 +57,12 @@ async function outcomeOf(program, plannedCrashes) {
     return written;
   };
   const { store, busy } = trackStoreCalls(opened);
-  const agent = agentOf(
-    runOf(program, (name) => {
+  const agent = agentOf({
+    version,
+    run: runOf(program, (name) => {
       if (recorded.some((op) => op.endsWith(`step:${name}#1`))) rerun.push(name);
     }),
-  );
+  });
   const access = { agent, caller: { id: 'local' } };
   const pending = [...plannedCrashes];
   let node = await crashingNode(store, clock, agent, pending.shift());
@@ -81,6 +82,7 @@ async function outcomeOf(program, plannedCrashes) {
     if (isTerminal(task.status.state)) {
       const log = await store.read(id);
       await store.close();
+      expect(log.filter(({ entry }) => entry.type === 'paused')).toEqual([]);
       return { task, rerun, recoveries: log.filter(({ entry }) => entry.type === 'recovered').length };
     }
     if (task.status.state === 'TASK_STATE_INPUT_REQUIRED') {
@@ -97,8 +99,8 @@ test('random programs, interrupted at random points, end as they do uninterrupte
   let recoveries = 0;
   const resultOf = ({ task }) => [task.status.state, task.artifacts?.find(({ name }) => name === 'result')?.parts];
   await fc.assert(
-    fc.asyncProperty(programs, crashes, async (program, planned) => {
-      const [uninterrupted, interrupted] = [await outcomeOf(program, []), await outcomeOf(program, planned)];
+    fc.asyncProperty(programs, crashes, fc.constantFrom(undefined, 1), async (program, planned, version) => {
+      const [uninterrupted, interrupted] = [await outcomeOf(program, []), await outcomeOf(program, planned, version)];
       expect(uninterrupted.task.status.state).toBe('TASK_STATE_COMPLETED');
       expect(resultOf(interrupted)).toEqual(resultOf(uninterrupted));
       expect(interrupted.rerun).toEqual([]);
