@@ -31,11 +31,14 @@ import { wasReadDifferently } from './first-rules.js';
 /** The default retry policy of a call. */
 export const CALL_RETRY = { attempts: 5, delay: 500 };
 
-/** Under this option, a workflow says how it routed the call, so that the log can show it. */
+/** This option says how the call was routed, so that the log can show it. */
 export const ROUTING = Symbol('routing');
-/** Under this option, a workflow names an MCP tool to call in place of an agent. */
+/** This option names an MCP tool to call in place of an agent. */
 export const TOOL = Symbol('tool');
+/** With this option, a replay must send what the log records, though the call has a `key`. */
+export const MUST_MATCH = Symbol('must match');
 export interface RoutedCallOptions extends CallOptions {
+  [MUST_MATCH]?: boolean;
   [TOOL]?: Tool;
   [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
 }
@@ -170,7 +173,8 @@ export class Call {
     };
     const streaming = options.streaming !== false || 'agent' in callee;
     const question = asking && statusKey(asking.status);
-    const unchanged = first && options.key === undefined ? { recipient, parts, skill: options.skill } : undefined;
+    const mustMatch = options.key === undefined || options[MUST_MATCH];
+    const unchanged = first && mustMatch ? { recipient, parts, skill: options.skill } : undefined;
     return performExchange(
       this.operations,
       { op, callee, submission, outboxId: outboxId + suffix, retry, ackTimeout, streaming, question, unanswered },

@@ -16,6 +16,7 @@ import { describeStall, shorten } from './misfits.js';
 import { storeError } from './stored-errors.js';
 import { TaskContext } from './task-context.js';
 import { entriesForThrown } from './thrown.js';
+import { faultCodeOf } from './faults.js';
 
 /** How far the code got in a dry replay. */
 export interface DryRunResult {
@@ -135,7 +136,10 @@ export class ReplayExecution implements Execution {
     // Code that heeds `task.signal` throws when it is stopped, which is no failure of the task.
     if (this.operations.abort.reason) return;
     if (this.mode === 'dry') return this.endDryRun(undefined);
-    const { class: ownClass, message } = storeError(thrown);
+    const stored = storeError(thrown);
+    const { class: ownClass, message } = stored;
+    const code = this.agent.onError === 'pause' && faultCodeOf(stored);
+    if (code) return this.pause({ cause: 'error', code, reason: shorten(message), error: stored });
     const timeout = ownClass === 'TimedOut' ? new TaskFailed(message, { code: 'timeout', retryable: true }) : undefined;
     const entries = entriesForThrown(this.task, thrown, this.host, timeout);
     if (entries[0]?.type !== 'cause' || this.agent.onError !== 'pause') return this.end(entries);

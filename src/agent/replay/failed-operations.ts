@@ -5,6 +5,7 @@ import type { Logged, StoredError } from '../../store/entries.js';
 import { isObject } from '../../util/json.js';
 import { kindOf, recordedOperations, startedAt, type RecordedOperation } from './recorded-operations.js';
 import { withoutRedone } from './redo.js';
+import { failuresWithNoFailover, faultCodeOf } from './faults.js';
 
 type Thrown = Pick<StoredError, 'message' | 'fields' | 'cause'>;
 
@@ -16,6 +17,7 @@ export function failedOperations(log: Logged[]): string[] {
   const thrown = lastThrown(log);
   if (!thrown) return [];
   const operations = recordedOperations(withoutRedone(log).entries);
+  if (faultCodeOf(thrown)) return failuresWithNoFailover(operations).map(({ key }) => key);
   const failures = operations.filter(({ outcome }) => outcome === 'failed');
   const handled = handledFailures(operations);
   const matching = failures.filter((failure) => caused(failure, thrown));
