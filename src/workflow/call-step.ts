@@ -1,4 +1,4 @@
-import { TaskFailed } from '../agent/api/outcomes.js';
+import { blameFor } from './blame.js';
 import type { FindWorkers } from './directory-workers.js';
 import { route, type Capability } from './routing.js';
 import type { StepSource } from './schema.js';
@@ -9,7 +9,7 @@ import { childContext, compileTemplate, type CompileContext } from './template.j
 export function compileCallStep(
   source: StepSource,
   name: string,
-  context: CompileContext,
+  context: CompileContext & { versioned: boolean },
   base: Capability | undefined,
   find: FindWorkers | undefined,
 ): Step {
@@ -21,12 +21,18 @@ export function compileCallStep(
     ...(ackTimeout && { ackTimeout }),
     retry: { ...base?.retry, ...retry },
   };
+  const reads = source.input === undefined ? [[context.names.items.at(-1) ?? 'input']] : [];
   const template =
-    source.input === undefined ? undefined : compileTemplate(source.input, childContext(context, 'input'));
+    source.input === undefined
+      ? undefined
+      : compileTemplate(source.input, { ...childContext(context, 'input'), reads });
+  const blame = blameFor(reads, context.names);
+  // A step with no id is known by its place, which another may take. Only its input tells the two apart.
+  const step = { name, blame, mustMatch: context.versioned && source.id === undefined };
 
   async function callWorkers(input: Result, scope: Scope): Promise<Result> {
     return route(
-      name,
+      step,
       find ? { ...capability, workers: await find(scope, capability.retry) } : capability,
       input,
       scope,
@@ -36,7 +42,7 @@ export function compileCallStep(
     if (!template) return callWorkers(scope.defaultInput, scope);
     const value = await template(scope);
     if (value !== undefined) return callWorkers(resultOf(value), scope);
-    throw new TaskFailed(`The input of the step "${name}" has no value: its expression matched nothing.`, {
+    throw blame(scope, `The input of the step "${name}" has no value: its expression matched nothing.`, {
       code: 'expression_failed',
       step: name,
     });

@@ -35,21 +35,33 @@ export async function compileWorkflow(
   }
   const capabilities = await capabilitiesOf(source, workers, file);
   checkIds(source.steps, ['steps'], file, new Set());
+  const { version, onError } = source;
+  const versioned = version !== undefined;
   const names = {
-    variables: new Set(['input', 'steps']),
+    // Only a versioned file has `task`, so that `{% $ %}` gives in any other what it always has.
+    variables: new Set(['input', 'steps', ...(versioned ? ['task'] : [])]),
+    fromCaller: new Set(['input', 'task', 'index', 'round', ...answersOf(source.steps)]),
+    items: [],
     steps: new Set<string>(),
     allSteps: new Set(idsOf(source.steps, true)),
   };
-  const body = compileBody(source, { file, path: [], names, capabilities, directoryWorkers });
+  const body = compileBody(source, { file, path: [], names, capabilities, directoryWorkers, versioned });
 
   const agent: Orchestrator = {
     name: source.name,
     description: descriptionOf(source),
+    version,
+    onError,
     [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
     async run(task) {
       const input = { text: task.text, data: task.data, files: task.files };
-      const values = { input: escapeFunctionKeys(input), steps: {} };
-      const result = await body({ task, values, defaultInput: input, warned: new Set() });
+      const values = {
+        input: escapeFunctionKeys(input),
+        steps: {},
+        ...(versioned && { task: { version: task.version } }),
+      };
+      const execution = { warned: new Set<object>(), upgraded: task.version < (version ?? 0), workerAnswered: false };
+      const result = await body({ task, values, defaultInput: input, execution });
       const empty = !result || (result.text === '' && result.data === undefined && result.files.length === 0);
       return empty ? undefined : contentOf(result);
     },
@@ -100,6 +112,15 @@ function capabilitiesUsedBy(steps: StepSource[] = []): string[] {
   return steps.flatMap((step) =>
     [step.capability ?? [], capabilitiesUsedBy(step.steps), capabilitiesUsedBy(step.parallel)].flat(),
   );
+}
+
+/** Names the results of the steps that ask the caller, as expressions read them. */
+function answersOf(steps: StepSource[] = []): string[] {
+  return steps.flatMap(({ id, ask, steps: inner, parallel }) => [
+    ...(ask !== undefined && id !== undefined ? [`steps.${id}`] : []),
+    ...answersOf(inner),
+    ...answersOf(parallel),
+  ]);
 }
 
 function countSteps(steps: StepSource[] = []): number {

@@ -2,9 +2,9 @@
  * Runs the steps that contain other steps: sequences, `parallel`, `forEach` and `loop`. Each branch has its own
  * `task.scope`, so a replay matches recorded operations to it whatever order the branches finish in.
  */
-import { TaskFailed } from '../agent/api/outcomes.js';
 import { warn } from '../agent/replay/handle.js';
 import type { Json } from '../protocol/types.js';
+import type { Blame } from './blame.js';
 import { readsExistingList } from './empty-list.js';
 import { escapeFunctionKeys } from './expression.js';
 import { WORKFLOW_LIMITS } from './schema.js';
@@ -33,12 +33,13 @@ export function inParallel(branches: { name: string; step: Step }[]): Step {
 export interface ForEach {
   name: string;
   list: Template;
+  blame: Blame;
   variable: string;
   concurrency: number;
   body: Step;
 }
 
-export function forEach({ name, list, variable, concurrency, body }: ForEach): Step {
+export function forEach({ name, list, blame, variable, concurrency, body }: ForEach): Step {
   return async (scope) => {
     const value = await list(scope);
     if (value === undefined) warnUnlessEmpty(name, list, scope);
@@ -46,7 +47,7 @@ export function forEach({ name, list, variable, concurrency, body }: ForEach): S
     const items = [value ?? []].flat();
     if (items.length > WORKFLOW_LIMITS.items) {
       const reason = `The step "${name}" has ${items.length} items, which is past the limit of ${WORKFLOW_LIMITS.items}.`;
-      throw new TaskFailed(reason, { code: 'too_many_items', step: name });
+      throw blame(scope, reason, { code: 'too_many_items', step: name });
     }
     if (!scope.quiet) void scope.task.progress(`${name}: ${items.length} ${items.length === 1 ? 'item' : 'items'}`);
 
@@ -65,7 +66,7 @@ export function forEach({ name, list, variable, concurrency, body }: ForEach): S
           values,
           defaultInput: resultOf(item),
           quiet: true,
-          warned: scope.warned,
+          execution: scope.execution,
         });
       }
     }
@@ -74,7 +75,8 @@ export function forEach({ name, list, variable, concurrency, body }: ForEach): S
   };
 }
 
-function warnUnlessEmpty(step: string, { expression }: Template, { task, values, warned }: Scope): void {
+function warnUnlessEmpty(step: string, { expression }: Template, { task, values, execution }: Scope): void {
+  const { warned } = execution;
   if (!expression || warned.has(expression) || readsExistingList(expression.paths, values)) return;
   warned.add(expression);
   const message = `The forEach step "${step}" runs no items, because {% ${expression.source.trim()} %} finds nothing.`;

@@ -2,6 +2,7 @@
 import { TaskFailed } from '../agent/api/outcomes.js';
 import type { StepContext } from '../agent/api/task.js';
 import { CALL_RETRY } from '../agent/call/call.js';
+import { fault } from '../agent/replay/faults.js';
 import { isRetryable } from '../client/failure.js';
 import type { Candidate, Directory } from '../directory/index.js';
 import type { RetryOptions } from '../util/backoff.js';
@@ -22,6 +23,8 @@ interface Search {
   run: (signal: AbortSignal) => Promise<Candidate[]>;
   /** The start of the error message if the search finds no agent. */
   noMatchMessage: string;
+  /** Whether the file counts on a match, as it does when it names a capability. A need may have none. */
+  expectsMatch: boolean;
 }
 
 export async function openDirectoryWorkers(
@@ -40,6 +43,7 @@ export class DirectoryWorkers {
       step,
       run: (signal) => this.directory.findByCapability(capability, signal),
       noMatchMessage: `No agent in the directory offers "${capability}"`,
+      expectsMatch: true,
     };
     return (scope, retry) => this.workers(search, scope, retry);
   }
@@ -52,6 +56,7 @@ export class DirectoryWorkers {
         run: async (signal) =>
           (await this.directory.find(need, signal)).map(({ id, skill, score }) => ({ id, skill, score })),
         noMatchMessage: `Nothing in the directory fits ${JSON.stringify(need.slice(0, MAX_SHOWN_NEED_LENGTH))}`,
+        expectsMatch: false,
       };
       return this.workers(search, scope, retry);
     };
@@ -64,7 +69,7 @@ export class DirectoryWorkers {
   }
 
   private async choose(
-    { step, run, noMatchMessage }: Search,
+    { step, run, noMatchMessage, expectsMatch }: Search,
     context: StepContext,
     attempts: number,
   ): Promise<Candidate[]> {
@@ -73,13 +78,15 @@ export class DirectoryWorkers {
       if (signal.aborted || (isRetryable(error) && attempt < attempts)) throw error;
       const problem = error instanceof Error ? error.message : String(error);
       const reason = `The step "${step}" could not search the directory. ${problem}`;
-      throw new TaskFailed(reason, { code: 'directory_failed', step });
+      throw fault(reason, { code: 'directory_failed', step });
     });
     for (const warning of this.directory.takeWarnings()) await progress(`warning: ${warning}`);
     if (chosen.length > 0) return chosen;
     const unread = this.directory.countUnread();
     const caveat = unread > 0 ? ` ${unread} of its cards could not be read.` : '';
-    throw new TaskFailed(`${noMatchMessage}, for the step "${step}".${caveat}`, { code: 'no_agent', step });
+    const reason = `${noMatchMessage}, for the step "${step}".${caveat}`;
+    const details = { code: 'no_agent', step };
+    throw expectsMatch || unread > 0 ? fault(reason, details) : new TaskFailed(reason, details);
   }
 
   private workerOf({ id, skill }: Candidate): Worker {

@@ -77,9 +77,11 @@ interface Binding {
   index?: unknown;
 }
 
-function checkPath([root, ...rest]: string[], { variables, steps, allSteps }: Names): void {
+function checkPath([root, ...rest]: string[], { variables, steps, allSteps, items }: Names): void {
   if (root === undefined) return;
   if (!variables.has(root)) {
+    if (root === 'task' && rest[0] === 'version')
+      throw new Error('the expression reads task.version, but the file has no "version". Give it one.');
     const hint = steps.has(root) ? `Did you mean "steps.${root}"?` : suggest(root, variables);
     throw new Error(`the expression reads "${root}", which is not known here. ${hint}`);
   }
@@ -94,6 +96,8 @@ function checkPath([root, ...rest]: string[], { variables, steps, allSteps }: Na
     );
   }
   const [field] = rest;
+  if (root === 'task' && !items.includes(root) && field !== undefined && field !== 'version')
+    throw new Error(`task has version, but no "${field}". The request is in "input".`);
   if ((root === 'input' || id !== undefined) && field !== undefined && !RESULT_FIELDS.includes(field)) {
     const owner = id === undefined ? root : `steps.${id}`;
     throw new Error(`${owner} has text, data and files, but no "${field}". Did you mean "${owner}.data.${field}"?`);

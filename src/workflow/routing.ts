@@ -1,10 +1,12 @@
 /** Failover between workers: a capability's workers are tried in order until one returns a valid result. */
-import { TaskFailed } from '../agent/api/outcomes.js';
 import type { CallOptions } from '../agent/api/task.js';
-import { ROUTING } from '../agent/call/call.js';
+import { MUST_MATCH, ROUTING } from '../agent/call/call.js';
+import { fault } from '../agent/replay/faults.js';
 import { CallFailed } from '../client/failure.js';
 import { replyOf } from '../client/reply.js';
 import type { Json } from '../protocol/types.js';
+import { isObject } from '../util/json.js';
+import type { Blame } from './blame.js';
 import { describeIssues, type Validator } from './json-schemas.js';
 import { contentOf, valueOf, type Result, type Scope } from './scope.js';
 import type { Worker } from './workers.js';
@@ -18,6 +20,13 @@ export interface Capability extends Pick<CallOptions, 'timeout' | 'ackTimeout' |
   result: Validator;
 }
 
+export interface RoutedStep {
+  name: string;
+  blame: Blame;
+  /** Whether a replay must send the input that the log records. */
+  mustMatch: boolean;
+}
+
 /** Why one worker could not do the step. */
 interface WorkerFailure {
   worker: string;
@@ -28,12 +37,13 @@ interface WorkerFailure {
   data?: Json;
 }
 
-export async function route(step: string, capability: Capability, input: Result, scope: Scope): Promise<Result> {
+export async function route(routed: RoutedStep, capability: Capability, input: Result, scope: Scope): Promise<Result> {
+  const { name: step, blame, mustMatch } = routed;
   const { name: intent, workers, timeout = DEFAULTS.timeout, ackTimeout = DEFAULTS.ackTimeout, retry } = capability;
   const issues = capability.payload(valueOf(input));
   if (issues.length > 0) {
     const reason = `The input of the step "${step}" does not fit the payload schema of "${intent}": ${describeIssues(issues)}.`;
-    throw new TaskFailed(reason, { code: 'invalid_payload', step, issues });
+    throw blame(scope, reason, { code: 'invalid_payload', step, issues });
   }
 
   const failures: WorkerFailure[] = [];
@@ -42,10 +52,11 @@ export async function route(step: string, capability: Capability, input: Result,
     const routing = { recipient: worker.name, intent, rerouted: last && { from: last.worker, reason: last.message } };
     // The progress is not awaited, so that it is committed in the same write as the call.
     if (!scope.quiet) void scope.task.progress(`${step}: handed to ${worker.name}`);
-    const options = { key: worker.name, timeout, ackTimeout, retry, [ROUTING]: routing };
+    const options = { key: worker.name, timeout, ackTimeout, retry, [ROUTING]: routing, [MUST_MATCH]: mustMatch };
     try {
       const { text, data, files } = await worker.call(scope.task, contentOf(input), options);
       const resultIssues = capability.result(valueOf({ text, data, files }));
+      scope.execution.workerAnswered = true;
       if (resultIssues.length === 0) return { text, data, files };
       const message = `Its result does not fit the schema of "${intent}": ${describeIssues(resultIssues)}.`;
       failures.push({
@@ -62,9 +73,12 @@ export async function route(step: string, capability: Capability, input: Result,
     }
   }
   const summary = failures.map(({ worker, kind, message }) => `${worker} (${kind}): ${message}`).join(' ');
-  throw new TaskFailed(`No worker could do the step "${step}". ${summary}`, {
-    code: 'step_failed',
-    step,
-    attempts: failures,
-  });
+  const reason = `No worker could do the step "${step}". ${summary}`;
+  const details = { code: 'step_failed', step, attempts: failures };
+  throw failures.every(refusesInput) ? blame(scope, reason, details) : fault(reason, details);
+}
+
+/** Whether a worker has judged its input, as opposed to being down, busy or broken. */
+function refusesInput({ reason, data }: WorkerFailure): boolean {
+  return reason === 'TASK_REJECTED' && !(isObject(data) && data.retryable === true);
 }

@@ -7,6 +7,8 @@ import { mapping } from './yaml-file.js';
 
 export const WORKFLOW_LIMITS = { concurrency: 1000, rounds: 1000, items: 20_000, steps: 1000, workers: 1000 };
 
+const VERSION_ADVICE = 'must be a whole number from 1 up, with no quotes or dots, such as version: 2';
+
 const template = z.unknown();
 const condition = z.union([z.string(), z.boolean()], "must be an expression: '{% … %}'");
 
@@ -80,6 +82,15 @@ export const workflowSchema = mapping({
   $schema: z.string().optional(),
   name: text.describe("Part of the workflow's URL, and what its tasks are filed under."),
   description: text.optional().describe('For its card.'),
+  version: z
+    .int(VERSION_ADVICE)
+    .min(1, VERSION_ADVICE)
+    .optional()
+    .describe('Raise it with each change. A task that the file no longer fits then pauses, and repeats nothing.'),
+  onError: z
+    .enum(['fail', 'pause'])
+    .optional()
+    .describe('What a bug or an outage does to a task. A paused task can be resumed. Default: fail.'),
   workers: z
     .array(worker)
     .refine(({ length }) => length <= WORKFLOW_LIMITS.workers, `must have at most ${WORKFLOW_LIMITS.workers} items`)

@@ -10,6 +10,10 @@ export interface Names {
   steps: ReadonlySet<string>;
   /** The ids of all the file's steps, to tell a step that is out of scope from one that does not exist. */
   allSteps: ReadonlySet<string>;
+  /** The variables, and each `steps.ID`, that hold nothing from a worker. */
+  fromCaller: ReadonlySet<string>;
+  /** The name of the item of each `forEach` around the step, the innermost last. */
+  items: readonly string[];
 }
 
 export interface Scope {
@@ -20,8 +24,17 @@ export interface Scope {
   defaultInput: Result;
   /** Set inside a `forEach`, whose items report no progress of their own. */
   quiet?: boolean;
-  /** The expressions that this execution has warned of, so that one in a `forEach` does not warn for every item. */
+  execution: ExecutionState;
+}
+
+/** What all the steps of one execution share. */
+export interface ExecutionState {
+  /** The expressions that it has warned of, so that one in a `forEach` does not warn for every item. */
   warned: Set<object>;
+  /** Whether the task was accepted by a lower version of the file. */
+  upgraded: boolean;
+  /** Whether any worker has given a result. Until then, all that the workflow has is from its caller. */
+  workerAnswered: boolean;
 }
 
 /** A step's result. The result of a loop also says how many `rounds` it took. */

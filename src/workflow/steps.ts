@@ -1,5 +1,6 @@
 /** Compiles a file's steps to functions, and reports each mistake that it finds. */
 import { TaskFailed, TimedOut } from '../agent/api/outcomes.js';
+import { blameFor, readsOnlyCaller } from './blame.js';
 import { escapeFunctionKeys } from './expression.js';
 import type { DirectoryWorkers } from './directory-workers.js';
 import { forEach, inOrder, inParallel, loop } from './control-flow.js';
@@ -7,6 +8,7 @@ import { compileCallStep } from './call-step.js';
 import type { Capability } from './routing.js';
 import type { StepSource } from './schema.js';
 import { contentOf, resultOf, type Step } from './scope.js';
+import { checkKeys, kindOf, type Kind } from './step-kinds.js';
 import { suggest } from './suggest.js';
 import {
   asText,
@@ -19,27 +21,11 @@ import {
 
 const DEFAULT_CONCURRENCY = 8;
 
-/**
- * Each kind of step, named by its key, with the other keys that it takes. A step that has several of these keys is of
- * the kind that comes first here.
- */
-const KINDS = {
-  capability: ['input', 'timeout', 'ackTimeout', 'retry'],
-  find: ['input', 'timeout', 'ackTimeout', 'retry'],
-  ask: ['timeout'],
-  fail: ['details'],
-  parallel: [],
-  forEach: ['steps', 'as', 'concurrency', 'output'],
-  loop: ['steps', 'output'],
-  steps: ['output'],
-} satisfies Partial<Record<keyof StepSource, (keyof StepSource)[]>>;
-
-type Kind = keyof typeof KINDS;
-
 export interface StepCompileContext extends CompileContext {
   capabilities: Map<string, Capability>;
   /** This is set only if the file has a `directory`. */
   directoryWorkers: DirectoryWorkers | undefined;
+  versioned: boolean;
 }
 
 /** Compiles the `steps` and `output` of the workflow, or of a step that has them. */
@@ -68,14 +54,18 @@ function nameOf(source: StepSource, index: number): string {
   return source.id ?? `${source.capability ?? kindOf(source) ?? 'step'} ${index + 1}`;
 }
 
-function kindOf(source: StepSource): Kind | undefined {
-  return (Object.keys(KINDS) as Kind[]).find((kind) => source[kind] !== undefined);
-}
-
 function withNames(context: StepCompileContext, ids: string[], variables: string[] = []): StepCompileContext {
   const { names } = context;
   const extended = { steps: new Set([...names.steps, ...ids]), variables: new Set([...names.variables, ...variables]) };
   return { ...context, names: { ...names, ...extended } };
+}
+
+function withItem(context: StepCompileContext, item: string, isFromCaller: boolean): StepCompileContext {
+  const { names } = withNames(context, [], [item, 'index']);
+  const fromCaller = new Set(names.fromCaller);
+  if (isFromCaller) fromCaller.add(item);
+  else fromCaller.delete(item);
+  return { ...context, names: { ...names, fromCaller, items: [...names.items, item] } };
 }
 
 function compileStep(source: StepSource, name: string, context: StepCompileContext): Step {
@@ -96,21 +86,6 @@ function compileStep(source: StepSource, name: string, context: StepCompileConte
     if (id !== undefined) steps[id] = escapeFunctionKeys(result);
     return result;
   };
-}
-
-function checkKeys(source: StepSource, { file, path }: CompileContext): Kind | undefined {
-  const kind = kindOf(source);
-  if (!kind) {
-    file.report(path, `this step does nothing. Give it one of: ${Object.keys(KINDS).join(', ')}.`);
-    return undefined;
-  }
-  const allowed: string[] = ['id', 'if', kind, ...KINDS[kind]];
-  for (const key of Object.keys(source).filter((each) => !allowed.includes(each))) {
-    const advice = key in KINDS ? 'Give each a step of its own' : `It takes: ${allowed.join(', ')}`;
-    file.report([...path, key], `a step with "${kind}" cannot have "${key}". ${advice}.`);
-  }
-  if (allowed.includes('steps') && !source.steps) file.report(path, `a step with "${kind}" needs "steps" beside it.`);
-  return kind;
 }
 
 const COMPILERS: Record<Kind, (source: StepSource, name: string, context: StepCompileContext) => Step> = {
@@ -176,14 +151,10 @@ const COMPILERS: Record<Kind, (source: StepSource, name: string, context: StepCo
     if (['input', 'steps', 'index', 'round'].includes(variable)) {
       context.file.report([...context.path, 'as'], `the name "${variable}" is taken. Choose another.`);
     }
-    const list = compileSingleExpression(source.forEach, childContext(context, 'forEach'));
-    return forEach({
-      name,
-      list,
-      variable,
-      concurrency,
-      body: compileBody(source, withNames(context, [], [variable, 'index'])),
-    });
+    const reads: string[][] = [];
+    const list = compileSingleExpression(source.forEach, { ...childContext(context, 'forEach'), reads });
+    const body = compileBody(source, withItem(context, variable, readsOnlyCaller(reads, context.names)));
+    return forEach({ name, list, blame: blameFor(reads, context.names), variable, concurrency, body });
   },
 
   loop(source, _, context) {

@@ -1,10 +1,14 @@
 /** Compiles templates: values from the file that may have `{% … %}` expressions anywhere in them. */
 import { TaskFailed } from '../agent/api/outcomes.js';
+import { fault } from '../agent/replay/faults.js';
 import type { Json } from '../protocol/types.js';
 import { isObject } from '../util/json.js';
 import { Expression, messageOf } from './expression.js';
 import type { Names, Scope } from './scope.js';
 import type { Path, YamlFile } from './yaml-file.js';
+
+/** JSONata's codes for `$error` and `$assert`, with which an author fails a task on purpose. */
+const DELIBERATE_CODES: unknown[] = ['D3137', 'D3141'];
 
 export interface Template {
   (scope: Scope): Promise<Json | undefined>;
@@ -17,6 +21,8 @@ export interface CompileContext {
   file: YamlFile;
   path: Path;
   names: Names;
+  /** Collects the paths that the value's expressions read. */
+  reads?: string[][];
 }
 
 export function childContext(context: CompileContext, ...path: Path): CompileContext {
@@ -125,7 +131,7 @@ export function asText(value: Json | undefined): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value ?? '');
 }
 
-function compileExpression(source: string, { file, path, names }: CompileContext): Template {
+function compileExpression(source: string, { file, path, names, reads }: CompileContext): Template {
   let expression: Expression;
   try {
     expression = new Expression(source, names);
@@ -133,10 +139,13 @@ function compileExpression(source: string, { file, path, names }: CompileContext
     file.report(path, (error as Error).message, `{%${source.split('\n', 1).join()}`);
     return () => Promise.resolve(undefined);
   }
+  reads?.push(...expression.paths);
   const evaluate = ({ values }: Scope): Promise<Json | undefined> =>
     expression.evaluate(values).catch((error: unknown) => {
       const reason = `The expression {% ${source.trim()} %} failed: ${messageOf(error).slice(0, 500)}.`;
-      throw new TaskFailed(reason, { code: 'expression_failed' });
+      const details = { code: 'expression_failed' };
+      const deliberate = DELIBERATE_CODES.includes((error as { code?: unknown }).code);
+      throw deliberate ? new TaskFailed(reason, details) : fault(reason, details);
     });
   // Replay must be deterministic, so an expression that reads the time or a random number runs as a recorded step.
   const recorded: Template = (scope) => scope.task.step(source.trim(), () => evaluate(scope));

@@ -111,6 +111,25 @@ test('a file in a legacy encoding is refused, by its line', async () => {
   );
 });
 
+test.each([
+  ...['"2"', '1.2.0', '1.5', 'v2', '0', '-1', 'true', '', '1e30'].map((value) => [
+    `version: ${value}`,
+    '"version" must be a whole number from 1 up, with no quotes or dots',
+  ]),
+  ['onError: retry', '"onError" must be one of: fail, pause'],
+  ['on_error: pause', 'unknown key "on_error". Did you mean "onError"?'],
+  ["output: '{% task.version %}'", 'the expression reads task.version, but the file has no "version"'],
+  ["output: '{% task.id %}'\nversion: 1", 'task has version, but no "id"'],
+])('%s is refused by its line', async (line, message) => {
+  expect(await mistakeIn(`name: flow\n${line}\nsteps: [{ ask: Well? }]`)).toContain(`flow.yaml:2: ${message}`);
+});
+
+test('a version may be written 2.0, and an item may still be called task', async () => {
+  const steps = "steps: [{ forEach: [{ id: 7 }], as: task, steps: [{ if: false, ask: x }], output: '{% task.id %}' }]";
+  const agent = await load(`name: flow\nversion: 2.0\n${steps}`);
+  expect([agent.version, (await inMemory(agent).send('go')).data]).toEqual([2, [7]]);
+});
+
 test('the JSON Schema for editors is up to date', async () => {
   const schema = z.toJSONSchema(workflowSchema, { io: 'input', target: 'draft-7' });
   await expect(`${JSON.stringify(schema, null, 2)}\n`).toMatchFileSnapshot('../../schema/workflow.json');
