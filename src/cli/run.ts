@@ -18,6 +18,7 @@ import { LocalCaller } from './local-caller.js';
 import type { PartFlags } from './part-flags.js';
 import { packageExports } from './package-exports.js';
 import { readMessage } from './read-message.js';
+import { RunPauses } from './run-pauses.js';
 import { storeFlag } from './store-flag.js';
 import { exit, note, oneLine, print } from './terminal/screen.js';
 import { messageText, taskText } from './terminal/text.js';
@@ -43,14 +44,19 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
 
   let signal: NodeJS.Signals | undefined;
   let outcome: SendMessageResponse;
+  let pauseNotes: string[];
   try {
     const resumed = flags.resume === undefined ? undefined : await resumable(store, flags.resume, agent, !!content);
-    const stopped = stopSignal().then((name) => (signal = name));
+    const { id = newId(), correlationId = id } = resumed ?? {};
+    const pauses = new RunPauses(store, { id, correlationId });
+    if (resumed && !isTerminal(resumed.state)) await pauses.resume();
+    const stopped = Promise.race([stopSignal().then((name) => (signal = name)), pauses.paused]);
     const node = await startNode({
       store,
       agents: [agent],
       logger,
-      onlyCorrelationId: resumed?.correlationId ?? newId(),
+      onlyCorrelationId: correlationId,
+      observer: pauses,
     });
     const access = { agent, caller: { id: resumed?.owner ?? 'local' } };
     try {
@@ -61,6 +67,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
     }
     // The task is read again, because it may have progressed during the shutdown.
     if ('task' in outcome) outcome = { task: await node.runtime.get(access, outcome.task.id) };
+    pauseNotes = await pauses.describe();
   } catch (error) {
     throw error instanceof ProtocolError ? new SetupError(error.message) : error;
   } finally {
@@ -71,7 +78,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
     print(`${JSON.stringify('task' in outcome ? outcome.task : outcome.message, null, 2)}\n`);
   else print('task' in outcome ? taskText(outcome.task) : messageText(outcome.message));
   if ('message' in outcome || outcome.task.status.state === 'TASK_STATE_COMPLETED') return exit(0);
-  noteNextCommand(file, flags, outcome.task);
+  noteNextCommand(file, flags, outcome.task, pauseNotes);
   return exit(signal ? 128 + constants.signals[signal] : 1);
 }
 
@@ -81,18 +88,28 @@ async function resumable(store: Store, id: string, agent: Agent, answering: bool
   if (task.agent !== agent.name) {
     throw new SetupError(`That task belongs to "${task.agent}", not to "${agent.name}". Name the file that began it.`);
   }
+  if (task.version > (agent.version ?? 0) && !isTerminal(task.state)) {
+    throw new SetupError(
+      `That task is of version ${task.version}, and the file is older. Name a file of that version or higher.`,
+    );
+  }
   if (answering && !isAsking(task.state)) {
     throw new SetupError(`That task is ${stateName(task.state)}, and asks nothing. Resume it without a message.`);
   }
   return task;
 }
 
-function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state } }: Task): void {
+function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state } }: Task, pauseNotes: string[]): void {
   const { flag: store, caveat } = storeFlag(db);
   const resume = `  ${BATON} run ${quote(file)}${store} --resume ${id}`;
   if (isTerminal(state)) {
     note(`The task ended as ${stateName(state)}. Read its timeline with:`);
     note(`  ${BATON} log ${id}${store}`);
+  } else if (pauseNotes.length > 0) {
+    for (const line of pauseNotes) note(line);
+    note('Nothing is lost. Read the timeline, fix the cause, and carry on with:');
+    note(`  ${BATON} log ${id}${store}`);
+    note(resume);
   } else if (isAsking(state)) {
     note('The task is waiting for an answer. Give it with:');
     note(`${resume} --text 'YOUR ANSWER'`);
