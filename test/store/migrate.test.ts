@@ -6,6 +6,8 @@ import { text } from 'node:stream/consumers';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, vi } from 'vitest';
 import { openStore } from '../../src/store/index.js';
+import { moveStore } from '../../src/store/move.js';
+import { backUp } from '../../src/store/sqlite/backup.js';
 import { exportBatches, openForExport } from '../../src/store/sqlite/export.js';
 import { POSTGRES, postgresForSuite } from '../support/postgres.js';
 import { test } from '../support/process.js';
@@ -113,6 +115,28 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
     await postgres.query('ALTER TABLE baton.messages DROP CONSTRAINT trap', url);
     expect((await migrate(workspace, url)).code).toBe(0);
     expect(await counts()).toEqual([{ count: 4500 }]);
+  });
+
+  test('a move and a backup keep versions, pauses, codes and retries', async ({ workspace }) => {
+    const [file, copy, url] = [workspace.path('old.db'), workspace.path('copy.db'), await postgres.createDatabase()];
+    const failed = newTask({ version: 2 });
+    const retry = newTask({ version: 3, entry: { ...failed.entry, retry: { of: failed.id } } });
+    await storeOf(file, [failed, retry]);
+    const store = await openStore(file);
+    const ended = { type: 'ended', state: 'TASK_STATE_FAILED', message: userMessage([{ data: { code: 'nul \0' } }]) };
+    await store.write(failed.id, { kind: 'end', entries: [ended] });
+    const written = await Promise.all([
+      store.write(failed.id, { kind: 'retried', as: retry.id }),
+      store.write(retry.id, { kind: 'pause', entry: { type: 'paused', cause: 'error', code: 'timeout', version: 4 } }),
+    ]);
+    await store.close();
+    backUp(file, copy);
+    await moveStore(file, url);
+    for (const db of [copy, url]) {
+      const other = await openStore(db);
+      onTestFinished(() => other.close());
+      for (const { task } of written) expect(await other.get(task.id)).toEqual(task);
+    }
   });
 
   test('a write to the source during the move stops it', async ({ workspace }) => {

@@ -11,10 +11,12 @@ import { scratchPath } from '../support/scratch.js';
 import { storeContract } from './contract.js';
 import { newTask } from './new-task.js';
 import { outboxContract } from './outbox-contract.js';
+import { versionsContract } from './versions-contract.js';
 
 describe('the contract', () => storeContract(() => scratchPath('baton.db')));
 describe('the contract for admin queries', () => adminQueriesContract(() => scratchPath('baton.db')));
 describe('the contract for the outbox', () => outboxContract(() => scratchPath('baton.db')));
+describe('the contract for versions and pauses', () => versionsContract(() => scratchPath('baton.db')));
 
 async function storeWithTasks(count = 1) {
   const path = scratchPath('deep/er/baton.db');
