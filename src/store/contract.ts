@@ -212,9 +212,9 @@ export interface Store {
    * Removes each lease that has expired: its time has passed or, on SQLite, its process is known to be dead. The lease
    * of `self` is never removed, however late its renewal is.
    *
-   * Then every claim of a node with no lease ends. A task becomes due at once, its epoch rises, which fences the old
-   * node's writes, and a crash count of zero becomes one. An outbox entry becomes due at once, at the position that was
-   * last stored. Resolves to how many tasks lost their claim.
+   * Then every claim of a node with no lease ends. A task becomes due at once unless it is paused, its epoch rises, which
+   * fences the old node's writes, and a crash count of zero becomes one. An outbox entry becomes due at once, at the
+   * position that was last stored. Resolves to how many tasks lost their claim.
    */
   expireLeases(self: string): Promise<number>;
   /** Removes a node's lease. Any claims that the node still holds end at the next `expireLeases`. */

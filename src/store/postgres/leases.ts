@@ -73,7 +73,8 @@ export async function liveLeases(client: pg.ClientBase): Promise<LiveLease[]> {
 
 /**
  * Removes the expired leases, except that of `self`, and ends every claim of a node with no lease. Its tasks and outbox
- * entries become due at once. Each task's epoch rises, which fences the old node, and its crash count is at least one.
+ * entries become due at once, but for a paused task. Each task's epoch rises, which fences the old node, and its crash
+ * count is at least one.
  * Locked rows are left for the next call. Resolves to the ids of the tasks that lost their claim.
  */
 export async function expireLeases(sql: Sql, self: string, now: number): Promise<string[]> {
@@ -90,7 +91,7 @@ export async function expireLeases(sql: Sql, self: string, now: number): Promise
        WHERE ctid = ANY(ARRAY(SELECT ctid FROM baton.cursors WHERE ${orphaned}))
      )
      UPDATE baton.tasks SET node = NULL, epoch = epoch + 1, crash_count = greatest(crash_count, 1),
-       due_at = least($2, status_at), version = version + 1
+       due_at = CASE WHEN paused IS NULL THEN least($2, status_at) END, version = version + 1
      WHERE key = ANY(ARRAY(SELECT key FROM baton.tasks WHERE ${orphaned})) RETURNING id`,
     [self, now],
   );

@@ -34,7 +34,8 @@ export class UncertainCommits {
       `WITH cursors AS (
          UPDATE baton.cursors SET node = NULL, claim = NULL, due_at = $3 WHERE node = $1 AND claim = ANY($2)
        )
-       UPDATE baton.tasks SET node = NULL, epoch = epoch + 1, due_at = least($3, status_at), version = version + 1
+       UPDATE baton.tasks SET node = NULL, epoch = epoch + 1, version = version + 1,
+         due_at = CASE WHEN paused IS NULL THEN least($3, status_at) END
        WHERE node = $1 AND claim = ANY($2)`,
       [node, claims.map(([claim]) => claim), now],
     );

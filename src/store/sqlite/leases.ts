@@ -57,7 +57,8 @@ export function liveLeases(db: Sqlite.Database): LiveLease[] {
 
 /**
  * Removes the expired leases, except that of `self`, and ends every claim of a node with no lease. Its tasks and outbox
- * entries become due at once. Each task's epoch rises, which fences the old node, and its crash count is at least one.
+ * entries become due at once, but for a paused task. Each task's epoch rises, which fences the old node, and its crash
+ * count is at least one.
  */
 export function expireLeases(
   sql: Sql,
@@ -72,7 +73,7 @@ export function expireLeases(
   for (const node of expired) releaseLease(sql, node);
   const { changes } = sql(
     `UPDATE tasks INDEXED BY tasks_claimed SET node = NULL, epoch = epoch + 1, crash_count = max(crash_count, 1),
-       due_at = min(?, status_at)
+       due_at = CASE WHEN paused IS NULL THEN min(?, status_at) END
      WHERE node IS NOT NULL AND node NOT IN (SELECT id FROM nodes)`,
   ).run(now);
   sql(

@@ -35,7 +35,7 @@ async function everythingIn(store, tasks, now) {
     ofEach((id) => store.correlated(id)),
     ofEach((id) => store.earlier(id, 9)),
     ofEach((id) => outbox.of(id, 'webhook')),
-    store.heads(ids),
+    ofEach((id) => store.heads([id])),
     store.list({ agent: 'subject', owner: 'local', limit: 20 }),
     store.upcoming({ agents: ['subject'], versions: new Map([['subject', 3]]), poison: true }),
     store.unanswered(now, 9),

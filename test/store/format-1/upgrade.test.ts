@@ -34,8 +34,8 @@ async function expectToFinish(workspace, { db, tasks, hook, port }) {
   workspace.write('latch', '');
   await send(userMessage('yes', { taskId: tasks.asking.id }));
   for (const [name, text] of Object.entries(RESULTS)) {
-    await expect.poll(async () => (await get(name)).status.state, name).toBe('TASK_STATE_COMPLETED');
-    expect((await get(name)).artifacts).toMatchObject([{ parts: [{ text }] }]);
+    const finished = { status: { state: 'TASK_STATE_COMPLETED' }, artifacts: [{ parts: [{ text }] }] };
+    await expect.poll(() => get(name), { timeout: 5000 }).toMatchObject(finished);
   }
   for (const path of ['/completed', '/midStep']) {
     const events = () => hook.posts.filter((post) => post.path === path).map(({ event }) => gist(event));
