@@ -7,7 +7,11 @@ import { newTask } from './new-task.js';
 
 const ids = (tasks) => tasks.map(({ id }) => id);
 const paused = (cause, fields?) => ({ type: 'paused', cause, ...fields });
-const ended = (state, code?) => ({ type: 'ended', state: `TASK_STATE_${state}`, message: userMessage([{ data: { code } }]) });
+const ended = (state, code?) => ({
+  type: 'ended',
+  state: `TASK_STATE_${state}`,
+  message: userMessage([{ data: { code } }]),
+});
 
 /** `emptyDb` gives the address of a fresh store. */
 export function versionsContract(emptyDb) {
@@ -48,7 +52,16 @@ export function versionsContract(emptyDb) {
     test("a claim takes no task above its agent's version, and the others in the order that they came due", async () => {
       const huge = Number.MAX_SAFE_INTEGER;
       const [a9, a2, b1, a0, a5, b0, a2Later, aHuge] = await queue(
-        ...[['a', 9], ['a', 2], ['b', 1], ['a', 0], ['a', 5], ['b', 0], ['a', 2], ['a', huge]],
+        ...[
+          ['a', 9],
+          ['a', 2],
+          ['b', 1],
+          ['a', 0],
+          ['a', 5],
+          ['b', 0],
+          ['a', 2],
+          ['a', huge],
+        ],
       );
       expect(ids(await claim({ a: 6 }, { limit: 3 }))).toEqual(ids([a2, a0, a5]));
       expect(ids(await claim())).toEqual([b0.id]);
@@ -61,7 +74,11 @@ export function versionsContract(emptyDb) {
       const [two, one] = await queue(['a', 2], ['a', 1]);
       const upcoming = (a) => store.upcoming(upTo({ a }));
       expect(await upcoming(0)).toEqual({ dueAt: null, bytes: 0, deadline: 9000 });
-      expect((await Promise.all([1, 2, 7].map(upcoming))).map(({ dueAt }) => dueAt)).toEqual([one.dueAt, two.dueAt, 1000]);
+      expect((await Promise.all([1, 2, 7].map(upcoming))).map(({ dueAt }) => dueAt)).toEqual([
+        one.dueAt,
+        two.dueAt,
+        1000,
+      ]);
     });
 
     test('a suspected poison task waits for its version too', async () => {

@@ -1,4 +1,4 @@
-/** Restores the stores that `record.js` dumped, and gives plain SQL on them, in the same way for both databases. */
+/** Restores the stores that `record.js` dumped, with their leases run out, and gives plain SQL on either database. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
@@ -13,13 +13,14 @@ import { requires } from '../../support/requires.js';
 import { scratchPath } from '../../support/scratch.js';
 
 export const SUBJECT = join(import.meta.dirname, 'subject.ts');
-const HOUR = 3_600_000;
+/** By now the short sleep is over, and the call has not yet been silent for so long that it is only polled. */
+const KILLED_MS_AGO = 4000;
 
-/** Reads a dump with its times moved, so that its server was killed an hour ago, and with its hosts replaced. */
+/** Reads a dump with its times moved, so that its server was killed a moment ago, and with its hosts replaced. */
 function readFixture(name, hosts = {}) {
   const read = (extension) => readFileSync(join(import.meta.dirname, `${name}.${extension}`), 'utf8');
   const recorded = JSON.parse(read('json'));
-  const shift = Date.now() - HOUR - recorded.killedAt;
+  const shift = Date.now() - KILLED_MS_AGO - recorded.killedAt;
   const adapt = (text) =>
     text
       .replace(/\b1\d{12}\b/g, (time) => String(Number(time) + shift))
@@ -44,7 +45,7 @@ export function sqliteFixture(hosts?) {
       connection.close();
     }
   };
-  using((connection) => connection.exec(`PRAGMA synchronous = OFF; ${dump}`));
+  using((connection) => connection.exec(`PRAGMA synchronous = OFF; ${dump} UPDATE nodes SET expires_at = 0`));
   const query = async (text) =>
     using((connection) => {
       const statement = connection.prepare(text);
@@ -78,7 +79,7 @@ export async function postgresFixture(db, hosts?) {
   const inSchema = (text) => `SET LOCAL search_path = baton; ${text}`;
   const query = (text) => using(async (client) => (await client.query(inSchema(text))).at(-1).rows);
   const inMilliseconds = (ms) => `now() + interval '${ms} ms'`;
-  await query(`UPDATE nodes SET expires_at = ${inMilliseconds(-HOUR)}`);
+  await query(`UPDATE nodes SET expires_at = ${inMilliseconds(-1)}`);
   return {
     db,
     tasks,

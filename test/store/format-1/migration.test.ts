@@ -64,15 +64,18 @@ const CLOSING_ENTRIES = [
 ];
 
 onBothFixtures('format 1', (restore) => {
-  const setClosingEntry = ({ query, entryAt }, body) =>
-    query(`UPDATE log SET body = '${body}' WHERE ${entryAt(2, 4)}`);
+  const setClosingEntry = ({ query, entryAt }, body) => query(`UPDATE log SET body = '${body}' WHERE ${entryAt(2, 4)}`);
 
   test('reads the same unmigrated, migrated, and across a migration', async () => {
     const fixture = await restore();
     const [{ db, tasks }, now, before] = [fixture, Date.now(), await contents(fixture)];
     const reader = await open(db, { readOnly: true });
     const unmigrated = await everythingIn(reader, tasks, now);
-    expect(unmigrated[0].map(({ code }) => code).filter(Boolean)).toEqual(['card_declined', 'out_of_scope', 'internal']);
+    expect(unmigrated[0].map(({ code }) => code).filter(Boolean)).toEqual([
+      'card_declined',
+      'out_of_scope',
+      'internal',
+    ]);
     expect([await fixture.format(), await contents(fixture)]).toEqual([1, before]);
 
     const writer = await open(db);
@@ -181,7 +184,9 @@ onBothFixtures('format 1', (restore) => {
       expect(await running.renewLease('n', HOUR)).toBe(true);
       for (const store of [running, await open(fixture.db)]) {
         const { task } = await store.create(newTask());
-        expect(await store.claim({ node: 'n', agents: ['a'], limit: 9, poison: false })).toMatchObject([{ id: task.id }]);
+        expect(await store.claim({ node: 'n', agents: ['a'], limit: 9, poison: false })).toMatchObject([
+          { id: task.id },
+        ]);
         expect(await (await open(fixture.db, { readOnly: true })).get(task.id)).toMatchObject({ node: 'n' });
       }
       expect(await fixture.format()).toBe(3);
@@ -238,9 +243,13 @@ directAndPooled('format 1 on PostgreSQL', (_, createDatabase) => {
       INSERT INTO log SELECT n, at, seq, type, body FROM log, generate_series(100, 4599) AS n WHERE task = 2 AND seq = 4`);
     const messages = [];
     const options = { onProgress: (message) => messages.push(message) };
-    await Promise.all(Array.from({ length: 8 }, () => open(`${fixture.db}?statement_timeout=1&lock_timeout=1`, options)));
+    await Promise.all(
+      Array.from({ length: 8 }, () => open(`${fixture.db}?statement_timeout=1&lock_timeout=1`, options)),
+    );
     expect(messages).toHaveLength(1);
-    expect(await fixture.query("SELECT count(*)::int FROM tasks WHERE code = 'card_declined'")).toEqual([{ count: 4501 }]);
+    expect(await fixture.query("SELECT count(*)::int FROM tasks WHERE code = 'card_declined'")).toEqual([
+      { count: 4501 },
+    ]);
   });
 
   test('a node that is joining as the migration begins is seen', async () => {

@@ -20,7 +20,7 @@ export default defineAgent({
     if (name === 'rejected') throw new TaskRejected('Not ours.', { code: 'out_of_scope' });
     if (name === 'threw') throw Object.assign(new Error('A bug.'), { stack: 'Error: A bug.' });
     if (name === 'asking') results.push((await task.ask('Well?')).text);
-    if (name === 'sleeping') await task.sleep('30m');
+    if (name === 'sleeping') await task.sleep('10s');
     if (name === 'hibernating') await task.sleep('30d');
     if (name === 'calling') results.push((await task.call(url, 'called')).text);
     if (name === 'midStep' || name === 'called') results.push(await step('middle', { held: true }));

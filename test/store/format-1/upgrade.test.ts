@@ -35,7 +35,7 @@ async function expectToFinish(workspace, { db, tasks, hook, port }) {
   await send(userMessage('yes', { taskId: tasks.asking.id }));
   for (const [name, text] of Object.entries(RESULTS)) {
     const finished = { status: { state: 'TASK_STATE_COMPLETED' }, artifacts: [{ parts: [{ text }] }] };
-    await expect.poll(() => get(name), { timeout: 5000 }).toMatchObject(finished);
+    await expect.poll(() => get(name)).toMatchObject(finished);
   }
   for (const path of ['/completed', '/midStep']) {
     const events = () => hook.posts.filter((post) => post.path === path).map(({ event }) => gist(event));
