@@ -10,6 +10,8 @@ words. Name the notes that you relied on. If they do not answer the question, sa
 export default defineAgent({
   name: 'analyst',
   description: "Writes a short brief on a question, from a bakery's notes.",
+  version: 1,
+  onError: 'pause',
 
   async run(task) {
     if (!task.text.trim()) throw new TaskRejected('Send a question, as text.');

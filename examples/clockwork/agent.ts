@@ -20,6 +20,8 @@ function readCountdown({ text, skill }: AgentRequest): { seconds: number; confir
 export default defineAgent({
   name: 'clockwork',
   description: 'Tells the time and counts down.',
+  version: 1,
+  onError: 'pause',
   skills,
 
   reply(request) {

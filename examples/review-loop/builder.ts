@@ -11,7 +11,13 @@ export function builderAgent(builder: Builder): Agent {
     output: buildResult,
     run: (task) => work(task, builder),
   });
-  return defineAgent({ name: 'builder', description: 'Builds HTML components.', skills: [skill] });
+  return defineAgent({
+    name: 'builder',
+    description: 'Builds HTML components.',
+    version: 1,
+    onError: 'pause',
+    skills: [skill],
+  });
 }
 
 export async function work(

@@ -14,7 +14,13 @@ export function reviewerAgent(judge: Reviewer): Agent {
       return task.step('review', ({ signal }) => judge(task.input, signal));
     },
   });
-  return defineAgent({ name: 'reviewer', description: 'Reviews HTML components.', skills: [skill] });
+  return defineAgent({
+    name: 'reviewer',
+    description: 'Reviews HTML components.',
+    version: 1,
+    onError: 'pause',
+    skills: [skill],
+  });
 }
 
 export default reviewerAgent(process.env.MODEL_URL ? (await import('./logic/model.js')).reviewer : review);

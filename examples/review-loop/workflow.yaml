@@ -1,5 +1,7 @@
 name: review-loop
 description: Has an HTML component built, reviewed and revised, in at most 2 rounds.
+version: 1
+# This example shows how runs fail. With onError: pause, one whose reviewer is down would wait to be resumed.
 
 workers:
   - name: builder

@@ -8,6 +8,10 @@ const FIRST_AGENT = `import { defineAgent } from 'baton-a2a';
 export default defineAgent({
   name: 'word-counter',
   description: 'Counts the words in a text, in no hurry.',
+  // Raise this when you change run. A task that the new code does not fit then pauses, and repeats no step.
+  version: 1,
+  // A bug pauses its tasks too. They go on when you serve the fix with a higher version.
+  onError: 'pause',
   skills: [{ id: 'count-words', description: 'Counts words.', examples: ['How many words are these?'] }],
 
   // After a crash this function runs again from the top, and what it had finished is not done twice.

@@ -14,4 +14,4 @@ const skill = defineSkill({
   },
 });
 
-export default defineAgent({ name: 'builder', description: 'Breaks the schema.', skills: [skill] });
+export default defineAgent({ name: 'builder', description: 'Breaks the schema.', version: 1, skills: [skill] });
