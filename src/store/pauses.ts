@@ -8,7 +8,7 @@ import type { Entry, Logged } from './entries.js';
 import { stateAfter } from './entry-types.js';
 import type { TaskRecord } from './task-record.js';
 
-const PAUSED_STATUS = 'This task is on hold, and will continue later.';
+export const PAUSED_STATUS = 'This task is on hold, and will continue later.';
 
 /** Updates the row for one entry. A task that is paused twice keeps the first cause. */
 export function applyPause(task: TaskRecord, entry: Entry, at: number): void {

@@ -1,57 +1,41 @@
-import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
-import type { Agent } from '../agent/api/define.js';
+import { checkAgent, type Agent } from '../agent/api/define.js';
 import { reviveError } from '../agent/replay/stored-errors.js';
 import { replyOf } from '../client/reply.js';
-import { startNode, type Node } from '../node/index.js';
 import { readParts, toParts, type Content } from '../protocol/content.js';
 import { check } from '../protocol/fields.js';
 import { sendMessageRequest } from '../protocol/schemas.js';
-import { isSettled, stateName } from '../protocol/states.js';
+import { isSettled, isTerminal, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
-import type { Access } from '../runtime/index.js';
-import type { Store } from '../store/contract.js';
-import { openStore } from '../store/index.js';
+import { latestVersions } from '../runtime/agent-registry.js';
+import type { TaskRecord } from '../store/contract.js';
+import type { Caller, PausedEntry } from '../store/entries.js';
+import { PAUSED_STATUS } from '../store/pauses.js';
 import { toMilliseconds } from '../util/duration.js';
 import { newId } from '../util/ids.js';
+import { SetupError } from '../util/setup-error.js';
 import type { FakeClock } from './fake-clock.js';
-import { sharedNameInspector } from './shared-names.js';
 import type { TestLogger } from './test-logger.js';
+import type { TestNode } from './test-node.js';
 import type { TestResult } from './types.js';
-import { trackStoreCalls } from './tracked-store.js';
-
-/** After this many turns of the event loop, a step is probably waiting for real I/O, so the harness polls slowly. */
-const MAX_BUSY_TURNS = 50;
 
 type MessageFields = Partial<Pick<Message, 'taskId' | 'contextId' | 'metadata'>>;
 
-/** Drives a real node and an in-memory store, one message at a time. */
+/** Drives a node and its fake clock, one message at a time. */
 export class TestHarness {
-  private constructor(
-    private readonly store: Store,
-    private readonly storeBusy: () => boolean,
-    private readonly node: Node,
+  constructor(
+    /** The highest version of the agent under test, which takes the messages. */
+    private agent: Agent,
+    private readonly node: TestNode,
     private readonly clock: FakeClock,
     private readonly logger: TestLogger,
   ) {}
 
-  static async open(agent: Agent, clock: FakeClock, logger: TestLogger, replayAlways: boolean): Promise<TestHarness> {
-    const { store, busy } = trackStoreCalls(await openStore(':memory:', { now: () => clock.now() }));
-    const node = await startNode({
-      store,
-      agents: [agent],
-      logger,
-      clock,
-      replayAlways,
-      inspectStep: sharedNameInspector(logger),
-    });
-    return new TestHarness(store, busy, node, clock, logger);
-  }
-
-  async send(access: Access, content: Content, fields: MessageFields, skipTimers: boolean): Promise<TestResult> {
+  async send(caller: Caller, content: Content, fields: MessageFields, skipTimers: boolean): Promise<TestResult> {
     const message = { ...fields, messageId: newId(), role: 'ROLE_USER', parts: toParts(content) };
+    const runtime = await this.node.runtime();
     this.logger.lastThrown = undefined;
-    const sent = await this.node.runtime
-      .send(access, check(sendMessageRequest, { message }))
+    const sent = await runtime
+      .send({ agent: this.agent, caller }, check(sendMessageRequest, { message }))
       .catch((error: unknown) => {
         // A test should see the error that `reply` threw, not the neutral one that a caller gets.
         throw this.logger.lastThrown ?? error;
@@ -60,51 +44,79 @@ export class TestHarness {
 
     const { id } = sent.follower.record;
     sent.follower.close();
-    do await this.untilIdle();
-    while (skipTimers && !(await this.hasSettled(id)) && this.clock.fireNext(Infinity));
-    return this.resultOf(access, id);
+    do await this.node.untilIdle();
+    while (skipTimers && (await this.waitsForTime(id)) && this.clock.fireNext(Infinity));
+    return this.resultOf(caller, id);
   }
 
-  async close(): Promise<void> {
-    await this.node.stop(0);
-    await this.store.close();
+  async deploy(agents: Agent[]): Promise<void> {
+    for (const agent of agents) checkAgent(agent);
+    const { name } = this.agent;
+    const highest = latestVersions(agents).find((agent) => agent.name === name);
+    if (!highest) throw new SetupError(`deploy() needs a definition of "${name}", the agent under test.`);
+    this.agent = highest;
+    await this.node.restart(agents);
+    await this.node.untilIdle();
   }
 
-  private async hasSettled(id: string): Promise<boolean> {
-    const state = (await this.store.get(id))?.state;
-    return !state || isSettled(state);
+  close(): Promise<void> {
+    return this.node.close();
   }
 
-  private async untilIdle(): Promise<void> {
-    for (let turns = 0; turns === 0 || !this.node.isIdle() || this.storeBusy(); turns++)
-      await (turns < MAX_BUSY_TURNS ? nextTurn() : delay(1));
+  /** Time does not help a task that waits for a deploy. Skipping it would only bring the task's deadline. */
+  private async waitsForTime(id: string): Promise<boolean> {
+    const run = await this.node.store.correlated(id);
+    const state = run.find((task) => task.id === id)?.state;
+    return !!state && !isSettled(state) && !run.some((task) => task.pause !== null || this.lacksCode(task));
   }
 
-  private async resultOf(access: Access, id: string): Promise<TestResult> {
-    const task = await this.node.runtime.get(access, id);
+  private lacksCode(task: TaskRecord): boolean {
+    return !isTerminal(task.state) && this.node.isTooOldFor(task);
+  }
+
+  private async resultOf(caller: Caller, id: string): Promise<TestResult> {
+    const task = await (await this.node.runtime()).get({ agent: this.agent, caller }, id);
     const { contextId, status, artifacts = [] } = task;
-    const log = (await this.store.read(id, { types: ['working', 'cause'] })).map(({ entry }) => entry);
-    const cause = log.find((entry) => entry.type === 'cause');
+    const log = (await this.node.store.read(id, { types: ['working', 'cause'] })).map(({ entry }) => entry);
+    const run = isTerminal(status.state) ? [] : await this.node.store.correlated(id);
+    for (const { agent, version } of run.filter((each) => this.lacksCode(each))) {
+      this.logger.warn({}, `A task of "${agent}" waits for version ${version} or higher, which is not deployed.`);
+    }
+    const pause = await this.pauseOf(run);
+    const error = (pause?.entry ?? log.find((entry) => entry.type === 'cause'))?.error;
     return {
       ...replyOf({ task }),
       state: stateName(status.state) as TestResult['state'],
       contextId,
       artifacts: Object.fromEntries(artifacts.map(({ name = '', parts }) => [name, readParts(parts)])),
-      progress: log.flatMap((entry) =>
-        entry.type === 'working' && entry.message ? readParts(entry.message.parts).text : [],
-      ),
-      error: cause && reviveError(cause.error),
-      answer: (content) => this.send(access, content, { taskId: id }, true),
+      progress: log
+        .flatMap((entry) => (entry.type === 'working' && entry.message ? readParts(entry.message.parts).text : []))
+        .filter((text) => text !== PAUSED_STATUS),
+      error: error && reviveError(error),
+      paused: pause && {
+        agent: pause.agent,
+        cause: pause.entry.cause as 'mismatch' | 'error',
+        reason: pause.entry.reason,
+      },
+      answer: (content) => this.send(caller, content, { taskId: id }, true),
       cancel: async () => {
-        await this.node.runtime.cancel(access, id);
-        return this.resultOf(access, id);
+        await (await this.node.runtime()).cancel({ agent: this.agent, caller }, id);
+        return this.resultOf(caller, id);
       },
       after: async (duration) => {
         const limit = this.clock.now() + toMilliseconds(duration, 'The time to move on');
-        while (this.clock.fireNext(limit)) await this.untilIdle();
-        return this.resultOf(access, id);
+        while (this.clock.fireNext(limit)) await this.node.untilIdle();
+        return this.resultOf(caller, id);
       },
     };
+  }
+
+  /** Finds the first paused task of a run, and the entry that paused it. */
+  private async pauseOf(run: TaskRecord[]): Promise<{ agent: string; entry: PausedEntry } | undefined> {
+    const task = run.find(({ pause }) => pause);
+    if (!task) return undefined;
+    const { entry } = (await this.node.store.read(task.id, { types: ['paused'] })).at(-1) ?? {};
+    return entry?.type === 'paused' ? { agent: task.agent, entry } : undefined;
   }
 }
 
@@ -117,6 +129,7 @@ function replyResult(message: Message): TestResult {
     artifacts: {},
     progress: [],
     error: undefined,
+    paused: undefined,
     answer: noTask,
     cancel: noTask,
     after: noTask,

@@ -7,6 +7,7 @@ import type { Content } from '../protocol/content.js';
 import { FakeClock } from './fake-clock.js';
 import { TestHarness } from './harness.js';
 import { TestLogger } from './test-logger.js';
+import { TestNode } from './test-node.js';
 import type { TestAgent, TestMessageOptions, TestOptions, TestResult } from './types.js';
 
 export type { TestAgent, TestMessageOptions, TestOptions, TestResult };
@@ -28,17 +29,20 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
   checkAgent(agent);
   const clock = new FakeClock(now.getTime());
   const logger = new TestLogger();
-  const harness = TestHarness.open(agent, clock, logger, replay);
+  const harness = TestNode.open(agent, { clock, logger, replayAlways: replay }).then(
+    (node) => new TestHarness(agent, node, clock, logger),
+  );
 
   async function send(content: Content, options: TestMessageOptions, skipTimers: boolean): Promise<TestResult> {
     const { caller = 'local', contextId, skill } = options;
     const metadata = skill === undefined ? options.metadata : { ...options.metadata, skill };
-    return (await harness).send({ agent, caller: { id: caller } }, content, { contextId, metadata }, skipTimers);
+    return (await harness).send({ id: caller }, content, { contextId, metadata }, skipTimers);
   }
 
   return {
     send: (content, options = {}) => send(content, options, true),
     start: (content, options = {}) => send(content, options, false),
+    deploy: async (...agents) => (await harness).deploy(agents),
     warnings: logger.warnings,
     now: () => new Date(clock.now()),
     close: async () => (await harness).close(),

@@ -6,6 +6,7 @@ import { printable } from '../util/printable.js';
 interface Fields {
   err?: unknown;
   operations?: string[];
+  reason?: string;
 }
 
 /** Turns what a node logs into warnings that a test can assert and that the person who runs it sees. */
@@ -19,8 +20,10 @@ export class TestLogger implements Logger {
     // Normal events are of no use to a test.
   }
 
-  warn({ err, operations }: Fields, message: string): void {
-    const details = [operations?.join(', '), err !== undefined && describeError(err)].filter(Boolean).join(': ');
+  warn({ err, operations, reason }: Fields, message: string): void {
+    const details = [operations?.join(', '), reason, err !== undefined && describeError(err)]
+      .filter(Boolean)
+      .join(': ');
     const warning = details ? `${message} (${details})` : message;
     if (this.seen.has(warning)) return;
     this.seen.add(warning);

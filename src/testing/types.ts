@@ -1,3 +1,4 @@
+import type { Agent } from '../agent/api/define.js';
 import type { Reply } from '../client/types.js';
 import type { Content, Contents } from '../protocol/content.js';
 import type { Metadata } from '../protocol/types.js';
@@ -42,22 +43,40 @@ export interface TestResult extends Reply {
   artifacts: Record<string, Contents>;
   /** The text of each progress message so far. */
   progress: string[];
-  /** The unexpected error that failed the task, which a real caller would not see. */
+  /** The unexpected error that failed or paused the task, which a real caller would not see. */
   error: Error | undefined;
+  /**
+   * Set while the task, or a task of a local agent that it called, is paused. The `cause` is `mismatch` if that agent's
+   * code does not fit the task's log, and `error` if it threw under `onError: 'pause'`.
+   */
+  paused: { agent: string; cause: 'mismatch' | 'error'; reason: string } | undefined;
   /** Answers the task's question, and waits as `send` does. */
   answer: (content: Content) => Promise<TestResult>;
   /** Cancels the task, and resolves to a new snapshot. */
   cancel: () => Promise<TestResult>;
-  /** Moves the fake clock forward, and resolves to a new snapshot. */
+  /** Moves the fake clock forward, and resolves to a new snapshot. `after(0)` only takes the snapshot. */
   after: (duration: Duration) => Promise<TestResult>;
 }
 
 /** An agent under test, as `testAgent` returns it. */
 export interface TestAgent {
-  /** Sends a message, and waits until the task ends or asks something. The clock skips over the task's timers. */
+  /** Sends a message, and waits until the task ends, asks something or pauses. The clock skips over the task's timers. */
   send: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
   /** Sends a message, and waits only until the task has nothing to do. The clock stands still. */
   start: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
+  /**
+   * Replaces the code under the tasks, as a deploy or a rollback does, and waits until they have nothing to do. Give
+   * several versions to run them side by side. The store and the clock stay, so earlier results go on working.
+   *
+   * @example
+   * ```ts
+   * const asked = await agent.send('Refund order 17');
+   * await agent.deploy(v2);
+   * const done = await asked.answer('yes');
+   * assert.equal(done.paused, undefined);
+   * ```
+   */
+  deploy: (...agents: Agent[]) => Promise<void>;
   /**
    * The warnings so far, each once, such as of a result that JSON changes or a missing `await`. They also go to stderr.
    *
