@@ -1,9 +1,11 @@
 import { Option, type Command } from 'commander';
+import type { CheckFlags } from './check.js';
 import { dbOption } from './existing-store.js';
 import type { LogFlags } from './log.js';
 import { nonEmpty } from './options.js';
 import { addPartFlags } from './part-flags.js';
 import type { RunFlags } from './run.js';
+import { UsageError } from './usage-error.js';
 
 const FILE = 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent';
 
@@ -32,5 +34,12 @@ export function addRunningCommands(program: Command): void {
     .command('check')
     .description('report the mistakes in workflows and agents, and send nothing')
     .argument('<file...>', FILE)
-    .action(async (files: string[]) => (await import('./check.js')).check(files));
+    .option('--replay', "also replay the store's unfinished tasks against the files, running no step")
+    .addOption(dbOption())
+    .action(async (files: string[], flags: CheckFlags, command: Command) => {
+      if (!flags.replay && command.getOptionValueSource('db') === 'cli') {
+        throw new UsageError('--db names the store whose tasks are replayed. Add --replay.');
+      }
+      return (await import('./check.js')).check(files, flags);
+    });
 }

@@ -15,13 +15,12 @@ import { pausedByCode } from '../store/paused-tasks.js';
 import { PollTimer } from '../util/poll-timer.js';
 import { versionOf } from './agent-registry.js';
 import { checkReplay, loadReplayLog } from './check-replay.js';
+import { BATCH, batchesOf } from './replay-batches.js';
 import { resumeTask } from './resume.js';
 import type { RuntimeServices } from './services.js';
 
 /** Each scan goes this far back, because a pause is committed after its time is taken, and by another node's clock. */
 const OVERLAP_MS = 10_000;
-/** How much is replayed at once. A larger task is replayed alone. */
-const BATCH = { tasks: 100, bytes: 4 * 1024 * 1024 };
 
 export class Healer {
   private readonly timer: PollTimer;
@@ -116,17 +115,4 @@ export class Healer {
     this.resumedHere.set(task.id, true);
     return 'task' in (await resumeTask(store, task, undefined, feed));
   }
-}
-
-function* batchesOf(tasks: TaskRecord[]): Iterable<TaskRecord[]> {
-  let [batch, bytes]: [TaskRecord[], number] = [[], 0];
-  for (const task of tasks) {
-    if (batch.length > 0 && (batch.length === BATCH.tasks || bytes + task.bytes > BATCH.bytes)) {
-      yield batch;
-      [batch, bytes] = [[], 0];
-    }
-    batch.push(task);
-    bytes += task.bytes;
-  }
-  if (batch.length > 0) yield batch;
 }
