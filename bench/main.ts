@@ -18,6 +18,7 @@ import { kafka } from './scenarios/kafka.js';
 import { latency } from './scenarios/latency.js';
 import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
+import { replayCheck } from './scenarios/replay-check.js';
 import { replies } from './scenarios/replies.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
@@ -46,6 +47,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     endless,
     console: webConsole,
     scrape,
+    check: replayCheck,
   },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
