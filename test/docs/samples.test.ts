@@ -61,6 +61,7 @@ test('the code compiles', async () => {
 test.each([
   ['await serve({ agents: [echo]', /^http:\/\/127\.0\.0\.1:\d+ .*agent-card\.json\n$/],
   ['testAgent(reminder', /^$/],
+  ['agent.deploy(v2, v1)', /^$/],
 ])('the program with "%s" runs', async (mark, output) => {
   const { name, code } = programs.find((sample) => sample.code.includes(mark));
   expect((await node(save(`${name}.mjs`, code))).stdout).toMatch(output);
