@@ -6,6 +6,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { printable } from '../util/printable.js';
+import { addAdminCommand } from './admin/index.js';
 import { addCallingCommands } from './calling/commands.js';
 import { addDeliveriesCommand } from './deliveries.js';
 import { addFindCommand } from './find-command.js';
@@ -18,7 +19,7 @@ const { version, description } = createRequire(import.meta.url)('../../package.j
   description: string;
 };
 
-export function createProgram(): Command {
+export async function createProgram(): Promise<Command> {
   const program = new Command('baton')
     .description(description)
     .version(version, '-v, --version')
@@ -29,6 +30,7 @@ export function createProgram(): Command {
 
   addServingCommands(program);
   addRunningCommands(program);
+  await addAdminCommand(program);
   addDeliveriesCommand(program);
   addMaintenanceCommands(program);
   addCallingCommands(program);

@@ -10,7 +10,7 @@ import { UsageError } from './usage-error.js';
 const EXIT = { failure: 1, usage: 2 };
 
 try {
-  await createProgram().parseAsync();
+  await (await createProgram()).parseAsync();
 } catch (error) {
   // Commander has printed its own message by now.
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : EXIT.usage);

@@ -19,6 +19,8 @@ export function adminQueriesContract(emptyDb) {
   const create = async (fields?) => (await store.create(newTask(fields))).task;
   const many = (length, fields) => Promise.all(Array.from({ length }, (_, index) => create(fields(index))));
   const end = (task, state = COMPLETED) => store.write(task.id, { kind: 'end', entries: [{ type: 'ended', state }] });
+  const pause = (task, code) =>
+    store.write(task.id, { kind: 'pause', entry: { type: 'paused', cause: 'error', reason: 'No.', code } });
   const ask = async (task) =>
     (await store.write(task.id, { kind: 'append', epoch: task.epoch, after: task.seq, entries: [question] })).task;
   const release = (task, dueAt, why = 'parked') =>
@@ -68,16 +70,22 @@ export function adminQueriesContract(emptyDb) {
           owner: index % 5 ? 'heavy' : `"${batch} ${index}`,
           contextId: index % 10 === 3 ? `small ${index}` : 'long',
           correlationId: 'all',
+          version: index % 50 === 7 ? 2 : 1,
         }))),
       );
     }
     now += 10_000;
-    await many(5001, () => ({ correlationId: 'all' }));
+    const recent = await many(5001, () => ({ correlationId: 'all' }));
+    await Promise.all(
+      [...old.splice(40, 30), ...recent.slice(0, 3)].map((task, index) => pause(task, `c${index % 2}`)),
+    );
     // The oldest end last, so that the order of statuses is not that of keys.
     for (const tasks of [old.slice(6000), old.slice(100, 6000), old.slice(0, 100)]) {
       now += 10_000;
       await Promise.all(tasks.map((task, index) => end(task, index % 199 ? COMPLETED : FAILED)));
     }
+
+    await store.write(old[199].id, { kind: 'retried', as: 'r' });
 
     const all = (await store.correlated('all')).reverse();
     const searches = [{}, { agent: 'old' }, { agent: 'rare' }, { contextId: 'long' }, { contextId: 'small 13' }]
@@ -88,16 +96,30 @@ export function adminQueriesContract(emptyDb) {
       { agent: 'a', until: 131_000 },
       { states: [SUBMITTED] },
       { contextId: 'long', states: [SUBMITTED, FAILED] },
+      { owner: 'heavy' },
+      { owner: '"3 5', agent: 'old' },
+      { owner: '"3 5', contextId: 'long' },
+      { version: 2 },
+      { version: 2, owner: 'heavy', states: [COMPLETED], until: 121_000 },
+      { paused: true },
+      { paused: true, code: 'c1', agent: 'old' },
+      { paused: false, agent: 'old', until: 11_000 },
+      { code: 'c0' },
+      { code: 'c0', states: [COMPLETED] },
+      { retried: true },
+      { retried: false, states: [FAILED] },
     ]) {
-      const { agent, contextId, states, since = 0, until = Infinity } = search;
+      const { states, since = 0, until = Infinity, ...equal } = search;
       const expected = all
-        .filter((task) => task.agent === (agent ?? task.agent) && task.contextId === (contextId ?? task.contextId))
+        .map((task) => ({ ...task, paused: task.pause !== null, retried: task.retriedAs !== null }))
+        .filter((task) => Object.entries(equal).every(([key, value]) => task[key] === value))
         .filter(
           ({ state, createdAt }) => (states?.includes(state) ?? true) && createdAt >= since && createdAt <= until,
         );
       const page = await queries.search({ ...search, limit: 20 });
       const rest = page.next === undefined ? [] : await found({ ...search, before: page.next, limit: 20 });
       expect([...ids(page.tasks), ...rest], JSON.stringify(search)).toEqual(ids(expected.slice(0, 40)));
+      expect(await queries.count(search), JSON.stringify(search)).toBe(expected.length);
     }
 
     const steps = await queries.activity({ from: 21_000, to: 999_000, step: 1_000_000 });
@@ -142,6 +164,16 @@ export function adminQueriesContract(emptyDb) {
       { id: 'n', tasks: 2 },
     ]);
     expect(nodes[0].expiresAt).toBeGreaterThanOrEqual(joinedAt + 59_999);
+  });
+
+  test('the live versions are the highest among the nodes whose lease has not expired', async () => {
+    const lease = (node, duration, agents) => store.acquireLease(node, duration, new Map(Object.entries(agents)));
+    await Promise.all([
+      lease('m', 60_000, { a: 10 }),
+      lease('n', 60_000, { a: 2, b: 0 }),
+      lease('late', -1000, { a: 11, c: 1 }),
+    ]);
+    expect(Object.fromEntries(await queries.liveVersions())).toEqual({ a: 10, b: 0 });
   });
 
   test('waiting outbox entries are those that are claimed or due, and not those that are failing or idle', async () => {

@@ -6,16 +6,26 @@
  * SQLite and PostgreSQL run the same SQL. A query is many short statements, so its answer is not one snapshot.
  */
 import type { TaskState } from '../../protocol/types.js';
-import type { TaskRecord } from '../../store/contract.js';
+import type { AgentVersions, TaskRecord } from '../../store/contract.js';
 import type { OutboxEntry } from '../../store/outbox.js';
 
-export interface Search {
+export interface TaskFilter {
   agent?: string | undefined;
+  owner?: string | undefined;
   states?: readonly TaskState[] | undefined;
   contextId?: string | undefined;
+  version?: number | undefined;
+  /** The code of a failure, a rejection or a pause. */
+  code?: string | undefined;
+  paused?: boolean | undefined;
+  /** Whether the task has a retry. */
+  retried?: boolean | undefined;
   /** `since` and `until` are inclusive bounds on `createdAt`. */
   since?: number | undefined;
   until?: number | undefined;
+}
+
+export interface Search extends TaskFilter {
   /** The `next` of the previous page. */
   before?: number | undefined;
   limit: number;
@@ -65,6 +75,9 @@ export interface AdminQueries {
   agents(): Promise<string[]>;
   /** Finds one page of the tasks that match, newest first. */
   search(search: Search): Promise<SearchPage>;
+  count(filter: TaskFilter): Promise<number>;
+  /** The highest version of each agent that a node with an unexpired lease runs. */
+  liveVersions(): Promise<AgentVersions>;
   /** Lists the first `limit` tasks of a run, in the order of `Store.correlated`. */
   run(id: string, limit: number): Promise<TaskRecord[]>;
   /** Counts tasks for each interval of a period, keyed by the interval's start. Empty intervals are left out. */

@@ -3,27 +3,20 @@
  * turns the time bounds into a range of keys (the newest task has the highest), and then tries three plans in order:
  *
  * 1. If only unusual states are wanted (failed, cancelled, rejected or asking), it reads their partial index, which is
- *    in key order within each state. With a filter on agent or context too, it does so only if such tasks are few.
+ *    in key order within each state. With another filter too, it does so only if such tasks are few.
  * 2. It scans the newest `SCAN_LIMIT_ROWS` keys. That fills the page for any filter that many tasks pass.
  * 3. It searches the older tasks through an index by agent and owner, a batch of owners at a time. It uses the index by
  *    context if a context is wanted, unless the context is large and the states are rare. Otherwise it uses the index
- *    by state and status time.
+ *    by state and status time. Paused tasks have an index of their own, which it reads instead.
  *
  * Each statement's rows are merged into one list of the newest matches. Once that list fills a page, its oldest row is
  * a cutoff: later statements skip everything older.
  */
 import type { Dialect } from '../../store/dialect.js';
-import { STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../../store/rows.js';
+import { STATE_CODES, TASK_COLUMNS, toRecord, type TaskRow } from '../../store/rows.js';
 import type { Search, SearchPage } from './contract.js';
-import {
-  fromOwnerIndex,
-  fullKeyRange,
-  keyAt,
-  ownerBatches,
-  UNINDEXED_KEY,
-  type KeyRange,
-  type OwnerBatch,
-} from './time-index.js';
+import { filterSql, inBounds, keysOf, PAUSED, type FilterSql } from './filter.js';
+import { fromOwnerIndex, ownerBatches, UNINDEXED_KEY, type KeyRange, type OwnerBatch } from './time-index.js';
 
 /** A statement can scan or sort this many rows in a few milliseconds. */
 const SCAN_LIMIT_ROWS = 5000;
@@ -34,18 +27,16 @@ const CLOCK_SKEW_MS = 5000;
 const isUnusual = (code: number): boolean => code > STATE_CODES.TASK_STATE_COMPLETED;
 
 export async function searchTasks(db: Dialect, search: Search): Promise<SearchPage> {
-  const { since, until, before = Infinity, limit } = search;
-  const all = await fullKeyRange(db);
-  const low = since === undefined ? all.low : await keyAt(db, since, all);
-  const high = Math.min(before, until === undefined ? all.high : await keyAt(db, until + 1, all));
-  const rows = await new TaskSearch(db, search, { low, high }).rows();
+  const { before = Infinity, limit } = search;
+  const { low, high } = await keysOf(db, search);
+  const rows = await new TaskSearch(db, search, { low, high: Math.min(before, high) }).rows();
   return { tasks: rows.slice(0, limit).map(toRecord), next: rows.length > limit ? rows[limit - 1]?.key : undefined };
 }
 
 class TaskSearch {
   /** The named parameters of every statement. `low` and `high` close in as the search goes on. */
-  private readonly values: KeyRange & { agent: string | undefined; context: string | undefined; wanted: number };
-  private readonly codes: number[];
+  private readonly values: KeyRange & FilterSql['values'] & { wanted: number };
+  private readonly filter: FilterSql;
   /** The newest matches so far, by falling key. */
   private newest: TaskRow[] = [];
 
@@ -54,29 +45,29 @@ class TaskSearch {
     private readonly search: Search,
     keys: KeyRange,
   ) {
-    const { agent, contextId, states, limit } = search;
-    const [name, context] = [agent, contextId].map((text) => text && toColumn(text));
+    this.filter = filterSql(search);
     // Reading one row more than a page shows whether there is a next page.
-    this.values = { ...keys, agent: name, context, wanted: limit + 1 };
-    this.codes = states?.map((state) => STATE_CODES[state]) ?? Object.values(STATE_CODES);
+    this.values = { ...keys, ...this.filter.values, wanted: search.limit + 1 };
   }
 
   async rows(): Promise<TaskRow[]> {
-    const { agent, context, low, high } = this.values;
-    const byStateAlone = agent === undefined && context === undefined;
+    const { agent, owner, context, code, version, low, high } = this.values;
+    const byStateAlone = [agent, owner, context, code, version].every((value) => value === undefined);
+    if (this.filter.codes.length === 0) return [];
 
     // Plan 1: the index of unusual states.
     if (
-      this.codes.every(isUnusual) &&
+      this.filter.codes.every(isUnusual) &&
       (byStateAlone || (await this.countUpToLimit(`${this.fromUnusualIndex} AND ${this.inStates}`)) < SCAN_LIMIT_ROWS)
     ) {
-      for (const code of this.codes)
-        await this.collect(`${this.fromUnusualIndex} AND state = ${code} AND ${this.inBounds}`, 'key');
+      for (const state of this.filter.codes)
+        await this.collect(`${this.fromUnusualIndex} AND state = ${state} AND ${this.inBounds}`, 'key');
       return this.newest;
     }
 
     // Plan 2: the newest rows. With no filter every row matches, so the scan needs no limit.
-    const scanFrom = byStateAlone && !this.search.states ? low : Math.max(low, high - SCAN_LIMIT_ROWS);
+    const scanFrom =
+      byStateAlone && !this.search.states && !this.search.paused ? low : Math.max(low, high - SCAN_LIMIT_ROWS);
     await this.collect(`${this.db.table('tasks')} WHERE ${this.inStates} AND ${this.inBounds}`, 'key', {
       low: scanFrom,
     });
@@ -84,10 +75,13 @@ class TaskSearch {
 
     // Plan 3: the older rows, owner by owner.
     this.values.high = scanFrom;
-    if (context !== undefined && !(this.search.states && (await this.stateIsRarer(context)))) {
-      for await (const batch of ownerBatches(this.db, agent, context)) await this.collectByContext(batch);
+    if (this.search.paused) {
+      const from = `${this.db.table('tasks', 'tasks_paused')} WHERE ${PAUSED} AND ${this.inStates} AND ${this.inBounds}`;
+      await this.collect(from, UNINDEXED_KEY);
+    } else if (context !== undefined && !(this.search.states && (await this.stateIsRarer(context)))) {
+      for await (const batch of ownerBatches(this.db, { agent, owner, context })) await this.collectByContext(batch);
     } else {
-      for await (const batch of ownerBatches(this.db, agent)) await this.collectByStatus(batch);
+      for await (const batch of ownerBatches(this.db, { agent, owner })) await this.collectByStatus(batch);
     }
     return this.newest;
   }
@@ -98,7 +92,7 @@ class TaskSearch {
   }
 
   private get inStates(): string {
-    return `state IN (${this.codes.join()})`;
+    return `state IN (${this.filter.codes.join()})`;
   }
 
   private get inContext(): string {
@@ -106,8 +100,7 @@ class TaskSearch {
   }
 
   private get inBounds(): string {
-    const agent = this.values.agent === undefined ? '' : 'AND agent = :agent';
-    return `key >= :low AND key < :high ${agent} ${this.inContext}`;
+    return `${inBounds(this.filter)} ${this.filter.others}`;
   }
 
   private get fromUnusualIndex(): string {
@@ -126,8 +119,9 @@ class TaskSearch {
    */
   private async stateIsRarer(context: string): Promise<boolean> {
     if ((await this.countUpToLimit(`${fromOwnerIndex(this.db, context)} TRUE`)) < SCAN_LIMIT_ROWS) return false;
+    const { agent, owner } = this.values;
     let total = 0;
-    for await (const batch of ownerBatches(this.db, this.values.agent)) {
+    for await (const batch of ownerBatches(this.db, { agent, owner })) {
       total += await this.countUpToLimit(`${this.fromEachOwner(undefined)} AND ${this.inStates}`, batch);
       if (total >= SCAN_LIMIT_ROWS) return false;
     }
@@ -144,7 +138,7 @@ class TaskSearch {
    */
   private async collectByContext(batch: OwnerBatch): Promise<void> {
     const { context } = this.values;
-    const matching = `${this.inStates} AND tasks.key >= :low AND tasks.key < :high`;
+    const matching = `${this.inStates} AND tasks.key >= :low AND tasks.key < :high ${this.filter.others}`;
     const pivot = await this.highestPageEnd(
       `SELECT tasks.key FROM ${fromOwnerIndex(this.db, context)} agent = :agent AND owner = value AND ${matching} ORDER BY tasks.key DESC`,
       batch,
@@ -161,20 +155,21 @@ class TaskSearch {
    */
   private async collectByStatus(batch: OwnerBatch): Promise<void> {
     const floor = (): number => Math.max(this.search.since ?? 0, this.cutoff?.created_at ?? 0) - CLOCK_SKEW_MS;
-    const matching = `status_at >= :floor AND ${UNINDEXED_KEY} >= :low AND ${UNINDEXED_KEY} < :high ${this.inContext}`;
+    const matching = `status_at >= :floor AND ${UNINDEXED_KEY} >= :low AND ${UNINDEXED_KEY} < :high
+      ${this.inContext} ${this.filter.others}`;
     const from = `${this.fromEachOwner(undefined)} AND ${this.inStates} AND ${matching}`;
     const total = await this.countUpToLimit(from, { ...batch, floor: floor() });
     if (total === 0) return;
     // If too many tasks match to sort them all, first fill a page from the tasks with the latest statuses. That sets
     // a cutoff, which raises the floor and so rules out nearly all the rest.
-    for (const code of total < SCAN_LIMIT_ROWS ? [] : this.codes) {
+    for (const state of total < SCAN_LIMIT_ROWS ? [] : this.filter.codes) {
       const pivot = await this.highestPageEnd(
-        `SELECT status_at FROM ${fromOwnerIndex(this.db, undefined)} agent = :agent AND owner = value AND state = :code
+        `SELECT status_at FROM ${fromOwnerIndex(this.db, undefined)} agent = :agent AND owner = value AND state = :state
          AND ${matching} ORDER BY status_at DESC`,
-        { ...batch, code, floor: floor() },
+        { ...batch, state, floor: floor() },
       );
       if (pivot !== undefined)
-        await this.collect(`${from} AND state = :code`, UNINDEXED_KEY, { ...batch, code, floor: pivot });
+        await this.collect(`${from} AND state = :state`, UNINDEXED_KEY, { ...batch, state, floor: pivot });
     }
     await this.collect(from, UNINDEXED_KEY, { ...batch, floor: floor() });
   }

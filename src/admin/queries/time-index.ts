@@ -34,13 +34,20 @@ export async function agentNames(db: Dialect, context?: string): Promise<string[
 }
 
 /** Lists the owners of one agent, or of every agent, in batches. It uses a skip scan, as `agentNames` does. */
-export async function* ownerBatches(db: Dialect, onlyAgent?: string, context?: string): AsyncIterable<OwnerBatch> {
+export async function* ownerBatches(
+  db: Dialect,
+  { agent: onlyAgent, owner, context }: Partial<Record<'agent' | 'owner' | 'context', string | undefined>> = {},
+): AsyncIterable<OwnerBatch> {
   const next = (bound: string): string =>
     `(SELECT min(owner) FROM ${fromOwnerIndex(db, context)} agent = :agent AND owner ${bound})`;
   const skipScan = `WITH RECURSIVE hops(name) AS (
       SELECT ${next('>= :first')} UNION ALL SELECT ${next('> name')} FROM hops WHERE name IS NOT NULL
     ) SELECT name FROM hops WHERE name IS NOT NULL LIMIT ${OWNERS_PER_BATCH + 1}`;
   for (const agent of onlyAgent === undefined ? await agentNames(db, context) : [onlyAgent]) {
+    if (owner !== undefined) {
+      yield { agent, owners: JSON.stringify([owner]) };
+      continue;
+    }
     for (let first: string | undefined = ''; first !== undefined;) {
       const rows: { name: string }[] = await db.rows(skipScan, { agent, context, first });
       const owners = rows.map(({ name }) => name);

@@ -1,0 +1,83 @@
+/** The filters that `list` and the bulk actions share, and the cursor with which they page through the matches. */
+import { z } from 'zod';
+import { expected, id, wholeNumber } from '../../protocol/fields.js';
+import { stateName, TASK_STATES } from '../../protocol/states.js';
+import type { TaskRecord } from '../../store/contract.js';
+import { toMilliseconds } from '../../util/duration.js';
+import type { TaskFilter } from '../queries/contract.js';
+import { adminQueries } from '../queries/queries.js';
+import type { AdminContext } from './operation.js';
+
+const DAY_MS = 86_400_000;
+const STATE_NAMES = [...TASK_STATES.map(stateName), 'paused'];
+const [DATE, DATE_TIME] = [z.iso.date(), z.iso.datetime({ offset: true })];
+
+/** A task's state as an operator sees it. A paused task is `paused` and nothing else, whatever its caller sees. */
+export const operatorState = z.enum(STATE_NAMES, expected(`one of ${STATE_NAMES.join(', ')}`));
+
+const TIME_FORMS = 'a time such as 2030-01-31T12:00:00Z, a date in UTC such as 2030-01-31, or an age such as 2h';
+const time = z.string(expected(TIME_FORMS)).refine((text) => !Number.isNaN(timeOf(text, 0)), `must be ${TIME_FORMS}`);
+
+export const FILTERS = {
+  agent: id.optional().describe("only this agent's tasks"),
+  state: operatorState.optional().describe(`only tasks in this state: ${STATE_NAMES.join(', ')}`),
+  caller: z
+    .string(expected('a string'))
+    .min(1, 'must not be empty')
+    .optional()
+    .describe("only this caller's tasks, such as key:billing"),
+  version: wholeNumber(0, Number.MAX_SAFE_INTEGER)
+    .optional()
+    .describe('only tasks of this version of their agent; 0 is an agent with none'),
+  code: id.optional().describe('only tasks that failed, were rejected or paused with this code'),
+  since: time.optional().describe(`only tasks created at or after ${TIME_FORMS}`),
+  until: time.optional().describe('only tasks created at or before this time, date or age'),
+};
+
+export type Filters = z.output<z.ZodObject<typeof FILTERS>>;
+
+/** A cursor is the key at which a page ended, and the time of the first page, from which every page counts an age. */
+export const cursor = z
+  .string(expected('a string'))
+  .regex(/^\d{1,15}-\d{1,15}$/, 'must be the cursor that an earlier page gave')
+  .optional()
+  .describe('carry on after the page that gave this cursor');
+
+export function toTaskFilter({ agent, state, caller, version, code, since, until }: Filters, now: number): TaskFilter {
+  const wholeDay = DATE.safeParse(until).success ? DAY_MS - 1 : 0;
+  return {
+    agent,
+    owner: caller,
+    states:
+      state === undefined || state === 'paused' ? undefined : TASK_STATES.filter((each) => stateName(each) === state),
+    paused: state === undefined ? undefined : state === 'paused',
+    version,
+    code,
+    since: since === undefined ? undefined : timeOf(since, now),
+    until: until === undefined ? undefined : timeOf(until, now) + wholeDay,
+  };
+}
+
+/**
+ * Finds one page of tasks, newest first. Later pages hold only older tasks, so a walk through them meets each task once,
+ * and meets none that was created after its first page.
+ */
+export async function findPage(
+  context: AdminContext,
+  filterAt: (now: number) => TaskFilter,
+  page: { cursor: string | undefined; limit: number },
+): Promise<{ tasks: TaskRecord[]; next: string | null }> {
+  const [before, now = context.now()] = page.cursor?.split('-').map(Number) ?? [];
+  const { tasks, next } = await adminQueries(context.reader).search({ ...filterAt(now), before, limit: page.limit });
+  return { tasks, next: next === undefined ? null : `${next}-${now}` };
+}
+
+/** Returns NaN for a text that has none of the `TIME_FORMS`. */
+function timeOf(text: string, now: number): number {
+  if (DATE.safeParse(text).success || DATE_TIME.safeParse(text).success) return Date.parse(text);
+  try {
+    return now - toMilliseconds(text, 'The age');
+  } catch {
+    return NaN;
+  }
+}

@@ -1,0 +1,19 @@
+/**
+ * The table of admin operations, from which `baton admin` is generated. Each takes JSON and gives JSON, and does a
+ * bounded amount of writing, so that it can be served as one request. A list or a bulk action is continued by a cursor.
+ *
+ * Begin with `operation.ts`, which says what a row is, and `action.ts`, which gives every action its id and filters.
+ */
+import { list } from './list.js';
+import type { AdminOperation } from './operation.js';
+import { retry } from './retry.js';
+import { show } from './show.js';
+import { cancel, pause, resume } from './unfinished-actions.js';
+
+export { mayWrite, type ActionBatch, type ActionCount, type ActionResult } from './action.js';
+export { DEFAULT_LIMIT } from './list.js';
+export { runOperation, type AdminContext, type AdminOperation } from './operation.js';
+export type { TaskDetail } from './show.js';
+export type { TaskSummary } from './task-summary.js';
+
+export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, pause, resume, cancel, retry];

@@ -1,0 +1,28 @@
+import { z } from 'zod';
+import { wholeNumber } from '../../protocol/fields.js';
+import { adminQueries } from '../queries/queries.js';
+import { cursor, FILTERS, findPage, toTaskFilter } from './filters.js';
+import { defineOperation } from './operation.js';
+import { taskSummary, toSummary } from './task-summary.js';
+
+export const DEFAULT_LIMIT = 100;
+/** A higher `limit` takes several pages. */
+const MAX_PAGE_SIZE = 1000;
+
+export const list = defineOperation({
+  name: 'list',
+  summary: 'list the tasks of every agent and caller, newest first',
+  access: 'read',
+  input: z.strictObject({
+    ...FILTERS,
+    limit: wholeNumber(1).optional().describe(`the most tasks to list (default: ${DEFAULT_LIMIT})`),
+    cursor,
+  }),
+  output: z.object({ items: z.array(taskSummary), next: z.string().nullable() }),
+  async run(context, input) {
+    const page = { cursor: input.cursor, limit: Math.min(input.limit ?? DEFAULT_LIMIT, MAX_PAGE_SIZE) };
+    const { tasks, next } = await findPage(context, (now) => toTaskFilter(input, now), page);
+    const live = await adminQueries(context.reader).liveVersions();
+    return { items: tasks.map((task) => toSummary(task, live)), next };
+  },
+});

@@ -1,0 +1,42 @@
+import type { z } from 'zod';
+import { check } from '../../protocol/fields.js';
+import type { Store, TaskRecord } from '../../store/contract.js';
+import { throwNotFound } from '../not-found.js';
+
+export interface AdminContext {
+  reader: Pick<Store, 'get' | 'read' | 'outbox' | 'dialect'>;
+  /** Inside a node this must be its commit feed, so that the node's followers and scheduler hear of each write. */
+  writer: Pick<Store, 'create' | 'write'>;
+  /** Who is acting, in the form of a caller's id. */
+  operator: string;
+  now(): number;
+}
+
+/** A row of the table of admin operations. Its input and its output are JSON. */
+export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
+  name: string;
+  summary: string;
+  /** Whether it only reads, or may change the store. */
+  access: 'read' | 'act';
+  /** Each field has a description, from which help is written. */
+  input: Input;
+  output: Output;
+  /** Takes input that has passed the schema. A refusal is a `ProtocolError`. */
+  run(context: AdminContext, input: z.output<Input>): Promise<z.output<Output>>;
+}
+
+/** Gives a row the types of its schemas. */
+export function defineOperation<Input extends z.ZodObject, Output extends z.ZodType>(
+  operation: AdminOperation<Input, Output>,
+): AdminOperation<Input, Output> {
+  return operation;
+}
+
+/** Checks the input, and runs the operation. */
+export async function runOperation(operation: AdminOperation, context: AdminContext, input: unknown): Promise<unknown> {
+  return operation.run(context, check(operation.input, input, 'input'));
+}
+
+export async function findTask({ reader }: AdminContext, id: string): Promise<TaskRecord> {
+  return (await reader.get(id)) ?? throwNotFound('task');
+}

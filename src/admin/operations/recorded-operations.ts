@@ -1,0 +1,103 @@
+/** Lists the durable operations that a task's log records, and finds the one that an operator names. */
+import { z } from 'zod';
+import { invalidParams } from '../../protocol/errors.js';
+import { isAsking, stateName } from '../../protocol/states.js';
+import type { ExchangeResult } from '../../store/call-entries.js';
+import type { TaskRecord } from '../../store/contract.js';
+import type { Entry, ResultEntry } from '../../store/entries.js';
+import { isoTime } from '../../util/clock.js';
+import { readLogPages } from '../log-pages.js';
+import { summarize, summarizeParts } from '../summaries.js';
+import type { AdminContext } from './operation.js';
+
+const MAX_CHOICES = 20;
+const TYPES = ['result', 'timer', 'attempt', 'question', 'answer', 'call', 'resumed'] as const;
+
+export const recordedOperation = z.object({
+  key: z.string(),
+  status: z.enum(['done', 'kept', 'failed', 'retrying', 'sleeping', 'asking', 'calling', 'resumed']),
+  detail: z.string().nullable().describe('the start of its error or its question, or whom it calls'),
+  until: z.iso.datetime().nullable().describe('when it wakes, is tried again or times out'),
+});
+
+export type RecordedOperation = z.output<typeof recordedOperation>;
+
+/** Lists them in the order of their first entries. A step has none until its first attempt ends. */
+export async function readOperations({ reader }: AdminContext, task: TaskRecord): Promise<RecordedOperation[]> {
+  const operations = new OperationFold();
+  for await (const page of readLogPages(reader, task.id, { through: task.seq, types: TYPES })) {
+    for (const { entry } of page) operations.add(entry);
+  }
+  return [...operations.byKey.values()];
+}
+
+/** Returns the key of the operation that `wanted` names: by its key, else by its name, else by a scope around it. */
+export function findOperationKey(operations: RecordedOperation[], wanted: string): string {
+  const keys = operations.map(({ key }) => key);
+  const tests = [
+    (key: string) => key === wanted,
+    (key: string) => namesOf(key).includes(wanted),
+    (key: string) => unescaped(key).startsWith(`${wanted}/`),
+  ];
+  const matches = tests.map((test) => keys.filter(test)).find(({ length }) => length > 0) ?? [];
+  const [only] = matches;
+  if (only !== undefined && matches.length === 1) return only;
+
+  const choices = only === undefined ? keys : matches;
+  const more = choices.length > MAX_CHOICES ? `, and ${choices.length - MAX_CHOICES} more` : '';
+  const advice =
+    keys.length === 0 ? 'It has recorded none' : `Choose from: ${choices.slice(0, MAX_CHOICES).join(', ')}${more}`;
+  const description = `names ${only === undefined ? 'no operation' : 'several operations'} of the task. ${advice}`;
+  throw invalidParams({ field: 'from', description });
+}
+
+/** `items/3/step:fetch#2` may be named `fetch`, `step:fetch`, `fetch#2` or `step:fetch#2`, each with or without its scope. */
+function namesOf(key: string): string[] {
+  const scope = key.slice(0, key.lastIndexOf('/') + 1);
+  const own = key.slice(scope.length);
+  return [own, own.slice(own.indexOf(':') + 1)]
+    .flatMap((name) => [name, name.replace(/#\d+$/, '')])
+    .flatMap((name) => [name, scope + name])
+    .map(unescaped);
+}
+
+function unescaped(key: string): string {
+  return key.replace(/%(25|2F|23)/g, decodeURIComponent);
+}
+
+class OperationFold {
+  readonly byKey = new Map<string, RecordedOperation>();
+  private question: string | undefined;
+
+  add(entry: Entry): void {
+    if (entry.type === 'result') this.addResult(entry);
+    else if (entry.type === 'timer') this.set(entry.op, 'sleeping', undefined, entry.until);
+    else if (entry.type === 'attempt') this.set(entry.op, 'retrying', entry.error.message, entry.until);
+    else if (entry.type === 'resumed') for (const op of entry.redo ?? []) this.set(op, 'resumed');
+    else if (entry.type === 'answer' && this.question !== undefined) this.set(this.question, 'done');
+    else if (entry.type === 'call' && entry.event === 'submit')
+      this.set(entry.op, 'calling', entry.recipient, entry.until);
+    else if (entry.type === 'question') {
+      this.question = entry.op;
+      this.set(entry.op, 'asking', summarizeParts(entry.message?.parts), entry.until);
+    }
+  }
+
+  private addResult({ op, value, error, kept }: ResultEntry): void {
+    const called = /(^|\/)call(:[^/]*)?#\d+/.test(op) && !op.endsWith('/own');
+    const state = called ? (value as ExchangeResult | undefined)?.task?.status.state : undefined;
+    if (error) this.set(op, 'failed', error.message);
+    else if (state && isAsking(state)) this.set(op, 'calling');
+    else if (state && state !== 'TASK_STATE_COMPLETED')
+      this.set(op, 'failed', `Its task ended as ${stateName(state)}.`);
+    else this.set(op, kept ? 'kept' : 'done');
+  }
+
+  /** The exchanges, questions and sleeps of a call have keys below its own, and count as that one operation. */
+  private set(op: string, status: RecordedOperation['status'], detail?: string, until?: number): void {
+    const key = /^[^#]*#\d+/.exec(op)?.[0] ?? op;
+    // The detail is copied, because a slice of a string keeps the whole string in memory.
+    const shortened = detail ? structuredClone(summarize(detail)) : null;
+    this.byKey.set(key, { key, status, detail: shortened, until: until === undefined ? null : isoTime(until) });
+  }
+}

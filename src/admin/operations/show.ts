@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import { id } from '../../protocol/fields.js';
+import { isAsking, isTerminal } from '../../protocol/states.js';
+import type { TaskRecord } from '../../store/contract.js';
+import type { AcceptedEntry, PausedEntry, StoredError } from '../../store/entries.js';
+import { stackTraceOf } from '../../timeline/annotations.js';
+import { isoTime } from '../../util/clock.js';
+import { readLogPages } from '../log-pages.js';
+import { throwNotFound } from '../not-found.js';
+import { summarizeParts } from '../summaries.js';
+import { defineOperation, findTask, type AdminContext } from './operation.js';
+import { readOperations, recordedOperation, type RecordedOperation } from './recorded-operations.js';
+import { readSummary, taskSummary } from './task-summary.js';
+
+const taskDetail = taskSummary.extend({
+  correlationId: z.string(),
+  skill: z.string().nullable(),
+  message: z.string().describe("the start of its caller's message"),
+  deadline: z.iso.datetime().nullable(),
+  node: z.string().nullable().describe('the node that has claimed it'),
+  retryFrom: z.string().nullable().describe('the operation that this retry was told to do again'),
+  pausedBy: z.string().nullable().describe('the operator who paused it'),
+  reason: z.string().nullable().describe('why it is paused, or failed or was rejected'),
+  cause: z
+    .object({ name: z.string(), message: z.string(), stack: z.string() })
+    .nullable()
+    .describe('the error behind the reason, which its caller does not see'),
+  waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call'])),
+  operations: z.array(recordedOperation),
+});
+
+export type TaskDetail = z.output<typeof taskDetail>;
+
+export const show = defineOperation({
+  name: 'show',
+  summary: 'show a task: why it paused or failed, what it waits for, and its operations',
+  access: 'read',
+  input: z.strictObject({ id: id.describe("the task's id") }),
+  output: taskDetail,
+  async run(context, input) {
+    const task = await findTask(context, input.id);
+    const summary = await readSummary(context, task);
+    const accepted = await readAccepted(context, task.id);
+    const operations = await readOperations(context, task);
+    return {
+      ...summary,
+      correlationId: task.correlationId,
+      skill: accepted.skill ?? null,
+      message: summarizeParts(accepted.message.parts),
+      deadline: task.deadline === null ? null : isoTime(task.deadline),
+      node: task.node,
+      retryFrom: accepted.retry?.from ?? null,
+      ...(await readReason(context, task)),
+      waitsFor: waitsFor(task, operations, summary.noLiveNode, context.now()),
+      operations,
+    };
+  },
+});
+
+export async function readAccepted({ reader }: AdminContext, taskId: string): Promise<AcceptedEntry> {
+  const [first] = await reader.read(taskId, { through: 1 });
+  return (first?.entry as AcceptedEntry | undefined) ?? throwNotFound('task');
+}
+
+async function readReason(
+  { reader }: AdminContext,
+  task: TaskRecord,
+): Promise<Pick<TaskDetail, 'pausedBy' | 'reason' | 'cause'>> {
+  const types = ['paused', 'resumed', 'cause', 'ended'] as const;
+  const failed = task.state === 'TASK_STATE_FAILED' || task.state === 'TASK_STATE_REJECTED';
+  let pause: PausedEntry | undefined;
+  let cause: StoredError | undefined;
+  let closing: string | undefined;
+  for await (const page of readLogPages(reader, task.id, { through: task.seq, types })) {
+    for (const { entry } of page) {
+      if (entry.type === 'paused') pause ??= entry;
+      if (entry.type === 'resumed') pause = undefined;
+      if (entry.type === 'cause') cause = entry.error;
+      if (entry.type === 'ended' && failed) closing = entry.message?.parts.find(({ text }) => text)?.text;
+    }
+  }
+  // A task that was canceled or ran out of time while paused still shows the error that held it up.
+  const error = cause ?? pause?.error;
+  return {
+    pausedBy: (task.pause && pause?.by) ?? null,
+    reason: (task.pause ? pause?.reason : closing) ?? null,
+    cause: error ? { name: error.name, message: error.message, stack: stackTraceOf(error) } : null,
+  };
+}
+
+function waitsFor(
+  task: TaskRecord,
+  operations: RecordedOperation[],
+  noLiveNode: boolean,
+  now: number,
+): TaskDetail['waitsFor'] {
+  if (isTerminal(task.state)) return [];
+  const has = (...statuses: RecordedOperation['status'][]): boolean =>
+    operations.some(({ status }) => statuses.includes(status));
+  const waits = {
+    resume: task.pause !== null,
+    node: noLiveNode || (task.dueAt !== null && task.dueAt <= now),
+    answer: isAsking(task.state),
+    timer: has('sleeping', 'retrying'),
+    call: has('calling'),
+  };
+  return taskDetail.shape.waitsFor.element.options.filter((each) => waits[each]);
+}

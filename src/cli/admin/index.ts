@@ -1,0 +1,13 @@
+/**
+ * `baton admin`. Its commands and flags are generated from the table in `src/admin/operations/`, by `commands.ts`.
+ * `run.ts` calls an operation, page by page or batch by batch, and `text.ts` formats what it gives.
+ */
+import type { Command } from 'commander';
+
+export async function addAdminCommand(program: Command): Promise<void> {
+  const admin = program
+    .command('admin')
+    .description('list, inspect, pause, resume, cancel and retry the tasks in a store');
+  // The table brings its schemas with it, which would slow the start of every other command.
+  if (process.argv.includes('admin')) (await import('./commands.js')).addOperations(admin);
+}

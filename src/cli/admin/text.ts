@@ -1,0 +1,117 @@
+/** Formats the results of admin operations. A value that a caller or an agent chose cannot begin a line of its own. */
+import type { ActionResult, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
+import { printable } from '../../util/printable.js';
+import { oneLine } from '../terminal/screen.js';
+import { field, indented } from '../terminal/text.js';
+
+/** A longer value pushes the rest of its own row to the right, and does not widen the other rows. */
+const MAX_COLUMN_WIDTH = 40;
+
+const PAUSE_CAUSES = { operator: 'an operator', mismatch: 'code that does not fit its log', error: 'an error' };
+const WAITS = {
+  resume: 'a resume',
+  node: 'a node to run it',
+  answer: "its caller's answer",
+  timer: 'a timer',
+  call: 'another agent',
+};
+
+export function taskTable(tasks: TaskSummary[], { header }: { header: boolean }): string {
+  const rows = tasks.map((task) => [
+    task.id,
+    task.createdAt.replace(/\.\d+Z$/, 'Z'),
+    task.agent,
+    String(task.version),
+    task.state,
+    task.caller,
+    notesOn(task).join(', '),
+  ]);
+  // The header counts towards the widths of every page, so that the pages line up.
+  const lines = columns([['ID', 'CREATED', 'AGENT', 'VERSION', 'STATE', 'CALLER', 'NOTES'], ...rows]);
+  return lines.slice(header ? 0 : 1).join('');
+}
+
+function notesOn({ code, pauseCause, noLiveNode, retryOf, retriedAs }: TaskSummary): string[] {
+  return [
+    code ?? (pauseCause && `by ${PAUSE_CAUSES[pauseCause]}`),
+    noLiveNode && 'no live node can run it',
+    retryOf && 'a retry',
+    retriedAs && 'retried',
+  ].filter((note) => typeof note === 'string');
+}
+
+export function detailText(task: TaskDetail): string {
+  const { pauseCause, cause, operations } = task;
+  const fields = {
+    Task: task.id,
+    Agent: task.agent,
+    Version: task.version,
+    State: task.state,
+    'Paused by': task.pausedBy ?? (pauseCause && PAUSE_CAUSES[pauseCause]),
+    Code: task.code,
+    Reason: task.reason,
+    'Waits for': task.waitsFor.map((each) => WAITS[each]).join(', '),
+    Node: task.noLiveNode ? noLiveNodeText(task) : task.node,
+    Caller: task.caller,
+    Context: task.contextId,
+    Run: task.correlationId,
+    Skill: task.skill,
+    Message: task.message,
+    Created: task.createdAt,
+    Updated: task.statusAt,
+    Deadline: task.deadline,
+    'Retry of': task.retryOf,
+    'Retry from': task.retryFrom,
+    'Retried as': task.retriedAs,
+  };
+  const rows = operations.map(({ key, status, detail, until }) => [
+    `  ${key}`,
+    until ? `${status} until ${until}` : status,
+    detail ?? '',
+  ]);
+  return [
+    ...Object.entries(fields).map(([label, value]) => field(label, value ?? undefined)),
+    cause ? `\nCause:\n  ${indented(cause.stack)}\n` : '',
+    rows.length > 0 ? `\nOperations:\n${columns(rows).join('')}` : '',
+  ].join('');
+}
+
+export function actionText(action: string, task: ActionResult): string {
+  const { id, state, changed, retryOf } = task;
+  const warning = task.noLiveNode && state !== 'paused' ? `${oneLine(noLiveNodeText(task))}\n` : '';
+  if (action === 'retry') {
+    const outcome = changed ? `retried as ${id}.` : `already retried as ${id}, which is ${state}. Nothing changed.`;
+    return `Task ${String(retryOf)} was ${outcome}\n${warning}`;
+  }
+  return `Task ${id} ${changed ? `was ${pastTense(action)}.` : `is ${state}. Nothing changed.`}\n${warning}`;
+}
+
+function noLiveNodeText({ agent, version }: TaskSummary): string {
+  return `No live node can run it. Serve ${agent}${version > 0 ? ` at version ${version} or higher` : ''} on this store.`;
+}
+
+export function pastTense(verb: string): string {
+  return `${verb.replace(/e$/, '').replace(/(?<![aeiou])y$/, 'i')}ed`;
+}
+
+export function countOf(tasks: number): string {
+  return `${tasks} ${tasks === 1 ? 'task' : 'tasks'}`;
+}
+
+/** Lays rows out as lines with aligned columns. */
+function columns(rows: string[][]): string[] {
+  const cells = rows.map((row) => row.map((cell) => printable(oneLine(cell)).replaceAll('\t', ' ')));
+  const widths: number[] = [];
+  for (const row of cells) {
+    row.forEach(
+      ({ length }, index) => (widths[index] = Math.max(widths[index] ?? 0, Math.min(length, MAX_COLUMN_WIDTH))),
+    );
+  }
+  return cells.map(
+    (row) =>
+      `${row
+        .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+        .join('  ')
+        .trimEnd()}\n`,
+  );
+}
