@@ -4,7 +4,7 @@ import type { Logged } from '../store/entries.js';
 import { LOG_PAGE } from '../store/events.js';
 
 /** Reads a log one page for each turn of the event loop, so that a long log does not block the server. */
-export async function* readLogPages(store: Pick<Store, 'read'>, id: string, range: LogRange): AsyncIterable<Logged[]> {
+export async function* readLogPages(store: Store, id: string, range: LogRange): AsyncIterable<Logged[]> {
   for (let { after = 0 } = range; after !== range.through;) {
     await nextTurn();
     const page = await store.read(id, { ...range, after, limit: LOG_PAGE });

@@ -4,7 +4,8 @@ import type { Store, TaskRecord } from '../../store/contract.js';
 import { throwNotFound } from '../not-found.js';
 
 export interface AdminContext {
-  reader: Pick<Store, 'get' | 'read' | 'outbox' | 'dialect'>;
+  /** It is only read. Every write goes to `writer`. */
+  reader: Store;
   /** Inside a node this must be its commit feed, so that the node's followers and scheduler hear of each write. */
   writer: Pick<Store, 'create' | 'write'>;
   /** Who is acting, in the form of a caller's id. */

@@ -1,6 +1,7 @@
 /** The actions on an unfinished task. None needs a claim, so each reaches running, parked and queued tasks alike. */
 import { ProtocolError } from '../../protocol/errors.js';
 import { isTerminal, stateName, TASK_STATES } from '../../protocol/states.js';
+import { resumeTask } from '../../runtime/resume.js';
 import type { Refusal, TaskRecord, Written } from '../../store/contract.js';
 import type { PausedEntry } from '../../store/entries.js';
 import { actionInput, defineAction, type Outcome } from './action.js';
@@ -32,13 +33,7 @@ export const resume = defineAction({
   input: actionInput,
   qualifies: () => ({ states, paused: true }),
   async apply(context, task) {
-    if (!task.pause) return { task, changed: false };
-    const entry = { type: 'resumed', by: context.operator } as const;
-    return outcomeOf(
-      context,
-      task.id,
-      await context.writer.write(task.id, { kind: 'resume', entry, pausedAt: task.pause.at }),
-    );
+    return outcomeOf(context, task.id, await resumeTask(context.reader, task, context.operator, context.writer));
   },
 });
 
