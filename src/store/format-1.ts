@@ -1,6 +1,7 @@
 /**
  * Reads a store of format 1 without migrating it. Each query is given common table expressions that have the names of
  * today's tables and the rows that the migration would leave, so no query needs a second version.
+ * A table or a column that is added to migration 2 needs a line here, and a test fails until it has one.
  */
 import { failureCode } from './changes.js';
 import type { Entry } from './entries.js';
@@ -9,11 +10,13 @@ import { STATE_CODES, toColumn } from './rows.js';
 /** The states whose closing message may have a code. */
 export const STATES_WITH_CODE = [STATE_CODES.TASK_STATE_FAILED, STATE_CODES.TASK_STATE_REJECTED];
 
-/**
- * The columns that migration 2 adds or renames, by table. `code` is the driver's SQL for the code in a task's last status.
- * A change to that migration needs the same change here.
- */
-export function addedColumns(code: string): Record<string, string> {
+/** The tables that migration 2 adds, with each column's type. They read as empty. */
+const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> = {
+  formats: { format: 'bigint', oldest_compatible: 'bigint' },
+};
+
+/** The columns that migration 2 adds or renames, by table. `code` is the driver's SQL for the code in a task's last status. */
+function addedColumns(code: string): Record<string, string> {
   return {
     tasks: `losses AS crash_count, CAST(0 AS bigint) AS agent_version, CAST(NULL AS text) AS retry_of,
       CAST(NULL AS text) AS paused, CAST(NULL AS bigint) AS paused_at, CAST(NULL AS bigint) AS paused_version,
@@ -23,10 +26,26 @@ export function addedColumns(code: string): Record<string, string> {
   };
 }
 
-/** Puts the tables of `schema`, with their added columns, in front of a query. Any other statement is left as it is. */
-export function withAddedColumns(query: string, schema: string, added: Record<string, string>): string {
-  const tables = Object.entries(added)
-    .map(([table, columns]) => `${table} AS NOT MATERIALIZED (SELECT *, ${columns} FROM ${schema}.${table})`)
+/** By table, the query that gives its rows in format 2. `source` is the SQL that names the table of format 1. */
+export type TableQueries = Record<string, (source: string) => string>;
+
+/** The queries for the tables that migration 2 adds or changes. */
+export function changedTables(code: string): TableQueries {
+  const queries: TableQueries = {};
+  for (const [table, columns] of Object.entries(addedColumns(code))) {
+    queries[table] = (source) => `SELECT *, ${columns} FROM ${source}`;
+  }
+  for (const [table, types] of Object.entries(ADDED_TABLES)) {
+    const columns = Object.entries(types).map(([name, type]) => `CAST(NULL AS ${type}) AS "${name}"`);
+    queries[table] = () => `SELECT ${columns.join()} WHERE FALSE`;
+  }
+  return queries;
+}
+
+/** Puts the changed tables of `schema` in front of a query. Any other statement is left as it is. */
+export function withChangedTables(query: string, schema: string, changed: TableQueries): string {
+  const tables = Object.entries(changed)
+    .map(([table, select]) => `${table} AS NOT MATERIALIZED (${select(`${schema}.${table}`)})`)
     .join();
   return query.replace(/^\s*(?:(WITH(?: RECURSIVE)?)\b|(?=SELECT\b))/, (_, own?: string) =>
     own ? `${own} ${tables},` : `WITH ${tables} `,

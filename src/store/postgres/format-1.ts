@@ -1,7 +1,7 @@
 /** PostgreSQL's part in reading and migrating a store of format 1. */
 import type { ClientBase } from 'pg';
 import { MAX_CODE_LENGTH } from '../changes.js';
-import { addedColumns, codeColumn, STATES_WITH_CODE, withAddedColumns } from '../format-1.js';
+import { changedTables, codeColumn, STATES_WITH_CODE, withChangedTables } from '../format-1.js';
 import type { Sql } from './database.js';
 
 /** A batch ends with the entry that takes it past either limit. */
@@ -39,8 +39,8 @@ const CODE = String.raw`(
     AND length(regexp_replace(part #>> '{data,code}', '\\(u....|.)', '_', 'g')) <= ${MAX_CODE_LENGTH} THEN part #>> '{data,code}' END
   FROM baton.log, json_array_elements(regexp_replace(body, '(\\["\\])|\\', '\\\\\1', 'g')::json #> '{message,parts}') AS part
   WHERE task = tasks.key AND log.seq = status_seq AND part -> 'data' IS NOT NULL LIMIT 1)`;
-const ADDED = addedColumns(CODE);
-const TABLE = new RegExp(String.raw`\bbaton\.(${Object.keys(ADDED).join('|')})\b`, 'g');
+const CHANGED = changedTables(CODE);
+const TABLE = new RegExp(String.raw`\bbaton\.(${Object.keys(CHANGED).join('|')})\b`, 'g');
 
 /** Runs queries that are written for today's format. A server may migrate the store while it is being read. */
 export function onFormat1(sql: Sql): Sql {
@@ -48,7 +48,7 @@ export function onFormat1(sql: Sql): Sql {
   return async <Row>(text: string, values?: unknown[]) => {
     if (migrated) return sql<Row>(text, values);
     try {
-      return await sql<Row>(withAddedColumns(text.replace(TABLE, '$1'), 'baton', ADDED), values);
+      return await sql<Row>(withChangedTables(text.replace(TABLE, '$1'), 'baton', CHANGED), values);
     } catch (error) {
       migrated = (await sql('SELECT FROM baton.format WHERE version > 1')).length > 0;
       if (!migrated) throw error;

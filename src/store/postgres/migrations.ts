@@ -106,7 +106,7 @@ const FORMAT_2 = `
 
 /**
  * The format is how many of these have run. Never edit one that was released. `../formats.ts` has the rules, and
- * `../format-1.ts` must know each column that the second one adds.
+ * `../format-1.ts` must know each table and column that the second one adds.
  */
 export const MIGRATIONS: readonly Migration<(client: ClientBase) => Promise<void>>[] = [
   { oldestCompatible: 1, sql: FORMAT_1 },

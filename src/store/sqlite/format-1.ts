@@ -1,12 +1,15 @@
 /** SQLite's part in reading and migrating a store of format 1. */
 import type { Database } from 'better-sqlite3';
-import { addedColumns, codeColumn, STATES_WITH_CODE, withAddedColumns } from '../format-1.js';
+import { changedTables, codeColumn, STATES_WITH_CODE, withChangedTables } from '../format-1.js';
 import { LOG_SPAN } from './log-span.js';
 import { statementCache, type Sql } from './statements.js';
 
 const CODE = `(SELECT code_column(body) FROM log WHERE position = tasks.key * ${LOG_SPAN} + status_seq)`;
-const ADDED = addedColumns(CODE);
-const HINTED_TABLE = new RegExp(String.raw`\b(${Object.keys(ADDED).join('|')}) (?:INDEXED BY (\w+)|NOT INDEXED)`, 'g');
+const CHANGED = changedTables(CODE);
+const HINTED_TABLE = new RegExp(
+  String.raw`\b(${Object.keys(CHANGED).join('|')}) (?:INDEXED BY (\w+)|NOT INDEXED)`,
+  'g',
+);
 
 export function backfillCodes(db: Database): void {
   db.function('code_column', codeColumn);
@@ -24,8 +27,10 @@ export function statementsFor(db: Database): Sql {
   db.function('code_column', codeColumn);
   const indexes = new Set(db.prepare("SELECT name FROM sqlite_schema WHERE type = 'index'").pluck().all());
   // Only a real table takes an index hint, so the hint moves into a subquery, which SQLite flattens.
-  const keepHint = (hinted: string, table: string, index?: string): string =>
-    index && !indexes.has(index) ? table : `(SELECT *, ${ADDED[table] as string} FROM main.${hinted}) AS ${table}`;
+  const keepHint = (hinted: string, table: string, index?: string): string => {
+    const select = CHANGED[table];
+    return !select || (index && !indexes.has(index)) ? table : `(${select(`main.${hinted}`)}) AS ${table}`;
+  };
   return (source) =>
-    sql(isFormat1() ? withAddedColumns(source.replace(HINTED_TABLE, keepHint), 'main', ADDED) : source);
+    sql(isFormat1() ? withChangedTables(source.replace(HINTED_TABLE, keepHint), 'main', CHANGED) : source);
 }

@@ -56,6 +56,9 @@ export function sqliteFixture(hosts?) {
     tasks,
     query,
     format: async () => (await query('PRAGMA user_version'))[0].user_version,
+    columns: () =>
+      query(`SELECT tables.name AS "table", columns.name AS "column"
+        FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns WHERE tables.type = 'table'`),
     inMilliseconds: (ms) => Date.now() + ms,
     entryAt: (key, seq) => `position = ${key * 2 ** 20 + seq}`,
     addFailed: async (key, body) => {
@@ -85,6 +88,9 @@ export async function postgresFixture(db, hosts?) {
     tasks,
     query,
     format: async () => (await query('TABLE format'))[0].version,
+    columns: () =>
+      query(`SELECT table_name AS "table", column_name AS "column" FROM information_schema.columns
+        WHERE table_schema = 'baton'`),
     inMilliseconds,
     entryAt: (key, seq) => `task = ${key} AND seq = ${seq}`,
     addFailed: async (key, body) => {

@@ -85,18 +85,16 @@ onBothFixtures('format 1', (restore) => {
     expect(await reader.get(task.id)).toEqual(task);
   });
 
-  test('shows a reader every column of format 2', async () => {
-    const { db } = await restore();
-    const columnsIn = ({ dialect }) =>
-      Promise.all(
-        ['tasks', 'cursors', 'nodes'].map(async (table) =>
-          Object.keys((await dialect.rows(`SELECT * FROM ${dialect.table(table)} LIMIT 1`))[0]),
-        ),
-      );
-    const shown = await columnsIn(await open(db, { readOnly: true }));
-    const writer = await open(db);
-    await writer.acquireLease('n', 1000);
-    expect(shown).toEqual((await columnsIn(writer)).map((columns) => expect.arrayContaining(columns)));
+  test('shows a reader every table and column of format 2', async () => {
+    const [migrated, unmigrated] = [await restore(), await restore()];
+    await open(migrated.db);
+    const { dialect } = await open(unmigrated.db, { readOnly: true });
+    const columns = await migrated.columns();
+    expect(columns).toContainEqual({ table: 'formats', column: 'oldest_compatible' });
+    for (const { table, column } of columns) {
+      const read = dialect.rows(`SELECT ${table}.${column} FROM ${dialect.table(table)} LIMIT 1`);
+      await expect(read, `src/store/format-1.ts needs ${table}.${column}`).resolves.toBeInstanceOf(Array);
+    }
   });
 
   test('a read-only store refuses writes, in either format', async () => {

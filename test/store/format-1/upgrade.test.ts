@@ -89,6 +89,7 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     await query(`UPDATE nodes SET expires_at = ${inMilliseconds(3_600_000)}`);
     const before = await contents(fixture);
     const run = (...args) => workspace.run([...args, '--db', db]);
+    const viewer = workspace.spawn(['console', '--port', '0', '--db', db]);
     const [log, deliveries, prune] = await Promise.all([
       run('log', tasks.calling.id),
       run('deliveries'),
@@ -97,11 +98,16 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     expect(log).toMatchObject({ code: 0, stdout: expect.stringContaining('called') });
     expect(deliveries).toMatchObject({ code: 0, stdout: expect.stringContaining(tasks.completed.id) });
     expect(prune).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*older Baton.*Stop every.*\n$/) });
+    const [address] = await viewer.printed(/http:\S+\/console\//);
+    const api = async (path) => (await fetch(`${address}api/${path}`)).json();
+    expect((await api('tasks')).tasks).toHaveLength(10);
+    expect((await api('overview')).nodes).toHaveLength(1);
     expect([await fixture.format(), await contents(fixture)]).toEqual([1, before]);
 
     await query('DELETE FROM nodes');
     expect(await run('prune', '--older-than', '0')).toMatchObject({ stdout: 'Deleted 3 finished tasks.\n' });
     expect(await fixture.format()).toBe(2);
+    expect((await api('tasks')).tasks).toHaveLength(7);
   });
 
   if (postgres) {
