@@ -2,6 +2,7 @@
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/store/index.js';
 import { pausedByCode } from '../../src/store/paused-tasks.js';
+import { readTask, readTaskAt, SMALL_BYTES } from '../../src/store/read-task.js';
 import { collect, userMessage } from '../support/rpc.js';
 import { newTask } from './new-task.js';
 
@@ -179,5 +180,17 @@ export function versionsContract(emptyDb) {
     expect(await other.get(retry.id)).toMatchObject({ retryOf: failed.id, retriedAs: null });
     const listed = await other.list({ agent: 'a', owner: 'o', state: 'TASK_STATE_FAILED', limit: 9 });
     expect(listed).toEqual({ tasks: [{ ...failed, retriedAs: retry.id }], total: 1 });
+  });
+
+  test.each([
+    ['small', 1],
+    ['large', SMALL_BYTES],
+  ])('a caller sees both ids on a %s retry that was retried', async (_, length) => {
+    const entry = { ...newTask().entry, message: userMessage('x'.repeat(length)), retry: { of: 'first' } };
+    const { id } = await append(await create({ node: 'n', entry }), ended('FAILED', 'internal'));
+    await store.write(id, { kind: 'retried', as: 'third' });
+    const record = await other.get(id);
+    for (const task of [await readTask(other, record, {}), await readTaskAt(other, record, record.seq, {})])
+      expect(task.metadata).toMatchObject({ retryOf: 'first', retriedAs: 'third' });
   });
 }

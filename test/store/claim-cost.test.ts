@@ -1,0 +1,73 @@
+/** An old node's claims, behind a backlog that only newer code may run. The cost is counted in rows read, not timed. */
+import { expect, onTestFinished, test } from 'vitest';
+import { openStore } from '../../src/store/index.js';
+import * as postgresClaims from '../../src/store/postgres/claims.js';
+import * as sqliteClaims from '../../src/store/sqlite/claims.js';
+import { openDatabase } from '../../src/store/sqlite/database.js';
+import { statementCache } from '../../src/store/sqlite/statements.js';
+import { POSTGRES, postgresForSuite } from '../support/postgres.js';
+import { requires } from '../support/requires.js';
+import { scratchPath } from '../support/scratch.js';
+import { connect } from './format-1/fixtures.js';
+import { newTask } from './new-task.js';
+
+const BACKLOG = 3000;
+const MAX_ROWS_READ = 30;
+
+/** Queues the backlog, and then one task that the node can run, which is therefore the last to be due. */
+async function queueBehindBacklog(db, version) {
+  let now = 1000;
+  const store = await openStore(db, { now: () => now });
+  await Promise.all(Array.from({ length: BACKLOG }, (_, n) => store.create(newTask({ version: 3 + (n % 50) }))));
+  now++;
+  const { task } = await store.create(newTask({ version: Math.max(version - 1, 0) }));
+  await store.close();
+  const request = { node: 'n', agents: ['a'], versions: new Map([['a', version]]), limit: 10, poison: true };
+  return { task, request };
+}
+
+test.each([0, 2])('on SQLite, a node of version %i reads no task of the backlog', async (version) => {
+  const path = scratchPath('baton.db');
+  const { task, request } = await queueBehindBacklog(path, version);
+  const db = await openDatabase(path);
+  onTestFinished(() => void db.close());
+  let rowsRead = 0;
+  // SQLite tests the conditions that an index covers first, and in order, so this one sees each row that a scan reads.
+  db.function('counted', (_) => ++rowsRead);
+  const prepare = statementCache(db);
+  const sql = (source) => prepare(source.replace('WHERE', 'WHERE counted(agent) AND'));
+
+  expect(sqliteClaims.upcomingWork(sql, request).dueAt).toBe(task.dueAt);
+  expect(sqliteClaims.claimTasks(sql, request, 2000)).toMatchObject([{ id: task.id }]);
+  expect(rowsRead).toBeGreaterThan(0);
+  expect(rowsRead).toBeLessThan(MAX_ROWS_READ);
+});
+
+requires(POSTGRES)('on PostgreSQL', () => {
+  const postgres = postgresForSuite();
+  const ROWS_READ = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS count FROM pg_class
+    WHERE relnamespace = 'baton'::regnamespace`;
+
+  test.each([0, 2])(
+    'a node of version %i reads no task of the backlog, with or without statistics',
+    async (version) => {
+      const db = await postgres.createDatabase();
+      const { task, request } = await queueBehindBacklog(db, version);
+      const client = await connect(db);
+      const sql = async (text, values?) => (await client.query(text, values)).rows;
+      const rowsRead = async () => (await sql(ROWS_READ))[0].count;
+
+      for (const analyzed of [false, true]) {
+        if (analyzed) await sql('ANALYZE');
+        await sql('BEGIN');
+        const before = await rowsRead();
+        expect(Number((await postgresClaims.upcomingWork(sql, request)).dueAt)).toBe(task.dueAt);
+        expect(await postgresClaims.claimTasks(sql, request, 'claim', 2000)).toMatchObject([{ id: task.id }]);
+        const read = (await rowsRead()) - before;
+        expect(read).toBeGreaterThan(0);
+        expect(read, `analyzed: ${analyzed}`).toBeLessThan(MAX_ROWS_READ);
+        await sql('ROLLBACK');
+      }
+    },
+  );
+});
