@@ -16,6 +16,7 @@ import { find } from './scenarios/find.js';
 import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
 import { latency } from './scenarios/latency.js';
+import { migration } from './scenarios/migration.js';
 import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
 import { replayCheck } from './scenarios/replay-check.js';
@@ -48,6 +49,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     console: webConsole,
     scrape,
     check: replayCheck,
+    migration,
   },
   'PostgreSQL and Kafka': { postgres, kafka },
   'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
