@@ -3,6 +3,7 @@ import { loadAgent, serve } from 'baton-a2a';
 import { describe, expect, onTestFinished } from 'vitest';
 import { Report } from '../../src/cli/check-replay/report.js';
 import { openStore } from '../../src/store/index.js';
+import { contents, onBothFixtures, SUBJECT } from '../store/format-1/fixtures.js';
 import { recordingLogger } from '../support/agents.js';
 import { POSTGRES, postgresForSuite } from '../support/postgres.js';
 import { ROOT, test } from '../support/process.js';
@@ -114,6 +115,28 @@ test("checks the tasks of a workflow's local worker", async ({ workspace }) => {
   const { stdout } = await workspace.run(['check', 'flow.yaml', '--replay']);
   expect(stdout).toContain('1 task of "refunds" at version 1 would not fit');
   expect(stdout).toContain('Checked 2 unfinished tasks: 1 would fit, 1 would not.');
+});
+
+test("checks a workflow's own steps", async ({ workspace }) => {
+  workspace.write('worker.js', agentFile({ body: '1' }));
+  workspace.write('flow.yaml', WORKFLOW);
+  const { ids } = await serveTasks(workspace, 'flow.yaml', ['a']);
+  workspace.write('flow.yaml', WORKFLOW.replace('id: refund', 'id: repay'));
+  const { code, stdout } = await workspace.run(['check', 'flow.yaml', '--replay']);
+  expect(stdout).toMatch(new RegExp(`1 task of "flow" would not fit:\n.*refund.*repay.*\n  ${ids[0]}\n`));
+  expect(code).toBe(1);
+});
+
+onBothFixtures('a store of format 1', (restore) => {
+  test('is checked, and not migrated', async ({ workspace }) => {
+    const fixture = await restore();
+    const before = await contents(fixture);
+    workspace.write('edited.ts', readFileSync(SUBJECT, 'utf8').replace('Well?', 'So?'));
+    const { code, stdout } = await workspace.run(['check', 'edited.ts', '--replay', '--db', fixture.db]);
+    expect(stdout).toContain(`  ${fixture.tasks.asking.id}\n\nChecked 6 unfinished tasks: 5 would fit, 1 would not.`);
+    expect([code, await fixture.format(), await contents(fixture)]).toEqual([1, 1, before]);
+    expect(existsSync(workspace.path('trace'))).toBe(false);
+  });
 });
 
 test('refuses a missing store, a broken file, and --db alone', async ({ workspace }) => {
