@@ -78,7 +78,9 @@ test("the tutorial's test passes on its agent, and fails once the charge is outs
   });
 });
 
-test.each(samples.filter(({ language }) => language === 'yaml'))('$name loads', async ({ name, code }) => {
+const batonFiles = samples.filter(({ language, code }) => language === 'yaml' && !code.startsWith('# Prometheus'));
+
+test.each(batonFiles)('$name loads', async ({ name, code }) => {
   for (const [variable] of code.matchAll(/\b[A-Z]+_[A-Z_]+\b/g)) vi.stubEnv(variable, 'a-secret-that-is-long-enough');
   const given = parse(code);
   if (!['steps', 'workers', 'capabilities', 'directory', 'embeddings'].some((key) => key in given)) {
