@@ -54,6 +54,7 @@ test('a wrong command says what to do, and changes nothing', async ({ workspace,
       /--version must be a whole.*--until must be a time/,
     ],
     [['list', '--state', 'stuck'], 2, /--state must be one of submitted, .*, paused/],
+    [['cancel', '--agent', 'b', '--agent', 'a', '--yes'], 2, /--agent.*only once/],
     [['retry', id], 1, 'is still submitted. Cancel it first'],
     [['show', 'typo'], 1, 'no such task'],
   ];

@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { z } from 'zod';
 import { ADMIN_OPERATIONS, mayWrite, runOperation, type AdminOperation } from '../../admin/operations/index.js';
 import { ProtocolError } from '../../protocol/errors.js';
@@ -18,7 +18,8 @@ export function addOperations(admin: Command): void {
       // The command goes through an action's batches by itself.
       if (name === 'cursor' && operation.access === 'act') continue;
       if (name === 'id') command.argument(inner === field ? '<id>' : '[id]', field.description);
-      else command.option(inner instanceof z.ZodBoolean ? `--${name}` : `--${name} <value>`, field.description);
+      else if (inner instanceof z.ZodBoolean) command.option(`--${name}`, field.description);
+      else command.option(`--${name} <value>`, field.description ?? '', onlyOnce);
     }
     command
       .addOption(dbOption())
@@ -29,6 +30,12 @@ export function addOperations(admin: Command): void {
         return runOnStore(operation, id === undefined ? input : { ...input, id }, db, output).catch(throwForTerminal);
       });
   }
+}
+
+/** Commander would keep the last value, and `--state failed --state canceled` would leave tasks out in silence. */
+function onlyOnce(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Give this flag only once.');
+  return value;
 }
 
 async function runOnStore(
