@@ -22,7 +22,7 @@ function addedColumns(code: string): Record<string, string> {
       CAST(NULL AS text) AS paused, CAST(NULL AS bigint) AS paused_at, CAST(NULL AS bigint) AS paused_version,
       CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as`,
     cursors: 'lane AS receiver',
-    nodes: "CAST('{}' AS text) AS agents",
+    nodes: 'CAST(NULL AS text) AS agents',
   };
 }
 

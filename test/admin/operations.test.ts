@@ -1,4 +1,4 @@
-/** The table of admin operations, on a store that no node serves. test/cli/admin.test.ts has the running servers. */
+/** The table of admin operations, on a store that no node serves. served.test.ts has the running servers. */
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { ADMIN_OPERATIONS, runOperation } from '../../src/admin/operations/index.js';

@@ -166,14 +166,16 @@ export function adminQueriesContract(emptyDb) {
     expect(nodes[0].expiresAt).toBeGreaterThanOrEqual(joinedAt + 59_999);
   });
 
-  test('the live versions are the highest among the nodes whose lease has not expired', async () => {
+  test('a task is runnable up to the highest version among the nodes whose lease has not expired', async () => {
     const lease = (node, duration, agents) => store.acquireLease(node, duration, new Map(Object.entries(agents)));
     await Promise.all([
       lease('m', 60_000, { a: 10 }),
       lease('n', 60_000, { a: 2, b: 0 }),
       lease('late', -1000, { a: 11, c: 1 }),
     ]);
-    expect(Object.fromEntries(await queries.liveVersions())).toEqual({ a: 10, b: 0 });
+    const runnable = await queries.runnable();
+    const versions = (agent) => [0, 1, 10, 11].filter((version) => runnable({ agent, version }));
+    expect(['a', 'b', 'c'].map(versions)).toEqual([[0, 1, 10], [0], []]);
   });
 
   test('waiting outbox entries are those that are claimed or due, and not those that are failing or idle', async () => {

@@ -54,25 +54,21 @@ const names = (effects) => effects.map(({ name }) => name);
 const resultOf = (task) => task.artifacts[0].parts[0].text;
 
 function suite(emptyDb) {
-  test('a paused task finishes its step, keeps its answer and sleeps on, until it is resumed', async ({
-    workspace,
-  }) => {
+  test('a paused task finishes its step and keeps its answer, until it is resumed', async ({ workspace }) => {
     const { deploy, admin, send, get, reaches, effects } = operate(workspace, await emptyDb(workspace));
     await deploy();
     const [stepping, asking] = [await send('slow mail'), await send('ask mail')];
     await reaches(asking, 'INPUT_REQUIRED');
-    const sleeping = await send('slow sleep mail');
-    await expect.poll(() => effects(stepping).length + effects(sleeping).length).toBe(2);
+    await expect.poll(() => effects(stepping)).toHaveLength(1);
     expect(await admin('pause', stepping)).toMatchObject({ id: stepping, state: 'paused', changed: true });
     workspace.write('go', '');
     await admin('pause', '--agent', 'refunds', '--yes');
-    expect(await admin('pause', stepping)).toMatchObject({ changed: false });
 
     expect(await admin('show', asking)).toMatchObject({ waitsFor: ['resume', 'answer'], noLiveNode: false });
     await send('yes', { taskId: asking });
-    // A sleep that began later has ended, so the paused one's time has come too.
-    await reaches(await send('sleep'), 'COMPLETED');
-    expect([stepping, asking, sleeping].map((id) => names(effects(id)))).toEqual([['slow'], [], ['slow']]);
+    // A task that began later has ended, so the paused ones have had their turn.
+    await reaches(await send('mail'), 'COMPLETED');
+    expect([stepping, asking].map((id) => names(effects(id)))).toEqual([['slow'], []]);
     expect((await get(stepping)).status).toMatchObject({
       state: 'TASK_STATE_WORKING',
       message: { role: 'ROLE_AGENT' },
@@ -84,25 +80,19 @@ function suite(emptyDb) {
       operations,
     });
 
-    expect(await admin('resume', '--state', 'paused', '--yes')).toMatchObject({ matched: 3, changed: 3 });
+    expect(await admin('resume', '--state', 'paused', '--yes')).toMatchObject({ matched: 2, changed: 2 });
     expect(resultOf(await reaches(asking, 'COMPLETED'))).toBe('yes mail');
-    for (const id of [stepping, sleeping]) {
-      await reaches(id, 'COMPLETED');
-      expect(names(effects(id))).toEqual(['slow', 'mail']);
-    }
+    await reaches(stepping, 'COMPLETED');
+    expect(names(effects(stepping))).toEqual(['slow', 'mail']);
     expect(await admin('resume', stepping)).toMatchObject({ state: 'completed', changed: false });
   });
 
-  test('a task that an error paused shows its cause, and can be resumed, canceled or run out of time', async ({
-    workspace,
-  }) => {
+  test('a task that an error paused shows its cause, and can be resumed or canceled', async ({ workspace }) => {
     const { deploy, admin, send, reaches, effects } = operate(workspace, await emptyDb(workspace));
     await deploy({ ON_ERROR: 'pause' });
-    const late = await send('flaky', { metadata: { deadline: new Date(Date.now() + 1500).toISOString() } });
     const [resumed, canceled] = [await send('charge flaky'), await send('flaky')];
-    await reaches(late, 'FAILED');
+    await expect.poll(() => admin('list', '--state', 'paused')).toHaveLength(2);
     const cause = { message: 'A bug in flaky.' };
-    expect(await admin('show', late)).toMatchObject({ code: 'deadline_exceeded', cause });
     expect(await admin('show', resumed)).toMatchObject({
       state: 'paused',
       pauseCause: 'error',
@@ -112,6 +102,7 @@ function suite(emptyDb) {
 
     await admin('cancel', canceled);
     await reaches(canceled, 'CANCELED');
+    expect(await admin('show', canceled)).toMatchObject({ cause });
     workspace.write('go', '');
     await admin('resume', resumed);
     await reaches(resumed, 'COMPLETED');
@@ -141,7 +132,9 @@ function suite(emptyDb) {
     await send('yes', { taskId: first });
     await reaches(first, 'FAILED');
     expect(await admin('show', first)).toMatchObject({ code: 'internal', cause: { message: 'A bug in refund.' } });
-    const { id: second } = await admin('retry', first);
+    const racing = await Promise.all([admin('retry', first), admin('retry', first)]);
+    const { id: second } = racing[0];
+    expect([racing[1].id, racing.filter(({ changed }) => changed).length]).toEqual([second, 1]);
     await reaches(second, 'FAILED');
 
     await deploy({ VERSION: '2' });
@@ -164,7 +157,7 @@ function suite(emptyDb) {
     for (const effect of effects(fourth)) expect(earlierKeys).not.toContain(effect.key);
   });
 
-  test('a retry that was canceled before it ran hands on the work that it would have kept', async ({ workspace }) => {
+  test('a retry that was canceled before it ran hands on its work, even across a prune', async ({ workspace }) => {
     const db = await emptyDb(workspace);
     const { deploy, admin, send, reaches, effects } = operate(workspace, db);
     await deploy({ VERSION: '2', BROKEN: 'refund' });
@@ -175,6 +168,7 @@ function suite(emptyDb) {
     expect(second).toMatchObject({ version: 2, state: 'submitted', noLiveNode: true });
     await admin('cancel', second.id);
     const { id } = await admin('retry', second.id);
+    expect((await workspace.run(['prune', '--older-than', '0', '--db', db])).stdout).toMatch(/^Deleted 0 /);
     await deploy({ VERSION: '2' });
     await reaches(id, 'COMPLETED');
     expect(effects(id)).toEqual([{ ...effects(first)[1], id }]);

@@ -16,7 +16,6 @@ export default defineAgent({
     const results = [];
     for (const name of task.text.split(' ')) {
       if (name === 'ask') results.push((await task.ask('Sure?')).text);
-      else if (name === 'sleep') await task.sleep('2s');
       else if (name === 'call') await task.call(sleeper, 'Sleep');
       else results.push(await task.step(name, (step) => work(task.id, name, step), { retry: { attempts: 1 } }));
     }

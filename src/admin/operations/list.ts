@@ -22,7 +22,7 @@ export const list = defineOperation({
   async run(context, input) {
     const page = { cursor: input.cursor, limit: Math.min(input.limit ?? DEFAULT_LIMIT, MAX_PAGE_SIZE) };
     const { tasks, next } = await findPage(context, (now) => toTaskFilter(input, now), page);
-    const live = await adminQueries(context.reader).liveVersions();
-    return { items: tasks.map((task) => toSummary(task, live)), next };
+    const runnable = await adminQueries(context.reader).runnable();
+    return { items: tasks.map((task) => toSummary(task, runnable)), next };
   },
 });

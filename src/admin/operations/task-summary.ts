@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isTerminal, stateName } from '../../protocol/states.js';
-import type { AgentVersions, TaskRecord } from '../../store/contract.js';
+import type { TaskRecord } from '../../store/contract.js';
 import { isoTime } from '../../util/clock.js';
+import type { Runnable } from '../queries/contract.js';
 import { adminQueries } from '../queries/queries.js';
 import { operatorState } from './filters.js';
 import type { AdminContext } from './operation.js';
@@ -25,7 +26,7 @@ export const taskSummary = z.object({
 
 export type TaskSummary = z.output<typeof taskSummary>;
 
-export function toSummary(task: TaskRecord, live: AgentVersions): TaskSummary {
+export function toSummary(task: TaskRecord, runnable: Runnable): TaskSummary {
   const { id, agent, version, state, owner, contextId, pause, code, retryOf, retriedAs } = task;
   return {
     id,
@@ -40,10 +41,10 @@ export function toSummary(task: TaskRecord, live: AgentVersions): TaskSummary {
     pauseCause: pause?.cause ?? null,
     retryOf,
     retriedAs,
-    noLiveNode: !isTerminal(state) && (live.get(agent) ?? -1) < version,
+    noLiveNode: !isTerminal(state) && !runnable(task),
   };
 }
 
 export async function readSummary({ reader }: AdminContext, task: TaskRecord): Promise<TaskSummary> {
-  return toSummary(task, await adminQueries(reader).liveVersions());
+  return toSummary(task, await adminQueries(reader).runnable());
 }

@@ -6,7 +6,7 @@
  * SQLite and PostgreSQL run the same SQL. A query is many short statements, so its answer is not one snapshot.
  */
 import type { TaskState } from '../../protocol/types.js';
-import type { AgentVersions, TaskRecord } from '../../store/contract.js';
+import type { TaskRecord } from '../../store/contract.js';
 import type { OutboxEntry } from '../../store/outbox.js';
 
 export interface TaskFilter {
@@ -70,14 +70,16 @@ export interface PendingEntry {
   entry: OutboxEntry;
 }
 
+/** Says whether a node with an unexpired lease runs this version of the agent, or a higher one. */
+export type Runnable = (task: Pick<TaskRecord, 'agent' | 'version'>) => boolean;
+
 export interface AdminQueries {
   /** Lists the names of all agents that have a task, in order. */
   agents(): Promise<string[]>;
   /** Finds one page of the tasks that match, newest first. */
   search(search: Search): Promise<SearchPage>;
   count(filter: TaskFilter): Promise<number>;
-  /** The highest version of each agent that a node with an unexpired lease runs. */
-  liveVersions(): Promise<AgentVersions>;
+  runnable(): Promise<Runnable>;
   /** Lists the first `limit` tasks of a run, in the order of `Store.correlated`. */
   run(id: string, limit: number): Promise<TaskRecord[]>;
   /** Counts tasks for each interval of a period, keyed by the interval's start. Empty intervals are left out. */

@@ -1,10 +1,11 @@
-import type { AgentVersions, Store, TaskRecord } from '../../store/contract.js';
+import type { Store, TaskRecord } from '../../store/contract.js';
 import type { Dialect } from '../../store/dialect.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../../store/outbox-rows.js';
 import { ASKING, SCHEDULED, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../../store/rows.js';
 import { countActivity } from './activity.js';
 import type { AdminQueries, PendingEntry, Workload } from './contract.js';
 import { countTasks } from './count.js';
+import { readRunnable } from './runnable.js';
 import { searchTasks } from './search.js';
 import { agentNames } from './time-index.js';
 
@@ -14,7 +15,7 @@ export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date
     agents: () => agentNames(db),
     search: (search) => searchTasks(db, search),
     count: (filter) => countTasks(db, filter),
-    liveVersions: () => liveVersions(db),
+    runnable: () => readRunnable(db),
     run: (id, limit) => runTasks(db, id, limit),
     activity: (period) => countActivity(db, period),
     asking: () => count(db, `${db.table('tasks', 'tasks_asking')} WHERE ${ASKING}`),
@@ -25,14 +26,6 @@ export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date
 
 async function count(db: Dialect, from: string): Promise<number> {
   return (await db.rows<{ total: number }>(`SELECT count(*) AS total FROM ${from}`))[0]?.total ?? 0;
-}
-
-async function liveVersions(db: Dialect): Promise<AgentVersions> {
-  const nodes = await db.rows<{ agents: string }>(
-    `SELECT agents FROM ${db.table('nodes')} WHERE ${db.leases.expiresAt} >= ${db.leases.now}`,
-  );
-  const served = nodes.flatMap(({ agents }) => Object.entries(JSON.parse(agents) as Record<string, number>));
-  return new Map(served.sort(([, a], [, b]) => a - b));
 }
 
 async function runTasks(db: Dialect, id: string, limit: number): Promise<TaskRecord[]> {

@@ -2,6 +2,7 @@
 import type { Dialect } from '../../store/dialect.js';
 import type { PauseCause } from '../../store/entries.js';
 import { UNFINISHED } from '../../store/rows.js';
+import { readRunnable } from './runnable.js';
 import { fromOwnerIndex, ownerBatches } from './time-index.js';
 
 export interface TaskCounts {
@@ -13,13 +14,13 @@ export interface TaskCounts {
 /** Groups that have no task are left out. */
 export async function countTasks(db: Dialect): Promise<TaskCounts> {
   const byAgent = await countByVersion(db);
-  const served = await servedVersions(db);
+  const runnable = await readRunnable(db);
   const unfinished = [...byAgent].flatMap(([agent, counts]) =>
     Array.from(counts, ([version, tasks]) => ({
       agent,
       version,
       tasks,
-      runnable: version <= (served.get(agent) ?? -1),
+      runnable: runnable({ agent, version }),
     })),
   );
   const paused = await db.rows<TaskCounts['paused'][number]>(
@@ -50,18 +51,4 @@ async function countByVersion(db: Dialect): Promise<Map<string, Map<number, numb
     }
   }
   return byAgent;
-}
-
-/** The highest version of each agent that a node with a lease runs. */
-async function servedVersions(db: Dialect): Promise<Map<string, number>> {
-  const { expiresAt, now } = db.leases;
-  const nodes = await db.rows<{ agents: string }>(
-    `SELECT agents FROM ${db.table('nodes')} WHERE ${expiresAt} >= ${now}`,
-  );
-  const served = new Map<string, number>();
-  for (const { agents } of nodes) {
-    for (const [agent, version] of Object.entries(JSON.parse(agents) as Record<string, number>))
-      served.set(agent, Math.max(served.get(agent) ?? 0, version));
-  }
-  return served;
 }

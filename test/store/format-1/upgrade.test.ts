@@ -90,11 +90,17 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     const before = await contents(fixture);
     const run = (...args) => workspace.run([...args, '--db', db]);
     const viewer = workspace.spawn(['console', '--port', '0', '--db', db]);
-    const [log, deliveries, prune] = await Promise.all([
+    const [list, show, count, log, deliveries, prune] = await Promise.all([
+      run('admin', 'list', '--code', 'card_declined', '-o', 'json'),
+      run('admin', 'show', tasks.asking.id, '-o', 'json'),
+      run('admin', 'retry', '--state', 'failed'),
       run('log', tasks.calling.id),
       run('deliveries'),
       run('prune', '--older-than', '0'),
     ]);
+    expect(JSON.parse(list.stdout)).toMatchObject([{ id: tasks.failed.id }]);
+    expect(JSON.parse(show.stdout)).toMatchObject({ waitsFor: ['answer'], noLiveNode: false });
+    expect(count.stdout).toContain('2 tasks would be retried');
     expect(log).toMatchObject({ code: 0, stdout: expect.stringContaining('called') });
     expect(deliveries).toMatchObject({ code: 0, stdout: expect.stringContaining(tasks.completed.id) });
     expect(prune).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*older Baton.*Stop every.*\n$/) });
