@@ -1,8 +1,11 @@
 import { CONSOLE_PATH } from '../server/admin/options.js';
 import { createConsole } from '../server/admin/routes.js';
+import { HttpError } from '../server/errors.js';
 import { listen } from '../server/http/listener.js';
 import { defaultLogger } from '../server/observe/default-logger.js';
 import { Shutdown } from '../server/shutdown.js';
+import type { Store } from '../store/contract.js';
+import { SetupError } from '../util/setup-error.js';
 import { existingDb, openExisting } from './existing-store.js';
 import { stopSignal } from './process-handlers.js';
 
@@ -19,10 +22,21 @@ export function openConsole({ db: given, port = 4300 }: ConsoleFlags): Promise<v
     shutdown.last(() => http.close());
     const store = await openExisting(db, { readOnly: true });
     shutdown.last(() => store.close());
-    http.answerWith(await createConsole({ store, db, served: new Map(), logger: await defaultLogger() }));
+    const withWritableStore = <T>(action: (store: Store) => Promise<T>): Promise<T> => write(db, action);
+    http.answerWith(
+      await createConsole({ store, withWritableStore, db, served: new Map(), logger: await defaultLogger() }),
+    );
     const stop = stopSignal();
     console.log(`The console is at ${http.url}${CONSOLE_PATH}/`);
     await stop;
     await shutdown.run();
   });
+}
+
+/** Opens the store for one action, as a command that writes would. So looking at an older store does not migrate it. */
+async function write<T>(db: string, action: (store: Store) => Promise<T>): Promise<T> {
+  const store = await openExisting(db).catch((error: unknown) => {
+    throw error instanceof SetupError ? new HttpError(409, 'UNSUPPORTED_OPERATION', error.message) : error;
+  });
+  return action(store).finally(() => store.close());
 }

@@ -87,6 +87,7 @@ function partsPath(taskId: string): string {
 
 function addApi(api: FastifyInstance, options: ConsoleOptions): void {
   const { store, db, served } = options;
+  const withWritableStore = options.withWritableStore ?? ((action) => action(store));
   const queries = adminQueries(store);
   const tasks = new Tasks({ store, served, partsPath }, queries);
   const runs = new Runs(store, queries, tasks);
@@ -119,7 +120,7 @@ function addApi(api: FastifyInstance, options: ConsoleOptions): void {
   api.get('/deliveries', () => listDeliveries(store, queries));
   api.post('/deliveries/retry', async ({ body }) => {
     const { taskId } = validate(z.strictObject({ taskId: z.string().optional() }), body);
-    return { retried: await retryDeliveries(store, taskId) };
+    return { retried: await withWritableStore((writable) => retryDeliveries(writable, taskId)) };
   });
   // Without this route, an unknown API path would get the page.
   api.get('/*', (_, reply) => reply.callNotFound());

@@ -90,10 +90,11 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     const before = await contents(fixture);
     const run = (...args) => workspace.run([...args, '--db', db]);
     const viewer = workspace.spawn(['console', '--port', '0', '--db', db]);
-    const [list, show, count, log, deliveries, prune] = await Promise.all([
+    const [list, show, count, check, log, deliveries, prune] = await Promise.all([
       run('admin', 'list', '--code', 'card_declined', '-o', 'json'),
       run('admin', 'show', tasks.asking.id, '-o', 'json'),
       run('admin', 'retry', '--state', 'failed'),
+      run('check', SUBJECT, '--replay'),
       run('log', tasks.calling.id),
       run('deliveries'),
       run('prune', '--older-than', '0'),
@@ -101,6 +102,7 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     expect(JSON.parse(list.stdout)).toMatchObject([{ id: tasks.failed.id }]);
     expect(JSON.parse(show.stdout)).toMatchObject({ waitsFor: ['answer'], noLiveNode: false });
     expect(count.stdout).toContain('2 tasks would be retried');
+    expect(check).toMatchObject({ code: 0, stdout: expect.stringContaining('Checked 6 unfinished tasks') });
     expect(log).toMatchObject({ code: 0, stdout: expect.stringContaining('called') });
     expect(deliveries).toMatchObject({ code: 0, stdout: expect.stringContaining(tasks.completed.id) });
     expect(prune).toMatchObject({ code: 1, stderr: expect.stringMatching(/^error: .*older Baton.*Stop every.*\n$/) });
@@ -108,12 +110,16 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     const api = async (path) => (await fetch(`${address}api/${path}`)).json();
     expect((await api('tasks')).tasks).toHaveLength(10);
     expect((await api('overview')).nodes).toHaveLength(1);
+    const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{}' };
+    const tryAgain = async () => (await fetch(`${address}api/deliveries/retry`, post)).json();
+    expect(await tryAgain()).toEqual({ message: expect.stringContaining('older Baton') });
     expect([await fixture.format(), await contents(fixture)]).toEqual([1, before]);
 
     await query('DELETE FROM nodes');
     expect(await run('prune', '--older-than', '0')).toMatchObject({ stdout: 'Deleted 3 finished tasks.\n' });
     expect(await fixture.format()).toBe(2);
     expect((await api('tasks')).tasks).toHaveLength(7);
+    expect(await tryAgain()).toEqual({ retried: 1 });
   });
 
   if (postgres) {
