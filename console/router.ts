@@ -1,6 +1,7 @@
 import { Observable, useObserved } from './observable.js';
 
-const BASE = '/console/';
+/** The console's path, such as `/a2a/console/`. The server may be below any prefix, and this script is in `assets/`. */
+const BASE = new URL(import.meta.url).pathname.replace(/assets\/[^/]*$/, '');
 const current = new Observable(new URL(location.href));
 
 /** The fields of a query string. `href` leaves out those that are empty. */
@@ -31,6 +32,9 @@ export function replace(path: string): void {
 
 /** Makes plain links between views work with no page load. */
 export function followLinks(): void {
+  // A browser resolves the icon's relative address again whenever the page's own changes.
+  const icon = document.querySelector<HTMLLinkElement>('link[rel=icon]');
+  icon?.setAttribute('href', icon.href);
   addEventListener('popstate', () => current.set(new URL(location.href)));
   addEventListener('click', (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;

@@ -16,7 +16,8 @@ const sizeLimit = {
 
 export default defineConfig({
   root: import.meta.dirname,
-  base: '/console/',
+  // The server may be below any path prefix.
+  base: './',
   logLevel: 'warn',
   plugins: [sizeLimit],
   build: {

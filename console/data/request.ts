@@ -20,6 +20,11 @@ export function api(segments: string[], query?: Query): string {
   return href(['api', ...segments], query);
 }
 
+/** Builds the URL of a route of the admin API, which is beside the console below the server's prefix. */
+export function adminApi(segments: string[], query?: Query): string {
+  return new URL(href(['..', 'admin', 'v1', ...segments], query), location.href).href;
+}
+
 export async function request<T>(path: string, { signal, ...init }: RequestInit = {}): Promise<T> {
   // The timeout catches a frozen server, which accepts the connection and never responds.
   const timeout = AbortSignal.timeout(TIMEOUT_MS);

@@ -1,6 +1,4 @@
 import type { RequestListener } from 'node:http';
-import { fileURLToPath } from 'node:url';
-import fastifyStatic from '@fastify/static';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { Problem } from '../../admin/api.js';
@@ -20,11 +18,9 @@ import { StoreUnavailable } from '../../store/unavailable.js';
 import { HttpError, httpStatusOf, toProtocolError } from '../errors.js';
 import { guardAll, guardApi } from './guard.js';
 import { CONSOLE_PATH, type ConsoleOptions } from './options.js';
+import { addPage } from './page.js';
 import { sendPart } from './send-part.js';
 import { validate } from './validate.js';
-
-/** The built page. This path goes through the package's root, so it works from both `src/` and `dist/`. */
-const PAGE_FOLDER = fileURLToPath(new URL('../../../dist/console/', import.meta.url));
 
 /** This replaces the store's own message, which is about a failed write, because the console mostly reads. */
 const STORE_UNAVAILABLE = 'The store is not answering: it may be down, or its disk may be full.';
@@ -68,15 +64,7 @@ export async function createConsole(options: ConsoleOptions): Promise<RequestLis
     },
     { prefix: `${CONSOLE_PATH}/api` },
   );
-  await app.register(fastifyStatic, {
-    root: `${PAGE_FOLDER}assets`,
-    prefix: `${CONSOLE_PATH}/assets/`,
-    // An asset's file name changes whenever its content does.
-    immutable: true,
-    maxAge: '1y',
-  });
-  for (const path of ['/', CONSOLE_PATH]) app.get(path, (_, reply) => reply.redirect(`${CONSOLE_PATH}/`));
-  app.get(`${CONSOLE_PATH}/*`, (_, reply) => reply.sendFile('index.html', PAGE_FOLDER, { cacheControl: false }));
+  await addPage(app);
   await app.ready();
   return (request, response) => app.routing(request, response);
 }

@@ -33,8 +33,8 @@ test('every view has the page, under a policy that loads nothing from elsewhere'
     'referrer-policy': 'no-referrer',
     'cache-control': 'no-store',
   });
-  expect((await send(`${consoleUrl}runs/a%2Fb.js?x=1`)).text).toBe(page.text);
-  const script = await send(url + /\/console\/assets\/[^"]+\.js/.exec(page.text)[0]);
+  expect((await send(`${consoleUrl}runs/a%2Fb.js?x=1`)).text).toBe(page.text.replaceAll('"assets/', '"../assets/'));
+  const script = await send(consoleUrl + /assets\/[^"]+\.js/.exec(page.text)[0]);
   expect(script).toMatchObject({ status: 200, headers: { 'cache-control': expect.stringContaining('immutable') } });
   expect((await send(`${consoleUrl}assets/gone.js`)).status).toBe(404);
   expect((await send(`${consoleUrl}assets/..%2F..%2Findex.js`)).status).toBeOneOf([403, 404]);

@@ -1,0 +1,29 @@
+/** Serves the console's built page. Every address in it is relative, so it works below any prefix that a proxy adds. */
+import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import fastifyStatic from '@fastify/static';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { CONSOLE_PATH } from './options.js';
+
+/** This path goes through the package's root, so it works from both `src/` and `dist/`. */
+const PAGE_FOLDER = fileURLToPath(new URL('../../../dist/console/', import.meta.url));
+
+export async function addPage(app: FastifyInstance): Promise<void> {
+  await app.register(fastifyStatic, {
+    root: `${PAGE_FOLDER}assets`,
+    prefix: `${CONSOLE_PATH}/assets/`,
+    // An asset's file name changes whenever its content does.
+    immutable: true,
+    maxAge: '1y',
+  });
+  for (const path of ['/', CONSOLE_PATH]) app.get(path, (_, reply) => reply.redirect(`${CONSOLE_PATH}/`));
+  app.get(`${CONSOLE_PATH}/*`, sendPage);
+}
+
+/** Answers a request for any of the console's views with the page, which picks the view by its own address. */
+export async function sendPage({ url }: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
+  const [path = ''] = url.slice(`${CONSOLE_PATH}/`.length).split('?');
+  const toConsole = '../'.repeat(path.split('/').length - 1);
+  const page = await readFile(`${PAGE_FOLDER}index.html`, 'utf8');
+  return reply.type('text/html; charset=utf-8').send(page.replaceAll('"./assets/', `"${toConsole}assets/`));
+}
