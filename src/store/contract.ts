@@ -13,6 +13,7 @@ import type { Dialect } from './dialect.js';
 import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResumedEntry } from './entries.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
+import type { SessionStore } from './sessions.js';
 import type { TaskRecord } from './task-record.js';
 import type { ThreadRenewal } from './thread-renewal.js';
 
@@ -150,6 +151,7 @@ export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'bytes' | 'epoch'>;
 
 export interface Store {
   readonly outbox: OutboxStore;
+  readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */
   readonly dialect: Dialect;
 

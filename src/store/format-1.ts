@@ -13,6 +13,7 @@ export const STATES_WITH_CODE = [STATE_CODES.TASK_STATE_FAILED, STATE_CODES.TASK
 /** The tables that migration 2 adds, with each column's type. They read as empty. */
 const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> = {
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
+  sessions: { id: 'text', caller: 'text', binding: 'text', expires_at: 'bigint' },
 };
 
 /** The columns that migration 2 adds or renames, by table. `code` is the driver's SQL for the code in a task's last status. */

@@ -39,6 +39,20 @@ export function storeContract(emptyDb) {
     await store.acquireLease('n', 60_000);
   });
 
+  test('a session is shared until it is deleted or expires, and a new one clears the expired away', async () => {
+    const other = await open();
+    const session = (id, expiresAt) => ({ id, caller: { id: 'a\0\ud800', scopes: ['x'] }, binding: 'b', expiresAt });
+    const kept = () => Promise.all(['a', 'b', 'c'].map(async (id) => (await other.sessions.get(id))?.id));
+    for (const each of [session('a', 2000), session('b', 3000), session('c', 3000)]) await store.sessions.create(each);
+    expect(await other.sessions.get('a')).toEqual(session('a', 2000));
+    await store.sessions.delete('b');
+    now = 2000;
+    expect(await kept()).toEqual([undefined, undefined, 'c']);
+    await store.sessions.create(session('d', 3000));
+    now = 1000;
+    expect(await kept()).toEqual([undefined, undefined, 'c']);
+  });
+
   describe('retention', () => {
     const hook = { put: { kind: 'webhook', id: 'w', receiver: 'x', target: {}, due: true } };
     const prune = async (fields?) => (await store.prune({ before: 2000, limit: 100, ...fields })).deleted;

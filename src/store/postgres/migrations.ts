@@ -80,6 +80,7 @@ const FORMAT_1 = `
 
 const FORMAT_2 = `
   CREATE TABLE baton.formats (format integer PRIMARY KEY, oldest_compatible integer NOT NULL);
+  CREATE TABLE baton.sessions (id text PRIMARY KEY, caller text NOT NULL, binding text NOT NULL, expires_at bigint NOT NULL);
 
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE baton.tasks RENAME COLUMN losses TO crash_count;

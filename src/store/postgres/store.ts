@@ -21,6 +21,7 @@ import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
+import type { SessionStore } from '../sessions.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import type { Database, Sql } from './database.js';
@@ -33,10 +34,12 @@ import { PostgresOutbox } from './outbox.js';
 import { findMessages, findTasks, outlineLog, readLogs, taskHeads } from './reads.js';
 import { restoreDue } from './restore-due.js';
 import { pruneTasks, unansweredTasks } from './retention.js';
+import { postgresSessions } from './sessions.js';
 import { UncertainCommits } from './uncertain-commits.js';
 
 export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
+  readonly sessions: SessionStore;
   readonly dialect: Dialect;
   readonly get = batched((ids: readonly string[]) => findTasks(this.sql, ids));
   readonly findMessage = batched((keys: readonly string[]) => findMessages(this.sql, keys));
@@ -58,6 +61,7 @@ export class PostgresStore implements Store {
       this.notifications.publish(taskIds),
     );
     this.dialect = postgresDialect(this.database.slowSql);
+    this.sessions = postgresSessions(this.sql, now);
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }
 

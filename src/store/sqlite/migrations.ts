@@ -81,6 +81,9 @@ const FORMAT_1 = `
 
 const FORMAT_2 = `
   CREATE TABLE formats (format INTEGER PRIMARY KEY, oldest_compatible INTEGER NOT NULL) STRICT;
+  CREATE TABLE sessions (
+    id TEXT PRIMARY KEY, caller TEXT NOT NULL, binding TEXT NOT NULL, expires_at INTEGER NOT NULL
+  ) STRICT, WITHOUT ROWID;
 
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE tasks RENAME COLUMN losses TO crash_count;

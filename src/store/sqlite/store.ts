@@ -22,6 +22,7 @@ import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
+import type { SessionStore } from '../sessions.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
@@ -33,6 +34,7 @@ import { SqliteOutbox } from './outbox.js';
 import { ProcessLocks } from './process-locks.js';
 import { restoreDue } from './restore-due.js';
 import { pruneTasks, unansweredTasks } from './retention.js';
+import { sqliteSessions } from './sessions.js';
 import { query, type Sql } from './statements.js';
 import {
   changeTask,
@@ -50,6 +52,7 @@ const FOREIGN_WRITE_POLL_MS = 25;
 
 export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
+  readonly sessions: SessionStore;
   readonly dialect: Dialect;
   readonly findMessage: Store['findMessage'];
   private readonly sql: Sql;
@@ -65,6 +68,7 @@ export class SqliteStore implements Store {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql);
+    this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);
     // Most of a lookup's cost is the lock, which the requests of one turn can share.
     const findAll = db.transaction((keys: readonly string[]) => keys.map((key) => findMessage(this.sql, key)));
