@@ -1,4 +1,4 @@
-import { failedOperations } from '../agent/replay/failed-operations.js';
+import { failedOperations, reportsOfFailure } from '../agent/replay/failed-operations.js';
 import type { Refusal, Store, TaskRecord, Written } from '../store/contract.js';
 import type { ResumedEntry } from '../store/entries.js';
 import { readReplayLog } from './replay-log.js';
@@ -14,7 +14,9 @@ export async function resumeTask(
   writer: Pick<Store, 'write'> = store,
 ): Promise<Written | { refused: Refusal }> {
   if (!task.pause) return { refused: 'not-paused' };
-  const redo = task.pause.cause === 'error' ? failedOperations(await readReplayLog(store, task)) : [];
+  const log = task.pause.cause === 'error' ? await readReplayLog(store, task) : [];
+  const failed = failedOperations(log);
+  const redo = [...failed, ...reportsOfFailure(log, failed)];
   const entry: ResumedEntry = { type: 'resumed', redo: redo.length > 0 ? redo : undefined, by };
   return writer.write(task.id, { kind: 'resume', entry, pausedAt: task.pause.at });
 }

@@ -83,6 +83,11 @@ export class Deployment {
     return this.node.services.feed.write(id, { kind: 'pause', entry });
   }
 
+  async cancel(id) {
+    await this.node.runtime.cancel(this.#access, id);
+    await this.idle();
+  }
+
   async resume(id) {
     await resumeTask(this.store, await this.store.get(id), 'test', this.node.services.feed);
     await this.idle();

@@ -87,6 +87,85 @@ describe("with onError: 'pause'", () => {
     expect(work.done.toSorted()).toEqual(['bad', 'next', 'slow']);
   });
 
+  test.each(['Mail is down.', 'card is down'])(
+    'a resume leaves a branch that fell back, after "%s"',
+    async (reason) => {
+      const work = effects('card', 'mail');
+      const mail = (task) =>
+        task.step('mail', () => (work.broken.has('mail') ? Promise.reject(new Error(reason)) : work.done.push('mail')));
+      const pay = (task) => task.sleep(10).then(() => work.step(task, 'card').catch(() => work.step(task, 'transfer')));
+      const world = await deployed(
+        pausing(async (task) => {
+          const branches = [mail(task.scope('mail')), pay(task.scope('pay'))];
+          await Promise.allSettled(branches);
+          await Promise.all(branches);
+        }),
+      );
+      const id = await world.send();
+      await world.after(10);
+      work.broken.clear();
+      await world.resume(id);
+      expect([(await world.get(id)).state, work.done]).toEqual(['completed', ['transfer', 'mail']]);
+    },
+  );
+
+  test('after a resume, the artifact of a success replaces that of the failure', async () => {
+    const work = effects('pay');
+    const world = await deployed(
+      pausing(async (task) => {
+        await work
+          .step(task, 'pay')
+          .catch((error) => task.artifact('receipt', 'No.').then(() => Promise.reject(error)));
+        await task.artifact('receipt', 'Paid.');
+      }),
+    );
+    const id = await world.send();
+    work.broken.clear();
+    await world.resume(id);
+    expect((await world.get(id)).task.artifacts).toMatchObject([{ parts: [{ text: 'Paid.' }] }]);
+  });
+
+  test('a resume does not put a draft back over the stream that replaced it', async () => {
+    const work = effects('mail');
+    const world = await deployed(
+      pausing(async (task) => {
+        const mailed = work.step(task, 'mail');
+        await Promise.allSettled([mailed]);
+        await task.artifact('essay', 'Draft.');
+        await task.stream('essay', async function* () {
+          yield 'Final.';
+        });
+        await mailed;
+      }),
+    );
+    const id = await world.send();
+    work.broken.clear();
+    await world.resume(id);
+    expect(await world.get(id)).toMatchObject({
+      state: 'completed',
+      task: { artifacts: [{ parts: [{ text: 'Final.' }] }] },
+    });
+  });
+
+  test('a retry does again a step that failed while the task was paused', async () => {
+    const [started, slow] = [latch(), latch()];
+    let attempts = 0;
+    const pay = async () => {
+      started.open();
+      await slow.opened;
+      if (++attempts === 1) throw new Error('Down.');
+      return 'Paid.';
+    };
+    const world = await deployed(pausing((task) => task.step('pay', pay)));
+    const id = await world.submit();
+    await started.opened;
+    await world.pause(id);
+    slow.open();
+    await world.idle();
+    await world.cancel(id);
+    expect((await world.get(await world.retry(id))).text).toBe('Paid.');
+  });
+
   describe('a resume does again', () => {
     /** `optional` fails too, and the code deals with that. */
     test.each([

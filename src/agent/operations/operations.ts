@@ -21,7 +21,7 @@ import { describeChange } from '../replay/misfits.js';
 import { rootOf, withKeys } from '../replay/recorded-operations.js';
 import { withoutRedone } from '../replay/redo.js';
 import { Replayer } from '../replay/replayer.js';
-import { reviveError } from '../replay/stored-errors.js';
+import { reviveFailure } from '../replay/stored-errors.js';
 import type { TaskContext } from '../replay/task-context.js';
 import { LazyAbort } from './support/lazy-abort.js';
 import { OperationPromise, type Deferred } from './support/operation-promise.js';
@@ -96,7 +96,7 @@ export class Operations {
       const recorded = this.gate.reach(op);
       const startWhenAllowed = (): void => this.gate.pass(op, start, recorded);
       this.replayer.replayOrStart(op, startWhenAllowed, (entry) => {
-        if (entry.type === 'result' && entry.error) reject(reviveError(entry.error));
+        if (entry.type === 'result' && entry.error) reject(reviveFailure(op, entry.error));
         else resolve(valueOf(entry) as T);
       });
       return promise;

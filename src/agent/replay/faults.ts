@@ -7,7 +7,7 @@
  */
 import type { StoredError } from '../../store/entries.js';
 import { TaskFailed, type FailureDetails } from '../api/outcomes.js';
-import { kindOf, type RecordedOperation } from './recorded-operations.js';
+import { kindOf, scopeOf, type RecordedOperation } from './recorded-operations.js';
 
 /** The mark is a field and not a subclass, so that it survives the log when a step throws the fault. */
 export function fault(reason: string, details: FailureDetails & { code: string }): TaskFailed {
@@ -21,7 +21,6 @@ export function faultCodeOf({ fields }: Pick<StoredError, 'fields'>): string | u
 
 /** The failures that still stand. To repeat one whose work another call has taken over would have the work done twice. */
 export function failuresWithNoFailover(operations: RecordedOperation[]): RecordedOperation[] {
-  const scopeOf = ({ key }: RecordedOperation): string => key.slice(0, key.lastIndexOf('/') + 1);
   const calls = operations.filter(({ key, outcome }) => kindOf(key) === 'call' && outcome !== 'failed');
   const takenOver = new Set(calls.map(scopeOf));
   return operations.filter((operation) => operation.outcome === 'failed' && !takenOver.has(scopeOf(operation)));

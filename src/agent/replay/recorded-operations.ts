@@ -22,6 +22,11 @@ export function kindOf(key: string): string {
   return /^[a-z]*/.exec(key.slice(key.lastIndexOf('/') + 1))?.[0] ?? '';
 }
 
+/** The path of the scope that a root key is in, with its closing slash. The task's own scope is the empty string. */
+export function scopeOf({ key }: { key: string }): string {
+  return key.slice(0, key.lastIndexOf('/') + 1);
+}
+
 /** Pairs each entry with the key of its operation, if it has one. An answer belongs to the last question. */
 export function* withKeys(log: Logged[]): Iterable<[Logged, string | undefined]> {
   let question: string | undefined;

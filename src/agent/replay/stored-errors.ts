@@ -11,6 +11,8 @@ const OWN_CLASSES: Record<string, new (...args: never[]) => Error> = { TaskFaile
 const MAX = { causeDepth: 5, characters: 65_536, fields: 64 };
 const ERROR_PROPERTIES = ['name', 'message', 'stack', 'code', 'status', 'cause'];
 const UNREADABLE = '[unreadable]';
+/** The key of the operation that each error came from. In an outage many fail with the same message. */
+const origins = new WeakMap<Error, string>();
 
 /** Takes any thrown value, and never throws. */
 export function storeError(error: unknown): StoredError {
@@ -32,6 +34,18 @@ export function reviveError(stored: StoredError): Error {
   return Object.assign(error, stored.fields);
 }
 
+/** Revives an operation's error. If the code throws it on, its stored form names the operation. */
+export function reviveFailure(op: string, stored: StoredError): Error {
+  const error = reviveError(stored);
+  origins.set(error, op);
+  return error;
+}
+
+/** The key of the operation that a stored error, or the nearest of its causes, came from. */
+export function originOf({ fields, cause }: Pick<StoredError, 'fields' | 'cause'>): string | undefined {
+  return typeof fields?.batonOperation === 'string' ? fields.batonOperation : cause && originOf(cause);
+}
+
 /** Reads an error one property at a time, because a getter, a proxy or a `toJSON` may throw. */
 class ErrorCopier {
   whole = true;
@@ -46,6 +60,7 @@ class ErrorCopier {
     const ownClass = this.read(() => Object.entries(OWN_CLASSES).find(([, type]) => error instanceof type)?.[0]);
     const stack = this.text(() => error.stack ?? '');
     const fields = this.fields(error, ownClass !== undefined);
+    if (origins.has(error)) fields.push(['batonOperation', origins.get(error)]);
     const cause = this.read(() => error.cause);
     return {
       ...(ownClass && { class: ownClass }),

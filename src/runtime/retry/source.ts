@@ -1,5 +1,5 @@
 /** Finds the log that a retry inherits from. */
-import { failedOperations } from '../../agent/replay/failed-operations.js';
+import { failedOperations, failedWhilePaused } from '../../agent/replay/failed-operations.js';
 import { recordedOperations } from '../../agent/replay/recorded-operations.js';
 import { withoutRedone, withRedo } from '../../agent/replay/redo.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
@@ -34,7 +34,7 @@ export async function findSource(store: Store, own: Logged[]): Promise<Source | 
 /** The source's log as the retry's code sees it: without what failed, did not finish, or was chosen to be done again. */
 export function logToInherit(own: Logged[], { log, from }: Source): Logged[] {
   const unfinished = recordedOperations(withoutRedone(log).entries).filter(({ outcome }) => outcome === 'unfinished');
-  const redo = [...failedOperations(log), ...from, ...unfinished.map(({ key }) => key)];
+  const redo = [...failedOperations(log), ...failedWhilePaused(log), ...from, ...unfinished.map(({ key }) => key)];
   return withRedo([...own.slice(0, 1), ...log.slice(1)], redo);
 }
 
