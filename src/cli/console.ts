@@ -1,7 +1,11 @@
-import { CONSOLE_PATH } from '../server/admin/options.js';
-import { createConsole } from '../server/admin/routes.js';
+import { createAdminHandler } from '../server/admin/app.js';
+import { CONSOLE_PATH, type AdminOptions } from '../server/admin/options.js';
+import { Authenticator } from '../server/auth/authenticator.js';
 import { HttpError } from '../server/errors.js';
 import { listen } from '../server/http/listener.js';
+import { Proxies } from '../server/http/proxies.js';
+import { Limiter } from '../server/limits/limiter.js';
+import { bodyTimeoutFrom, limitsFrom } from '../server/limits/options.js';
 import { defaultLogger } from '../server/observe/default-logger.js';
 import { Shutdown } from '../server/shutdown.js';
 import type { Store } from '../store/contract.js';
@@ -22,10 +26,16 @@ export function openConsole({ db: given, port = 4300 }: ConsoleFlags): Promise<v
     shutdown.last(() => http.close());
     const store = await openExisting(db, { readOnly: true });
     shutdown.last(() => store.close());
-    const withWritableStore = <T>(action: (store: Store) => Promise<T>): Promise<T> => write(db, action);
-    http.answerWith(
-      await createConsole({ store, withWritableStore, db, served: new Map(), logger: await defaultLogger() }),
-    );
+    const handler = await createAdminHandler({
+      settings: localSettings(),
+      store,
+      withWritableStore: (action) => write(db, (writable) => action(writable, writable)),
+      db,
+      served: new Map(),
+      prefix: '',
+      logger: await defaultLogger(),
+    });
+    http.answerWith(handler);
     const stop = stopSignal();
     console.log(`The console is at ${http.url}${CONSOLE_PATH}/`);
     await stop;
@@ -39,4 +49,15 @@ async function write<T>(db: string, action: (store: Store) => Promise<T>): Promi
     throw error instanceof SetupError ? new HttpError(409, 'UNSUPPORTED_OPERATION', error.message) : error;
   });
   return action(store).finally(() => store.close());
+}
+
+/** The settings of a local server without `auth`. */
+function localSettings(): AdminOptions['settings'] {
+  return {
+    local: true,
+    authenticator: new Authenticator(undefined, { local: true }),
+    limiter: new Limiter(limitsFrom({}, true)),
+    proxies: new Proxies([]),
+    bodyTimeout: bodyTimeoutFrom({}),
+  };
 }

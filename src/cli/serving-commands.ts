@@ -15,6 +15,7 @@ export function addServingCommands(program: Command): void {
     .addOption(setting('--host <address>', 'the address to listen on (default: 127.0.0.1)', nonEmpty))
     .addOption(setting('--public-url <url>', 'the address that callers use, for the cards', nonEmpty))
     .addOption(new Option('--allow-anonymous', 'let in callers with no credentials (env: BATON_ALLOW_ANONYMOUS=true)'))
+    .addOption(new Option('--admin', 'serve the admin API and the console behind auth (env: BATON_ADMIN=true)'))
     .addOption(setting('--config <file>', 'the settings (default: baton.yaml, if it is there)', nonEmpty))
     .addOption(setting('--db <path>', 'a SQLite file or a postgres:// URL (default: .baton/baton.db)', nonEmpty))
     .addOption(setting('--kafka <brokers>', 'publish events to these brokers: host:port,host:port', nonEmpty))
@@ -27,6 +28,7 @@ export function addServingCommands(program: Command): void {
     .action(async (files: string[], flags: ServeFlags) =>
       (await import('./serve.js')).serveFiles(files, {
         ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
+        ...switchFromVariable('admin', 'BATON_ADMIN'),
         ...flags,
       }),
     );

@@ -3,8 +3,9 @@ import type { RequestListener } from 'node:http';
 import { containTaskRejections } from '../agent/replay/unhandled-rejections.js';
 import { startNode } from '../node/index.js';
 import { CARD_PATHS } from '../protocol/card.js';
-import type { Store } from '../store/contract.js';
 import { openStore } from '../store/index.js';
+import { withAdmin } from './admin/index.js';
+import { CONSOLE_PATH, type AdminOptions } from './admin/options.js';
 import { openKafka } from './bindings/kafka/open.js';
 import { Cards } from './cards/cards.js';
 import type { Settings } from './config/settings.js';
@@ -25,7 +26,7 @@ export interface Server {
   grpcAddress: string | undefined;
   /** The URL that Prometheus can scrape, if `metrics` is set. */
   metricsUrl: string | undefined;
-  /** The URL of the web console. Only a local server that `serve` started without `auth` has one. */
+  /** The URL of the web console. Only a server with `admin` has one. */
   consoleUrl: string | undefined;
   /** The agents that are served, each with the URL that its card gives and the URL of the card itself. */
   agents: { name: string; url: string; cardUrl: string }[];
@@ -42,7 +43,7 @@ export async function openApp(
   settings: Settings,
   listening: Address,
   shutdown: Shutdown,
-): Promise<{ services: ServerServices; store: Store; handler: RequestListener; server: Server }> {
+): Promise<{ services: ServerServices; handler: RequestListener; server: Server }> {
   const { allVersions, db, concurrency, claimLife, shutdownGrace, guard, retention, questionTimeout } = settings;
   const logger = settings.logger ? safeLogger(settings.logger) : await defaultLogger();
   const address = publicAddress(settings, listening);
@@ -77,17 +78,17 @@ export async function openApp(
   const server = {
     ...listening,
     metricsUrl: monitor.metrics?.url,
-    consoleUrl: undefined,
+    consoleUrl: settings.admin ? `${address.url}${CONSOLE_PATH}/` : undefined,
     agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
     close: () => shutdown.run(),
   };
   const prefix = new URL(address.url).pathname.replace(/\/$/, '');
-  return {
-    services,
-    store,
-    server,
-    handler: underPrefix(prefix, [...cards.agents.keys()], withHealth(services, await createRoutes(services))),
-  };
+  const routes = withHealth(services, await createRoutes(services));
+  const withWritableStore: AdminOptions['withWritableStore'] = (action) => action(store, node.services.feed);
+  const handler = settings.admin
+    ? withAdmin({ settings, store, withWritableStore, db, served: cards.agents, prefix, logger }, routes)
+    : routes;
+  return { services, server, handler: underPrefix(prefix, [...cards.agents.keys()], handler) };
 }
 
 function publicAddress({ publicUrl, publicGrpcAddress }: Settings, { url, grpcAddress }: Address): Address {

@@ -44,7 +44,11 @@ export function mount(options: MountOptions): Promise<Mounted> {
     const address = httpUrl(options.url);
     if (!address) throw new SetupError('mount needs the url that callers will use, such as http://localhost:3000/a2a.');
     const url = address.origin + address.pathname.replace(/\/+$/, '');
-    const settings = settingsFrom({ ...options, publicUrl: isLoopback(address.host) ? undefined : url });
+    const settings = settingsFrom({
+      ...options,
+      admin: options.admin ?? false,
+      publicUrl: isLoopback(address.host) ? undefined : url,
+    });
     const { handler, server } = await openApp(settings, { url, grpcAddress: undefined }, shutdown);
     return { ...server, handle: handler };
   });

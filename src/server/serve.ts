@@ -1,5 +1,3 @@
-import { withConsole } from './admin/console.js';
-import { CONSOLE_PATH } from './admin/options.js';
 import { openApp, type Server } from './app.js';
 import type { ServeOptions } from './config/options.js';
 import { settingsFrom } from './config/settings.js';
@@ -33,16 +31,13 @@ export function serve(options: ServeOptions): Promise<Server> {
         : await (await import('./bindings/grpc/listener.js')).listenGrpc(host, grpcPort, tls, whenReady);
     if (grpc) shutdown.last(() => grpc.close());
 
-    const { services, store, handler, server } = await openApp(
+    const { services, handler, server } = await openApp(
       settings,
       { url: http.url, grpcAddress: grpc?.address },
       shutdown,
     );
-    // The console shows every caller's tasks and asks for no credentials, so it would be a way round `auth`.
-    const hasConsole = settings.local && !settings.auth;
-    const source = { store, db: settings.db, served: services.cards.agents, logger: services.logger };
-    http.answerWith(hasConsole ? withConsole(source, handler) : handler);
+    http.answerWith(handler);
     setReady(services);
-    return { ...server, consoleUrl: hasConsole ? `${http.url}${CONSOLE_PATH}/` : undefined };
+    return server;
   });
 }

@@ -66,12 +66,14 @@ export function defineAction<Input extends typeof actionInput>(action: Action<In
     const { tasks, next } = await findPage(context, filterAt, { cursor: input.cursor, limit: BATCH.tasks });
     return { ...(await applyToAll(tasks, apply)), next };
   }
-  return { name, summary, access: 'act', input: schema, output: actionOutput, run };
+  const paths = [`/tasks/{id}/${name}`, `/tasks/${name}`];
+  return { name, summary, access: 'act', paths, input: schema, output: actionOutput, run };
 }
 
 /** Whether this request to an operation may change the store. */
-export function mayWrite({ access }: AdminOperation, input: { id?: unknown; yes?: unknown }): boolean {
-  return access === 'act' && (input.id !== undefined || input.yes === true);
+export function mayWrite(operation: AdminOperation, input: { id?: unknown; yes?: unknown }): boolean {
+  const onlyCounts = 'yes' in operation.input.shape && input.id === undefined && input.yes !== true;
+  return operation.access === 'act' && !onlyCounts;
 }
 
 function checkTarget(input: z.output<typeof actionInput>): void {

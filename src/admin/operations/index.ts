@@ -1,6 +1,7 @@
 /**
- * The table of admin operations, from which `baton admin` is generated. Each takes JSON and gives JSON, and does a
- * bounded amount of writing, so that it can be served as one request. A list or a bulk action is continued by a cursor.
+ * The table of admin operations, from which `baton admin` and the routes below `/admin/v1` are generated. Each takes JSON
+ * and gives JSON, and does a bounded amount of writing, so that it can be served as one request. A list or a bulk action
+ * is continued by a cursor.
  *
  * Begin with `operation.ts`, which says what a row is, and `action.ts`, which gives every action its id and filters.
  */
@@ -11,6 +12,7 @@ import { show } from './show.js';
 import { cancel, pause, resume } from './unfinished-actions.js';
 
 export { mayWrite, type ActionBatch, type ActionCount, type ActionResult } from './action.js';
+export { inputFields, type InputField } from './fields.js';
 export { DEFAULT_LIMIT } from './list.js';
 export { runOperation, type AdminContext, type AdminOperation } from './operation.js';
 export type { TaskDetail } from './show.js';

@@ -13,6 +13,7 @@ export const list = defineOperation({
   name: 'list',
   summary: 'list the tasks of every agent and caller, newest first',
   access: 'read',
+  paths: ['/tasks'],
   input: z.strictObject({
     ...FILTERS,
     limit: wholeNumber(1).optional().describe(`the most tasks to list (default: ${DEFAULT_LIMIT})`),

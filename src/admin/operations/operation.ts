@@ -10,6 +10,8 @@ export interface AdminContext {
   writer: Pick<Store, 'create' | 'write'>;
   /** Who is acting, in the form of a caller's id. */
   operator: string;
+  /** Whether the operator holds a scope. One who can open the store, or uses a local server without `auth`, holds all. */
+  hasScope: (scope: string) => boolean;
   now(): number;
 }
 
@@ -19,6 +21,10 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   summary: string;
   /** Whether it only reads, or may change the store. */
   access: 'read' | 'act';
+  /** Lets in any caller who has signed in, with or without the scope for `access`. `run` must then ask `hasScope`. */
+  checksScopes?: true;
+  /** Its routes below `/admin/v1`, where `{id}` is that field of the input. A read is a GET, and an action a POST. */
+  paths: readonly string[];
   /** Each field has a description, from which help is written. */
   input: Input;
   output: Output;

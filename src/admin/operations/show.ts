@@ -35,6 +35,7 @@ export const show = defineOperation({
   name: 'show',
   summary: 'show a task: why it paused or failed, what it waits for, and its operations',
   access: 'read',
+  paths: ['/tasks/{id}'],
   input: z.strictObject({ id: id.describe("the task's id") }),
   output: taskDetail,
   async run(context, input) {

@@ -47,7 +47,7 @@ async function runOnStore(
   // A mistake is reported before the store is opened, which may migrate it.
   check(operation.input, input);
   const store = await openExisting(db, { readOnly: !mayWrite(operation, input) });
-  const context = { reader: store, writer: store, operator: operatorName(), now: Date.now };
+  const context = { reader: store, writer: store, operator: operatorName(), hasScope: () => true, now: Date.now };
   try {
     await runAndPrint({ operation, input, format, call: (each) => runOperation(operation, context, each) });
   } finally {

@@ -1,4 +1,4 @@
-/** The console asks for no credentials, so these checks keep pages of other origins from reading it or acting on it. */
+/** A browser may need no credentials, or send them unasked, so these checks keep out the pages of other origins. */
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { HttpError } from '../errors.js';
 import { nonLocalRequestError } from '../http/local.js';
@@ -16,11 +16,13 @@ const HEADERS = {
   'cache-control': 'no-store',
 };
 
-/** Sets the security headers on every response, and refuses a request from another machine or origin. */
-export function guardAll(request: FastifyRequest, reply: FastifyReply): HttpError | undefined {
+/** Sets the security headers on every response, and on a local server refuses another machine or origin. */
+export function guardAll(request: FastifyRequest, reply: FastifyReply, local: boolean): HttpError | undefined {
   reply.headers(HEADERS);
   // The origins that CORS allows to call the server's agents are refused here too.
-  return nonLocalRequestError(request.raw) && foreignRefusal();
+  if (!local || !nonLocalRequestError(request.raw)) return undefined;
+  const message = 'The console answers only its own page, on this machine. Open it at localhost or 127.0.0.1.';
+  return new HttpError(403, 'INVALID_REQUEST', message);
 }
 
 /**
@@ -28,14 +30,11 @@ export function guardAll(request: FastifyRequest, reply: FastifyReply): HttpErro
  * sends no `Origin` header, so the check uses `Sec-Fetch-Site`.
  */
 export function guardApi({ method, headers }: FastifyRequest): HttpError | undefined {
-  if (!['same-origin', 'none'].includes(headers['sec-fetch-site'] ?? 'none')) return foreignRefusal();
+  if (!['same-origin', 'none'].includes(headers['sec-fetch-site'] ?? 'none')) {
+    return new HttpError(403, 'INVALID_REQUEST', 'The admin API takes no request from a page of another origin.');
+  }
   if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers['content-type'] ?? '')) {
     return new HttpError(415, 'INVALID_REQUEST', 'Send JSON, with Content-Type: application/json.');
   }
   return undefined;
-}
-
-function foreignRefusal(): HttpError {
-  const message = 'The console answers only its own page, on this machine. Open it at localhost or 127.0.0.1.';
-  return new HttpError(403, 'INVALID_REQUEST', message);
 }

@@ -1,17 +1,38 @@
 import type { ServedAgents } from '../../admin/agents.js';
+import type { AdminContext } from '../../admin/operations/index.js';
 import type { Store } from '../../store/contract.js';
 import type { Logger } from '../../util/logger.js';
+import type { Authenticator } from '../auth/authenticator.js';
+import type { AuthOptions } from '../auth/types.js';
+import type { Proxies } from '../http/proxies.js';
+import type { Limiter } from '../limits/limiter.js';
 
+export const API_PATH = '/admin/v1';
 export const CONSOLE_PATH = '/console';
 
-/** The store and the agents that a console shows. */
-export interface ConsoleOptions {
+/** For each kind of access, the scopes that allow it. Any one is enough, and the first is the least. */
+export const ADMIN_SCOPES = { read: ['baton:read', 'baton:admin'], act: ['baton:admin'] } as const;
+
+/** What the admin API and the console work on, in a server or in `baton console`. */
+export interface AdminOptions {
+  /** The part of a server's `Settings` that says who gets in. */
+  settings: {
+    local: boolean;
+    auth?: AuthOptions;
+    authenticator: Authenticator;
+    limiter: Limiter;
+    proxies: Proxies;
+    bodyTimeout: number;
+  };
+  /** It is only read. */
   store: Store;
-  /** Lends an action a store that it may write to. It is needed only if `store` is read-only. */
-  withWritableStore?: <T>(action: (store: Store) => Promise<T>) => Promise<T>;
+  /** Runs an action. `baton console` opens the store for writing only then. A node's `writer` is its commit feed. */
+  withWritableStore: <T>(action: (store: Store, writer: AdminContext['writer']) => Promise<T>) => Promise<T>;
   /** The store's path or URL as it was given, so it may hold a password. */
   db: string;
-  /** The agents that answer on the console's own origin, to callers with no credentials. */
+  /** The agents that answer on the console's own origin. */
   served: ServedAgents;
+  /** The path of the server's URL, such as `/a2a`, or else empty. Requests arrive with it removed. */
+  prefix: string;
   logger: Logger;
 }

@@ -1,7 +1,6 @@
-import type { RequestListener } from 'node:http';
-import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
+/** The routes below `/console/api`, which give the console's views their data. `admin/api.ts` declares the results. */
+import type { FastifyInstance } from 'fastify';
 import { z } from 'zod';
-import type { Problem } from '../../admin/api.js';
 import {
   adminQueries,
   listAgents,
@@ -14,16 +13,10 @@ import {
   throwNotFound,
 } from '../../admin/index.js';
 import { TASK_STATES } from '../../protocol/states.js';
-import { StoreUnavailable } from '../../store/unavailable.js';
-import { HttpError, httpStatusOf, toProtocolError } from '../errors.js';
-import { guardAll, guardApi } from './guard.js';
-import { CONSOLE_PATH, type ConsoleOptions } from './options.js';
-import { addPage } from './page.js';
+import { operatorOf } from './access.js';
+import { ADMIN_SCOPES, CONSOLE_PATH, type AdminOptions } from './options.js';
 import { sendPart } from './send-part.js';
 import { validate } from './validate.js';
-
-/** This replaces the store's own message, which is about a failed write, because the console mostly reads. */
-const STORE_UNAVAILABLE = 'The store is not answering: it may be down, or its disk may be full.';
 
 const wholeNumber = z
   .string()
@@ -40,48 +33,19 @@ const FILTER = z.object({
 
 type WithParams<Name extends string> = { Params: Record<Name, string> };
 
-/** Creates the console's request handler. It is a Fastify instance of its own, apart from the one for agents. */
-export async function createConsole(options: ConsoleOptions): Promise<RequestListener> {
-  function refuse(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
-    const { statusCode = 500 } = error;
-    const own = statusCode < 500 ? new HttpError(statusCode, 'INVALID_REQUEST', 'The request is malformed.') : error;
-    const refusal = guardAll(request, reply) ?? toProtocolError(own, options.logger);
-    const message = error instanceof StoreUnavailable ? STORE_UNAVAILABLE : refusal.message;
-    void reply.code(httpStatusOf(refusal)).send({ message } satisfies Problem);
-  }
-  // A caller chooses the correlation id, which may be very long once it is percent-encoded.
-  const app = Fastify({ routerOptions: { maxParamLength: 4096 }, frameworkErrors: refuse });
-  app.setErrorHandler(refuse);
-  app.addHook('onRequest', (request, reply, done) => done(guardAll(request, reply)));
-  app.setNotFoundHandler(() => {
-    throw new HttpError(404, 'METHOD_NOT_FOUND', `Nothing is here. The console is at ${CONSOLE_PATH}/.`);
-  });
-
-  await app.register(
-    (api, _, done) => {
-      addApi(api, options);
-      done();
-    },
-    { prefix: `${CONSOLE_PATH}/api` },
-  );
-  await addPage(app);
-  await app.ready();
-  return (request, response) => app.routing(request, response);
-}
-
-function partsPath(taskId: string): string {
-  return `${CONSOLE_PATH}/api/tasks/${encodeURIComponent(taskId)}/parts`;
-}
-
-function addApi(api: FastifyInstance, options: ConsoleOptions): void {
-  const { store, db, served } = options;
-  const withWritableStore = options.withWritableStore ?? ((action) => action(store));
+export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions): void {
+  const { store, db, served, prefix, withWritableStore } = options;
+  const partsPath = (taskId: string): string =>
+    `${prefix}${CONSOLE_PATH}/api/tasks/${encodeURIComponent(taskId)}/parts`;
   const queries = adminQueries(store);
   const tasks = new Tasks({ store, served, partsPath }, queries);
   const runs = new Runs(store, queries, tasks);
   const overviews = new Overviews(queries);
-  api.addHook('onRequest', (request, _, done) => done(guardApi(request)));
 
+  api.get('/session', (request) => {
+    const { operator, hasScope } = operatorOf(options, request);
+    return { operator, mayAct: ADMIN_SCOPES.act.some(hasScope) };
+  });
   api.get('/agents', () => listAgents(db, served, queries));
   api.get('/overview', ({ query }) =>
     overviews.of(validate(z.object({ range: z.enum(RANGES).default('1h') }), query).range),

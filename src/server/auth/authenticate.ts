@@ -12,7 +12,7 @@ import { networkOf } from '../http/proxies.js';
 import type { BodyCounter } from '../limits/limiter.js';
 
 /** The services that authentication needs. */
-interface AuthServices {
+export interface AuthServices {
   settings: Pick<Settings, 'auth' | 'authenticator' | 'limiter' | 'proxies'>;
   logger: Logger;
 }

@@ -74,11 +74,15 @@ export class Authenticator {
     );
   }
 
+  hasScope(caller: Caller, scope: string): boolean {
+    return caller === LOCAL_CALLER || (caller.scopes?.includes(scope) ?? false);
+  }
+
   /** Refuses a caller who is anonymous, or lacks one of the scopes. */
   require(caller: Caller, scopes: string[] = []): void {
     if (caller === LOCAL_CALLER) return;
     if (caller.id === ANONYMOUS) throw this.unauthenticated('This needs credentials.', false);
-    const missing = scopes.filter((scope) => !caller.scopes?.includes(scope)).join(' ');
+    const missing = scopes.filter((scope) => !this.hasScope(caller, scope)).join(' ');
     if (missing === '') return;
     throw new HttpError(403, 'PERMISSION_DENIED', `The caller lacks the scope: ${missing}.`, {
       metadata: { scope: missing },

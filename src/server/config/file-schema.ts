@@ -29,6 +29,7 @@ export function schemaFor(file: YamlFile): z.ZodType<FileOptions> {
     shutdownGrace: duration.optional(),
     signingKey: path.optional(),
     allowAnonymous: z.boolean().optional(),
+    admin: z.boolean().optional(),
     auth: mapping({
       apiKeys: z
         .array(mapping({ caller: text, keyEnv: variable, scopes }))

@@ -29,6 +29,11 @@ export interface ServeOptions {
   /** Accepts requests that have no credentials. */
   allowAnonymous?: boolean;
   /**
+   * Serves the admin API and the console. With `auth`, they are for callers who have the scope `baton:read` or
+   * `baton:admin`. Default: true only for a local server that `serve` starts without `auth`.
+   */
+  admin?: boolean;
+  /**
    * The paths of the server's certificate and private key, in PEM. They turn TLS on for both the HTTP and gRPC ports.
    */
   tls?: { cert: string; key: string };

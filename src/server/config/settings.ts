@@ -18,6 +18,7 @@ import { isLoopback } from '../http/local.js';
 import { Proxies } from '../http/proxies.js';
 import { Limiter } from '../limits/limiter.js';
 import { bodyTimeoutFrom, limitsFrom, type Limits } from '../limits/options.js';
+import { adminFrom } from './admin.js';
 import type { ServeOptions } from './options.js';
 import { SettingError } from './setting-error.js';
 import { tlsFrom } from './tls.js';
@@ -29,6 +30,7 @@ const MIN_LEASE_DURATION_MS = 100;
 export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'> {
   /** Whether the server is for this machine only: it listens on loopback and has no `publicUrl`. */
   local: boolean;
+  admin: boolean;
   port: number;
   host: string;
   db: string;
@@ -78,6 +80,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     agents,
     allVersions: options.agents,
     local,
+    admin: adminFrom(options, local),
     port,
     host,
     db,

@@ -4,6 +4,11 @@ import { HttpError } from '../errors.js';
 import type { BodyCounter } from '../limits/limiter.js';
 
 /**
+ * If the response is sent while the body is still arriving, the client has this long before its connection is closed.
+ */
+const DRAIN_GRACE_MS = 2000;
+
+/**
  * Reads a request's body. It fails if the body is too large or too slow, or if `countBytes` throws. In the last case it
  * first discards the rest of the body. A client that is still writing would see a broken connection, and not the 503.
  */
@@ -45,6 +50,20 @@ export function readBody(
       resolve(Buffer.concat(chunks.splice(0)));
     });
   });
+}
+
+export function closeIfBodyUnread(request: IncomingMessage): void {
+  if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), DRAIN_GRACE_MS).unref();
+}
+
+/** Returns an error if a body parser in the application has read the body already. Baton would wait for it for ever. */
+export function consumedBodyError(request: IncomingMessage): HttpError | undefined {
+  if (!request.readableEnded) return undefined;
+  return new HttpError(
+    500,
+    'INTERNAL',
+    "The request's body has been read already. Mount Baton before any body parser.",
+  );
 }
 
 export function bodyTimeoutError(timeout: number): HttpError {

@@ -2,7 +2,7 @@
 import type { TLSSocket } from 'node:tls';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../../protocol/json.js';
-import { authenticate, type Authentication } from '../auth/authenticate.js';
+import { authenticate, type Authentication, type AuthServices } from '../auth/authenticate.js';
 import { createContext, extensionHeaders, type OperationContext } from '../context.js';
 import { HttpError } from '../errors.js';
 import { essence } from '../media-types.js';
@@ -14,7 +14,7 @@ const AUTHENTICATION = Symbol('authentication');
 type Authenticated = FastifyRequest & { [AUTHENTICATION]: Authentication };
 
 export async function authenticateRequest(
-  services: ServerServices,
+  services: AuthServices,
   request: FastifyRequest,
   { raw }: FastifyReply,
 ): Promise<void> {

@@ -2,7 +2,7 @@
  * This folder is the HTTP layer under JSON-RPC and REST: the port, proxies, request bodies and Server-Sent Events. This
  * file registers every route, and the checks that run before a body is read.
  */
-import type { IncomingMessage, RequestListener } from 'node:http';
+import type { RequestListener } from 'node:http';
 import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import { CARD_PATHS } from '../../protocol/card.js';
 import { ProtocolError } from '../../protocol/errors.js';
@@ -14,15 +14,11 @@ import type { Version } from '../context.js';
 import { HttpError, toProtocolError } from '../errors.js';
 import { startHttpTelemetry } from '../observe/request-telemetry.js';
 import type { ServerServices } from '../services.js';
-import { readBody } from './body.js';
+import { closeIfBodyUnread, consumedBodyError, readBody } from './body.js';
 import { nonLocalRequestError } from './local.js';
 import { authenticateRequest, authenticationOf, countCardRequest } from './request.js';
 
 const EXPOSED_HEADERS = ['a2a-extensions', 'x-a2a-extensions', 'retry-after', 'www-authenticate', 'etag'];
-/**
- * If the response is sent while the body is still arriving, the client has this long before its connection is closed.
- */
-const DRAIN_GRACE_MS = 2000;
 
 /** Returns the HTTP handler for JSON-RPC, REST, agent cards and the list of agents. */
 export async function createRoutes(services: ServerServices): Promise<RequestListener> {
@@ -54,7 +50,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
     const binding = bindingOf(request);
     if (binding) startHttpTelemetry(services.monitor, binding === 'json-rpc' ? binding : 'rest', reply.raw);
     const protocolError =
-      (settings.local ? nonLocalRequestError(request.raw, origins) : undefined) ?? consumedBodyError(request);
+      (settings.local ? nonLocalRequestError(request.raw, origins) : undefined) ?? consumedBodyError(request.raw);
     if (protocolError) throw protocolError;
     if (request.is404) {
       const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
@@ -94,20 +90,6 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
 /** Returns the binding of a request's route: JSON-RPC, or a version of REST. Only the routes of operations have one. */
 function bindingOf(request: FastifyRequest): Version | 'json-rpc' | undefined {
   return (request.routeOptions.config as { binding?: Version | 'json-rpc' }).binding;
-}
-
-function closeIfBodyUnread(request: IncomingMessage): void {
-  if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), DRAIN_GRACE_MS).unref();
-}
-
-/** Returns an error if a body parser in the application has read the body already. Baton would wait for it for ever. */
-function consumedBodyError({ raw }: FastifyRequest): HttpError | undefined {
-  if (!raw.readableEnded) return undefined;
-  return new HttpError(
-    500,
-    'INTERNAL',
-    "The request's body has been read already. Mount Baton before any body parser.",
-  );
 }
 
 /** Converts one of Fastify's own 4xx errors. */

@@ -215,7 +215,7 @@ test('a bad request gets a problem that names the fault', async () => {
   };
   for (const [code, paths] of Object.entries(refusals))
     for (const path of paths) expect(await status(path), path).toBe(Number(code));
-  expect(await api('tasks?since=yesterday')).toEqual({ message: 'since: must be a whole number.' });
+  expect(await api('tasks?since=yesterday')).toMatchObject({ message: 'since: must be a whole number.' });
   expect(logged.filter(({ level }) => level === 'error')).toEqual([]);
 });
 

@@ -1,0 +1,38 @@
+/** The one check of who may use the admin API and the console's data. It runs before a request's body is read. */
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { AdminContext } from '../../admin/operations/index.js';
+import { authenticateRequest, authenticationOf } from '../http/request.js';
+import { guardApi } from './guard.js';
+import { ADMIN_SCOPES, type AdminOptions } from './options.js';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** What an admin route needs. `signed-in` asks for no scope. Default: `read` for a GET, and otherwise `act`. */
+    access?: keyof typeof ADMIN_SCOPES | 'signed-in';
+  }
+}
+
+/** Puts every route of `api` behind the check. */
+export function requireAccess(api: FastifyInstance, options: AdminOptions): void {
+  const { authenticator } = options.settings;
+  api.addHook('onRequest', async (request, reply) => {
+    const refusal = guardApi(request);
+    if (refusal) throw refusal;
+    await authenticateRequest(options, request, reply);
+    const { caller } = authenticationOf(request);
+    const { access = ['GET', 'HEAD'].includes(request.method) ? 'read' : 'act' } = request.routeOptions.config;
+    const scopes = access === 'signed-in' ? [] : ADMIN_SCOPES[access];
+    // This refuses an anonymous caller too.
+    if (!scopes.some((scope) => authenticator.hasScope(caller, scope)))
+      authenticator.require(caller, scopes.slice(0, 1));
+  });
+}
+
+/** Returns who sent a request that has passed the check. */
+export function operatorOf(
+  { settings }: AdminOptions,
+  request: FastifyRequest,
+): Pick<AdminContext, 'operator' | 'hasScope'> {
+  const { caller } = authenticationOf(request);
+  return { operator: caller.id, hasScope: (scope) => settings.authenticator.hasScope(caller, scope) };
+}
