@@ -2,6 +2,7 @@ import { nextAttemptAt, redactedError } from '../outbox/report.js';
 import type { Store } from '../store/contract.js';
 import type { OutboxEntry } from '../store/outbox.js';
 import type { Deliveries, DeliveryRow } from './api.js';
+import { audited } from './audit.js';
 import { throwNotFound } from './not-found.js';
 import type { AdminQueries, PendingEntry } from './queries/contract.js';
 
@@ -17,9 +18,15 @@ export async function listDeliveries(store: Store, queries: AdminQueries): Promi
 }
 
 /** Retries the failing deliveries of one task, or of all tasks, now. Resolves to how many there were. */
-export async function retryDeliveries(store: Store, taskId: string | undefined): Promise<number> {
+export async function retryDeliveries(store: Store, operator: string, taskId?: string): Promise<number> {
   if (taskId !== undefined && !(await store.get(taskId))) throwNotFound('task');
-  return store.outbox.retry(taskId);
+  const action = { at: Date.now(), operator, action: 'retry-deliveries', taskId };
+  return audited(
+    store,
+    action,
+    () => store.outbox.retry(taskId),
+    (changed) => ({ changed }),
+  );
 }
 
 function toRow({ task, entry }: PendingEntry): DeliveryRow {

@@ -5,6 +5,7 @@ import type { Store } from '../store/contract.js';
 import type { OutboxKind, TaskOutboxEntry } from '../store/outbox.js';
 import { SetupError } from '../util/setup-error.js';
 import { dbOption, openExisting } from './existing-store.js';
+import { operatorName } from './operator.js';
 import { nonEmpty } from './options.js';
 
 const MAX_LISTED_DELIVERIES = 1000;
@@ -66,7 +67,8 @@ async function retryFailing(store: Store, taskId: string | undefined): Promise<O
   if (taskId !== undefined && !(await store.get(taskId))) {
     throw new SetupError(`The store has no task ${taskId}. "baton deliveries" lists those to choose from.`);
   }
-  const count = await store.outbox.retry(taskId);
+  const { retryDeliveries } = await import('../admin/deliveries.js');
+  const count = await retryDeliveries(store, operatorName(), taskId);
   const due = `${count} ${count === 1 ? 'delivery is' : 'deliveries are'} due now, for a server on this store to send.`;
   return { json: { retried: count }, text: count === 0 ? 'No delivery is waiting for a retry.' : due };
 }

@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { printable } from '../util/printable.js';
 import { SetupError } from '../util/setup-error.js';
 import { dbOption, existingDb, isNonEmptyFile, isConnectionString, openExisting } from './existing-store.js';
+import { operatorName } from './operator.js';
 import { duration, nonEmpty } from './options.js';
 import { UsageError } from './usage-error.js';
 
@@ -40,8 +41,12 @@ async function pruneStore({
   givenUp?: true;
 }): Promise<void> {
   const { prune } = await import('../runtime/retention.js');
+  const { audited } = await import('../admin/audit.js');
   const store = await openExisting(db);
-  const count = await prune(store, { before: Date.now() - olderThan, givenUp }).finally(() => store.close());
+  const at = Date.now();
+  const action = { at, operator: operatorName(), action: 'prune', input: { olderThan, givenUp } };
+  const run = (): Promise<number> => prune(store, { before: at - olderThan, givenUp });
+  const count = await audited(store, action, run, (changed) => ({ changed })).finally(() => store.close());
   console.log(`Deleted ${count} finished ${count === 1 ? 'task' : 'tasks'}.`);
 }
 

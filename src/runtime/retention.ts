@@ -16,7 +16,7 @@ export interface RetentionOptions {
   questionTimeout?: number | undefined;
 }
 
-/** Deletes finished tasks, a batch at a time, and resolves to how many. */
+/** Deletes finished tasks and audit records, a batch at a time, and resolves to how many tasks. */
 export async function prune(
   store: Store,
   wanted: Pick<PruneRequest, 'before' | 'givenUp'>,
@@ -30,6 +30,7 @@ export async function prune(
     total += deleted;
     from = next;
   } while (from !== undefined && !signal?.aborted);
+  while (!signal?.aborted && (await store.audit.prune(wanted.before, BATCH)) === BATCH) await delay(BATCH_PAUSE_MS);
   return total;
 }
 

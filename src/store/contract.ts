@@ -9,6 +9,7 @@
  * - Times are integer milliseconds on the caller's clock. Only leases are timed by the database's clock.
  */
 import type { TaskState } from '../protocol/types.js';
+import type { AuditLog } from './audit.js';
 import type { Dialect } from './dialect.js';
 import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResumedEntry } from './entries.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
@@ -151,6 +152,7 @@ export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'bytes' | 'epoch'>;
 
 export interface Store {
   readonly outbox: OutboxStore;
+  readonly audit: AuditLog;
   readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */
   readonly dialect: Dialect;

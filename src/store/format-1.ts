@@ -12,6 +12,21 @@ export const STATES_WITH_CODE = [STATE_CODES.TASK_STATE_FAILED, STATE_CODES.TASK
 
 /** The tables that migration 2 adds, with each column's type. They read as empty. */
 const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> = {
+  audit: {
+    key: 'bigint',
+    at: 'bigint',
+    operator: 'text',
+    action: 'text',
+    task_id: 'text',
+    input: 'text',
+    details: 'text',
+    changed: 'bigint',
+    unchanged: 'bigint',
+    refused: 'bigint',
+    next: 'text',
+    error: 'text',
+    pending: 'bigint',
+  },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
   sessions: { id: 'text', caller: 'text', binding: 'text', expires_at: 'bigint' },
 };

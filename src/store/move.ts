@@ -38,10 +38,9 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
     if ((await client.query('SELECT FROM baton.tasks LIMIT 1')).rowCount) {
       throw new SetupError('The PostgreSQL database holds tasks already. Name one that has none.');
     }
-    for (const { table, json } of batches) {
-      await client.query(`INSERT INTO baton.${table} SELECT * FROM json_populate_recordset(NULL::baton.${table}, $1)`, [
-        json,
-      ]);
+    for (const { table, columns, json } of batches) {
+      const rows = `json_populate_recordset(NULL::baton.${table}, $1)`;
+      await client.query(`INSERT INTO baton.${table} (${columns}) SELECT ${columns} FROM ${rows}`, [json]);
     }
     await client.query(`SELECT setval('baton.task_keys', max(key)) FROM baton.tasks`);
     await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors');

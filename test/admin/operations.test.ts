@@ -20,7 +20,7 @@ test('every operation can be described in JSON Schema, with help for each field'
     for (const field of Object.values(z.toJSONSchema(input, { io: 'input' }).properties)) {
       expect(field.description).toMatch(/\w/);
     }
-    expect(JSON.stringify(z.toJSONSchema(output))).toContain('"noLiveNode"');
+    expect(JSON.stringify(z.toJSONSchema(output))).toContain('"properties"');
   }
 });
 

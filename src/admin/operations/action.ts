@@ -70,12 +70,6 @@ export function defineAction<Input extends typeof actionInput>(action: Action<In
   return { name, summary, access: 'act', paths, input: schema, output: actionOutput, run };
 }
 
-/** Whether this request to an operation may change the store. */
-export function mayWrite(operation: AdminOperation, input: { id?: unknown; yes?: unknown }): boolean {
-  const onlyCounts = 'yes' in operation.input.shape && input.id === undefined && input.yes !== true;
-  return operation.access === 'act' && !onlyCounts;
-}
-
 function checkTarget(input: z.output<typeof actionInput>): void {
   const filter = (Object.keys(FILTERS) as (keyof typeof FILTERS)[]).find((key) => input[key] !== undefined);
   if (input.id === undefined && filter === undefined) {

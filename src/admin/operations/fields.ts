@@ -1,3 +1,4 @@
+/** What a row of the table says about its input and its routes, for those who serve, call or describe it. */
 import { z } from 'zod';
 import type { AdminOperation } from './operation.js';
 
@@ -16,4 +17,17 @@ export function inputFields({ input }: AdminOperation): InputField[] {
     required: required.includes(name),
     schema: typeof schema === 'object' ? schema : {},
   }));
+}
+
+export function methodOf({ access }: AdminOperation): 'GET' | 'POST' {
+  return access === 'read' ? 'GET' : 'POST';
+}
+
+/** The names of the fields that one of an operation's paths holds. */
+export function pathFields(path: string): string[] {
+  return path.match(/(?<=\{)\w+/g) ?? [];
+}
+
+export function fillPath(path: string, valueOf: (field: string) => string): string {
+  return path.replace(/\{(\w+)\}/g, (_, field: string) => valueOf(field));
 }

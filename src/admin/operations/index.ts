@@ -5,17 +5,20 @@
  *
  * Begin with `operation.ts`, which says what a row is, and `action.ts`, which gives every action its id and filters.
  */
+import { audit } from './audit.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
 import { show } from './show.js';
 import { cancel, pause, resume } from './unfinished-actions.js';
 
-export { mayWrite, type ActionBatch, type ActionCount, type ActionResult } from './action.js';
-export { inputFields, type InputField } from './fields.js';
+export type { ActionBatch, ActionCount, ActionResult } from './action.js';
+export type { AuditEntry } from './audit.js';
+export { fillPath, inputFields, methodOf, pathFields, type InputField } from './fields.js';
 export { DEFAULT_LIMIT } from './list.js';
-export { runOperation, type AdminContext, type AdminOperation } from './operation.js';
+export type { AdminContext, AdminOperation } from './operation.js';
+export { mayWrite, runOperation } from './run.js';
 export type { TaskDetail } from './show.js';
 export type { TaskSummary } from './task-summary.js';
 
-export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, pause, resume, cancel, retry];
+export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, pause, resume, cancel, retry, audit];

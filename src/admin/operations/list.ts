@@ -7,7 +7,7 @@ import { taskSummary, toSummary } from './task-summary.js';
 
 export const DEFAULT_LIMIT = 100;
 /** A higher `limit` takes several pages. */
-const MAX_PAGE_SIZE = 1000;
+export const MAX_PAGE_SIZE = 1000;
 
 export const list = defineOperation({
   name: 'list',

@@ -1,10 +1,9 @@
 import type { z } from 'zod';
-import { check } from '../../protocol/fields.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import { throwNotFound } from '../not-found.js';
 
 export interface AdminContext {
-  /** It is only read. Every write goes to `writer`. */
+  /** Tasks are only read from it. Every write to one goes to `writer`. */
   reader: Store;
   /** Inside a node this must be its commit feed, so that the node's followers and scheduler hear of each write. */
   writer: Pick<Store, 'create' | 'write'>;
@@ -23,6 +22,8 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   access: 'read' | 'act';
   /** Lets in any caller who has signed in, with or without the scope for `access`. `run` must then ask `hasScope`. */
   checksScopes?: true;
+  /** It erases what its input names, so its audit record must not keep that. */
+  erases?: true;
   /** Its routes below `/admin/v1`, where `{id}` is that field of the input. A read is a GET, and an action a POST. */
   paths: readonly string[];
   /** Each field has a description, from which help is written. */
@@ -37,11 +38,6 @@ export function defineOperation<Input extends z.ZodObject, Output extends z.ZodT
   operation: AdminOperation<Input, Output>,
 ): AdminOperation<Input, Output> {
   return operation;
-}
-
-/** Checks the input, and runs the operation. */
-export async function runOperation(operation: AdminOperation, context: AdminContext, input: unknown): Promise<unknown> {
-  return operation.run(context, check(operation.input, input, 'input'));
 }
 
 export async function findTask({ reader }: AdminContext, id: string): Promise<TaskRecord> {

@@ -1,35 +1,51 @@
-import { userInfo } from 'node:os';
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { z } from 'zod';
-import { ADMIN_OPERATIONS, mayWrite, runOperation, type AdminOperation } from '../../admin/operations/index.js';
+import {
+  ADMIN_OPERATIONS,
+  inputFields,
+  mayWrite,
+  runOperation,
+  type AdminOperation,
+} from '../../admin/operations/index.js';
 import { ProtocolError } from '../../protocol/errors.js';
 import { check } from '../../protocol/fields.js';
+import { connectionFlags, type AgentFlags } from '../calling/flags.js';
+import { applyVariables } from '../calling/variables.js';
 import { dbOption, openExisting } from '../existing-store.js';
+import { operatorName } from '../operator.js';
 import { oneLine } from '../terminal/screen.js';
 import { UsageError } from '../usage-error.js';
-import { runAndPrint, type Format, type Input } from './run.js';
+import { runAndPrint, type Call, type Input } from './run.js';
+
+interface Flags extends AgentFlags {
+  db?: string;
+  url?: string;
+}
 
 /** Adds a command for each operation. The field `id` of its input is an argument, and each other field is a flag. */
 export function addOperations(admin: Command): void {
   for (const operation of ADMIN_OPERATIONS) {
     const command = admin.command(operation.name).description(operation.summary);
-    for (const [name, field] of Object.entries<z.ZodType>(operation.input.shape)) {
-      const inner = field instanceof z.ZodOptional ? field.unwrap() : field;
+    for (const { name, required, schema } of inputFields(operation)) {
+      const { type, description = '' } = schema;
       // The command goes through an action's batches by itself.
       if (name === 'cursor' && operation.access === 'act') continue;
-      if (name === 'id') command.argument(inner === field ? '<id>' : '[id]', field.description);
-      else if (inner instanceof z.ZodBoolean) command.option(`--${name}`, field.description);
-      else command.option(`--${name} <value>`, field.description ?? '', onlyOnce);
+      if (name === 'id') command.argument(required ? '<id>' : '[id]', description);
+      else if (type === 'boolean') command.option(`--${name}`, description);
+      else if (type === 'array') command.option(`--${name} <value>`, description, collect);
+      else command.option(`--${name} <value>`, description, onlyOnce);
     }
     command
       .addOption(dbOption())
+      .option('--url <url>', 'use the admin API of the server at this URL, in place of --db', onlyOnce);
+    for (const flag of connectionFlags()) command.addOption(flag.helpGroup('With --url:'));
+    command
       .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
-      .action(() => {
-        const { db, output, ...input } = command.opts<Input & { db?: string; output: Format }>();
-        const [id] = command.args;
-        return runOnStore(operation, id === undefined ? input : { ...input, id }, db, output).catch(throwForTerminal);
-      });
+      .action(() => runCommand(operation, command).catch(throwForTerminal));
   }
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** Commander would keep the last value, and `--state failed --state canceled` would leave tasks out in silence. */
@@ -38,30 +54,35 @@ function onlyOnce(value: string, earlier: string | undefined): string {
   return value;
 }
 
-async function runOnStore(
+async function runCommand(operation: AdminOperation, command: Command): Promise<void> {
+  const given = Object.entries<unknown>({ ...command.opts(), id: command.args[0] });
+  const input = Object.fromEntries(
+    given.filter(([name, value]) => value !== undefined && name in operation.input.shape),
+  );
+  // A mistake is reported before the store is opened, which may migrate it.
+  check(operation.input, input);
+  const { db, url, output: format } = command.opts<Flags>();
+  const run = (call: Call): Promise<void> => runAndPrint({ operation, input, format, call });
+  if (url === undefined) {
+    // Someone who gives credentials means a server, and not whichever store is at hand.
+    const stray = connectionFlags().find((flag) => command.getOptionValue(flag.attributeName()) !== undefined);
+    if (stray) throw new UsageError(`--${stray.name()} needs --url.`);
+    return onStore(operation, input, db, run);
+  }
+  if (command.getOptionValueSource('db') === 'cli') throw new UsageError('Give --url or --db, not both.');
+  applyVariables(command);
+  return (await import('./remote.js')).onServer(operation, url, command.opts<Flags>(), run);
+}
+
+async function onStore(
   operation: AdminOperation,
   input: Input,
   db: string | undefined,
-  format: Format,
+  command: (call: Call) => Promise<void>,
 ): Promise<void> {
-  // A mistake is reported before the store is opened, which may migrate it.
-  check(operation.input, input);
   const store = await openExisting(db, { readOnly: !mayWrite(operation, input) });
   const context = { reader: store, writer: store, operator: operatorName(), hasScope: () => true, now: Date.now };
-  try {
-    await runAndPrint({ operation, input, format, call: (each) => runOperation(operation, context, each) });
-  } finally {
-    await store.close();
-  }
-}
-
-function operatorName(): string {
-  try {
-    return `os:${userInfo().username}`;
-  } catch {
-    // A container's user may have no name.
-    return `os:${String(process.getuid?.())}`;
-  }
+  await command((each) => runOperation(operation, context, each)).finally(() => store.close());
 }
 
 /** Rewords an error about a field of the input, so that it names the flag. */

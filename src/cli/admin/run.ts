@@ -4,13 +4,11 @@ import {
   DEFAULT_LIMIT,
   type ActionBatch,
   type ActionCount,
-  type ActionResult,
   type AdminOperation,
-  type TaskDetail,
-  type TaskSummary,
 } from '../../admin/operations/index.js';
 import { drained, hideStatus, isLive, note, print, showStatus } from '../terminal/screen.js';
-import { actionText, countOf, detailText, pastTense, taskTable } from './text.js';
+import { listText, resultText } from './results.js';
+import { countOf, pastTense } from './text.js';
 
 /** The pause between batches lets a server get SQLite's write lock. */
 const BATCH_PAUSE_MS = 5;
@@ -18,23 +16,21 @@ const BATCH_PAUSE_MS = 5;
 const PROGRESS_LINE_MS = 2000;
 
 export type Input = Record<string, unknown>;
-export type Format = 'text' | 'json';
+export type Call = (input: Input) => Promise<unknown>;
 
 interface Request {
   operation: AdminOperation;
   input: Input;
-  format: Format;
-  call: (input: Input) => Promise<unknown>;
+  format: 'text' | 'json';
+  call: Call;
 }
 
 export async function runAndPrint(request: Request): Promise<void> {
   const { operation, input, call } = request;
   if ('limit' in operation.input.shape) return printList(request);
-  if (operation.access === 'act' && input.id === undefined) return runBulk(request);
-  const result = await call(input);
-  const text =
-    operation.access === 'act' ? actionText(operation.name, result as ActionResult) : detailText(result as TaskDetail);
-  printResult(request, result, text);
+  if ('yes' in operation.input.shape && input.id === undefined) return runBulk(request);
+  const result = (await call(input)) as object;
+  printResult(request, result, resultText(operation, result));
 }
 
 function printResult({ format }: Request, json: unknown, text: string): void {
@@ -42,19 +38,20 @@ function printResult({ format }: Request, json: unknown, text: string): void {
 }
 
 /** Prints each page as it comes, so that a list of any length takes little memory. */
-async function printList({ input, format, call }: Request): Promise<void> {
+async function printList({ operation, input, format, call }: Request): Promise<void> {
+  const text = listText(operation);
   const limit = Number(input.limit ?? DEFAULT_LIMIT);
   let cursor = input.cursor as string | undefined;
   let listed = 0;
   do {
     const page = (await call({ ...input, cursor, limit: limit - listed })) as {
-      items: TaskSummary[];
+      items: object[];
       next: string | null;
     };
     if (page.items.length === 0) cursor = undefined;
     else {
       const elements = (): string => (listed === 0 ? '[' : ',') + JSON.stringify(page.items, null, 2).slice(1, -2);
-      print(format === 'json' ? elements() : taskTable(page.items, { header: listed === 0 }));
+      print(format === 'json' ? elements() : text.table(page.items, { header: listed === 0 }));
       await drained();
       listed += page.items.length;
       cursor = page.next ?? undefined;
@@ -62,8 +59,9 @@ async function printList({ input, format, call }: Request): Promise<void> {
   } while (cursor !== undefined && listed < limit);
 
   if (format === 'json') print(listed === 0 ? '[]\n' : '\n]\n');
-  else if (listed === 0) print('No task matches.\n');
-  if (cursor !== undefined) note(`More tasks match. Raise --limit, or add --cursor ${cursor} for the next page.`);
+  else if (listed === 0) print(`No ${text.noun} matches.\n`);
+  if (cursor !== undefined)
+    note(`More ${text.noun}s match. Raise --limit, or add --cursor ${cursor} for the next page.`);
 }
 
 async function runBulk(request: Request): Promise<void> {

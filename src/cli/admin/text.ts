@@ -99,7 +99,7 @@ export function countOf(tasks: number): string {
 }
 
 /** Lays rows out as lines with aligned columns. */
-function columns(rows: string[][]): string[] {
+export function columns(rows: string[][]): string[] {
   const cells = rows.map((row) => row.map((cell) => printable(oneLine(cell)).replaceAll('\t', ' ')));
   const widths: number[] = [];
   for (const row of cells) {

@@ -48,21 +48,28 @@ export function outputFlags(): Option[] {
 export function agentFlags(): Option[] {
   return [
     variable('-a, --agent-card <ref>', "the agent's URL, its card's URL, or a card's file", nonEmpty),
-    variable('--bearer <token>', 'a bearer token', nonEmpty),
-    variable('--api-key <key>', 'an API key, sent where the card says', nonEmpty),
-    variable<string[]>('--svc-param <name:value>', 'add a header, or gRPC metadata', (value, before = []) => [
-      ...before,
-      value,
-    ]),
+    ...connectionFlags(),
     variable<string[]>(
       '--transport <binding>',
       "jsonrpc, rest or grpc; repeat it, best first (default: the card's order)",
       (value, before = []) => [...before, ...value.split(',').map((name) => nonEmpty(name.trim()))],
     ),
     variable('--a2a-version <version>', '1.0 or 0.3 (default: the newest that the card offers)', protocolVersion),
+    variable('--debug', 'log requests and replies to stderr, without credentials'),
+  ];
+}
+
+/** The credentials and limits of a connection. `baton admin --url` has these too. */
+export function connectionFlags(): Option[] {
+  return [
+    variable('--bearer <token>', 'a bearer token', nonEmpty),
+    variable('--api-key <key>', 'an API key', nonEmpty),
+    variable<string[]>('--svc-param <name:value>', 'add a header, or gRPC metadata', (value, before = []) => [
+      ...before,
+      value,
+    ]),
     variable('--timeout <duration>', 'give up after this long (default: never)', positiveDuration),
     variable('--insecure', 'accept any TLS certificate'),
-    variable('--debug', 'log requests and replies to stderr, without credentials'),
   ];
 }
 

@@ -2,7 +2,9 @@
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import {
   ADMIN_OPERATIONS,
+  fillPath,
   inputFields,
+  methodOf,
   mayWrite,
   runOperation,
   type AdminContext,
@@ -13,19 +15,22 @@ import { check } from '../../protocol/fields.js';
 import type { Store } from '../../store/contract.js';
 import { isObject } from '../../util/json.js';
 import { operatorOf } from './access.js';
+import { openApiDocument } from './openapi.js';
 import type { AdminOptions } from './options.js';
 
 type Input = Record<string, unknown>;
 
 export function addOperationRoutes(api: FastifyInstance, options: AdminOptions): void {
   const { store } = options;
+  let document: object | undefined;
+  api.get('/openapi.json', () => (document ??= openApiDocument(options)));
   for (const operation of ADMIN_OPERATIONS) {
     const { access, checksScopes, paths } = operation;
     const fields = inputFields(operation);
     for (const path of paths) {
       api.route({
-        method: access === 'read' ? 'GET' : 'POST',
-        url: path.replace(/\{(\w+)\}/g, ':$1'),
+        method: methodOf(operation),
+        url: fillPath(path, (field) => `:${field}`),
         config: { access: checksScopes ? 'signed-in' : access },
         async handler(request) {
           const input = withParams(access === 'read' ? fromQuery(request, fields) : fromBody(request), request);

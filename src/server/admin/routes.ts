@@ -70,9 +70,10 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions): v
   api.get<WithParams<'id'>>('/runs/:id', ({ params }) => runs.diagram(params.id));
   api.get<WithParams<'id' | 'arrow'>>('/runs/:id/arrows/:arrow', ({ params }) => runs.line(params.id, params.arrow));
   api.get('/deliveries', () => listDeliveries(store, queries));
-  api.post('/deliveries/retry', async ({ body }) => {
-    const { taskId } = validate(z.strictObject({ taskId: z.string().optional() }), body);
-    return { retried: await withWritableStore((writable) => retryDeliveries(writable, taskId)) };
+  api.post('/deliveries/retry', async (request) => {
+    const { operator } = operatorOf(options, request);
+    const { taskId } = validate(z.strictObject({ taskId: z.string().optional() }), request.body);
+    return { retried: await withWritableStore((writable) => retryDeliveries(writable, operator, taskId)) };
   });
   // Without this route, an unknown API path would get the page.
   api.get('/*', (_, reply) => reply.callNotFound());

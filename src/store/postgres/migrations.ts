@@ -82,6 +82,25 @@ const FORMAT_2 = `
   CREATE TABLE baton.formats (format integer PRIMARY KEY, oldest_compatible integer NOT NULL);
   CREATE TABLE baton.sessions (id text PRIMARY KEY, caller text NOT NULL, binding text NOT NULL, expires_at bigint NOT NULL);
 
+  CREATE TABLE baton.audit (
+    key bigserial PRIMARY KEY,
+    at bigint NOT NULL,
+    operator text NOT NULL,
+    action text NOT NULL,
+    task_id text COLLATE "C",
+    input text NOT NULL,
+    details text,
+    changed bigint NOT NULL DEFAULT 0,
+    unchanged bigint NOT NULL DEFAULT 0,
+    refused bigint NOT NULL DEFAULT 0,
+    next text COLLATE "C",
+    error text,
+    pending smallint NOT NULL DEFAULT 1
+  );
+  CREATE INDEX audit_by_time ON baton.audit (at);
+  CREATE INDEX audit_of_task ON baton.audit (task_id, key);
+  CREATE INDEX audit_continued ON baton.audit (next) WHERE next IS NOT NULL;
+
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE baton.tasks RENAME COLUMN losses TO crash_count;
   ALTER TABLE baton.cursors RENAME COLUMN lane TO receiver;

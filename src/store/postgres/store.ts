@@ -1,4 +1,5 @@
 /** The store on PostgreSQL, in the schema `baton`. */
+import { AuditLog } from '../audit.js';
 import { batched } from '../batched.js';
 import type {
   AgentVersions,
@@ -40,6 +41,7 @@ import { UncertainCommits } from './uncertain-commits.js';
 export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
   readonly sessions: SessionStore;
+  readonly audit: AuditLog;
   readonly dialect: Dialect;
   readonly get = batched((ids: readonly string[]) => findTasks(this.sql, ids));
   readonly findMessage = batched((keys: readonly string[]) => findMessages(this.sql, keys));
@@ -61,6 +63,7 @@ export class PostgresStore implements Store {
       this.notifications.publish(taskIds),
     );
     this.dialect = postgresDialect(this.database.slowSql);
+    this.audit = new AuditLog('baton.audit', this.dialect.rows, this.dialect.rows);
     this.sessions = postgresSessions(this.sql, now);
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }

@@ -1,6 +1,7 @@
 /** Reads a snapshot of a whole store for a move to PostgreSQL, without writing to it. */
 import Sqlite, { type Database } from 'better-sqlite3';
 import { SetupError } from '../../util/setup-error.js';
+import { AUDIT_COLUMNS } from '../audit.js';
 import { OUTBOX_COLUMNS } from '../outbox-rows.js';
 import { TASK_COLUMNS } from '../rows.js';
 import { statementsFor } from './format-1.js';
@@ -14,12 +15,16 @@ const TABLES = {
   log: 'SELECT position >> 20 AS task, position % (1 << 20) AS seq, at, type, body FROM log',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,
+  // These get new keys, because the database may have records of its own.
+  audit: `SELECT ${AUDIT_COLUMNS} FROM audit ORDER BY key`,
 };
 
 const MAX_BATCH = { rows: 2000, characters: 2 ** 20 };
 
 export interface Batch {
   table: string;
+  /** The names of the rows' columns, joined by commas. */
+  columns: string;
   /** The rows, as a JSON array. */
   json: string;
 }
@@ -48,15 +53,19 @@ export function* exportBatches(db: Database): Generator<Batch> {
   db.exec('BEGIN');
   const sql = statementsFor(db);
   for (const [table, select] of Object.entries(TABLES)) {
+    const columns = sql(select)
+      .columns()
+      .map(({ name }) => name)
+      .join();
     let [rows, characters]: [string[], number] = [[], 0];
     for (const row of sql<object>(select).iterate()) {
       const text = JSON.stringify(row);
       characters += text.length;
       if (rows.push(text) < MAX_BATCH.rows && characters < MAX_BATCH.characters) continue;
-      yield { table, json: `[${rows.join()}]` };
+      yield { table, columns, json: `[${rows.join()}]` };
       [rows, characters] = [[], 0];
     }
-    yield { table, json: `[${rows.join()}]` };
+    yield { table, columns, json: `[${rows.join()}]` };
   }
   db.exec('COMMIT');
   if (version() !== before) {

@@ -85,6 +85,25 @@ const FORMAT_2 = `
     id TEXT PRIMARY KEY, caller TEXT NOT NULL, binding TEXT NOT NULL, expires_at INTEGER NOT NULL
   ) STRICT, WITHOUT ROWID;
 
+  CREATE TABLE audit (
+    key INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    operator TEXT NOT NULL,
+    action TEXT NOT NULL,
+    task_id TEXT,
+    input TEXT NOT NULL,
+    details TEXT,
+    changed INTEGER NOT NULL DEFAULT 0,
+    unchanged INTEGER NOT NULL DEFAULT 0,
+    refused INTEGER NOT NULL DEFAULT 0,
+    next TEXT,
+    error TEXT,
+    pending INTEGER NOT NULL DEFAULT 1
+  ) STRICT;
+  CREATE INDEX audit_by_time ON audit (at);
+  CREATE INDEX audit_of_task ON audit (task_id);
+  CREATE INDEX audit_continued ON audit (next) WHERE next IS NOT NULL;
+
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE tasks RENAME COLUMN losses TO crash_count;
   ALTER TABLE cursors RENAME COLUMN lane TO receiver;

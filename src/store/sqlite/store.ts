@@ -1,5 +1,6 @@
 /** The store on one SQLite file. Reads run at once, and writes wait for the next group commit. */
 import type { Database } from 'better-sqlite3';
+import { AuditLog } from '../audit.js';
 import { batched } from '../batched.js';
 import type {
   AgentVersions,
@@ -53,6 +54,7 @@ const FOREIGN_WRITE_POLL_MS = 25;
 export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
   readonly sessions: SessionStore;
+  readonly audit: AuditLog;
   readonly dialect: Dialect;
   readonly findMessage: Store['findMessage'];
   private readonly sql: Sql;
@@ -68,6 +70,9 @@ export class SqliteStore implements Store {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql);
+    this.audit = new AuditLog('audit', this.dialect.rows, <Row>(text: string, values: object) =>
+      this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
+    );
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);
     // Most of a lookup's cost is the lock, which the requests of one turn can share.

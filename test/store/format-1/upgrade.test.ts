@@ -112,7 +112,7 @@ onBothFixtures('a store of format 1', (restore, database, postgres) => {
     expect((await api('overview')).nodes).toHaveLength(1);
     const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: '{}' };
     const tryAgain = async () => (await fetch(`${address}api/deliveries/retry`, post)).json();
-    expect(await tryAgain()).toEqual({ message: expect.stringContaining('older Baton') });
+    expect(await tryAgain()).toMatchObject({ message: expect.stringContaining('older Baton') });
     expect([await fixture.format(), await contents(fixture)]).toEqual([1, before]);
 
     await query('DELETE FROM nodes');

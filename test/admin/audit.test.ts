@@ -1,0 +1,127 @@
+/** The audit log, on both databases. test/cli/admin-url.test.ts has the commands that write to it. */
+import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
+import { ADMIN_OPERATIONS, runOperation } from '../../src/admin/operations/index.js';
+import { prune } from '../../src/runtime/retention.js';
+import { openStore } from '../../src/store/index.js';
+import { moveStore } from '../../src/store/move.js';
+import { StoreUnavailable } from '../../src/store/unavailable.js';
+import { newTask } from '../store/new-task.js';
+import { latch } from '../support/agents.js';
+import { POSTGRES, postgresForSuite } from '../support/postgres.js';
+import { requires } from '../support/requires.js';
+import { scratchPath } from '../support/scratch.js';
+
+let store, now;
+
+async function open(db) {
+  const opened = await openStore(db, { now: () => now });
+  onTestFinished(() => opened.close());
+  store = opened;
+}
+
+function admin(name, input, context = {}) {
+  const operation = ADMIN_OPERATIONS.find((each) => each.name === name);
+  return runOperation(
+    operation,
+    { reader: store, writer: store, operator: 'os:pat', now: () => now, ...context },
+    input,
+  );
+}
+
+const records = async (filters = {}) => (await admin('audit', filters)).items;
+const stored = async (fields = {}) => (await store.create(newTask(fields))).task.id;
+
+beforeEach(() => void (now = Date.parse('2030-01-31T12:00:00Z')));
+
+describe('on SQLite', () => suite(() => ':memory:'));
+requires(POSTGRES)('on PostgreSQL', () => {
+  const postgres = postgresForSuite();
+  describe('the log', () => suite(() => postgres.createDatabase()));
+
+  test('the log moves with its store', async () => {
+    const [file, url] = [scratchPath('baton.db'), await postgres.createDatabase()];
+    await open(file);
+    const id = await stored();
+    for (const action of ['pause', 'resume']) await admin(action, { id });
+    const moved = await records();
+    await moveStore(file, url);
+    await open(url);
+    await admin('cancel', { id });
+    expect(await records()).toEqual([expect.objectContaining({ action: 'cancel' }), ...moved]);
+  });
+});
+
+function suite(emptyDb) {
+  beforeEach(async () => open(await emptyDb()));
+
+  test('says who did what, when, and how it ended, and leaves out looking and counting', async () => {
+    const id = await stored();
+    const operator = 'oidc:"\0\ud800';
+    await admin('pause', { id }, { operator });
+    now += 1000;
+    await admin('pause', { id });
+    await expect(admin('retry', { id, from: 'charge' })).rejects.toThrow('is paused');
+    await Promise.all([admin('list', {}), admin('show', { id }), admin('cancel', { agent: 'a' })]);
+
+    const common = { at: '2030-01-31T12:00:01.000Z', operator: 'os:pat', action: 'pause', taskId: id, input: {} };
+    const nothing = { redacted: false, status: 'done', error: null, changed: 0, unchanged: 0, refused: 0 };
+    const [refused, again, first] = [
+      {
+        ...common,
+        ...nothing,
+        action: 'retry',
+        input: { from: 'charge' },
+        status: 'failed',
+        error: 'UNSUPPORTED_OPERATION',
+      },
+      { ...common, ...nothing, unchanged: 1 },
+      { ...common, ...nothing, at: '2030-01-31T12:00:00.000Z', operator, changed: 1 },
+    ];
+    expect(await records()).toEqual([refused, again, first]);
+    expect(await records({ operator })).toEqual([first]);
+    expect(await records({ task: await stored() })).toEqual([]);
+    const page = await admin('audit', { action: 'pause', task: id, limit: 1 });
+    expect(page.items).toEqual([again]);
+    expect(await admin('audit', { action: 'pause', cursor: page.next, limit: 1 })).toEqual({
+      items: [first],
+      next: null,
+    });
+  });
+
+  test("a bulk action's batches are one record, which no other action can add to", async () => {
+    await Promise.all(Array.from({ length: 202 }, () => stored()));
+    const input = { caller: 'o', yes: true };
+    const { next: cursor } = await admin('pause', input);
+    expect(await records()).toMatchObject([{ status: 'partial', changed: 200, taskId: null }]);
+    await admin('resume', { ...input, cursor });
+    await admin('pause', { ...input, cursor, caller: 'other' });
+    await admin('pause', { ...input, cursor });
+    await admin('pause', { ...input, cursor }, { operator: 'os:sam' });
+    const all = await records();
+    expect(all.map(({ changed }) => changed)).toEqual([0, 0, 0, 202]);
+    expect(all[3]).toEqual(expect.objectContaining({ status: 'done', input: { caller: 'o' } }));
+  });
+
+  test('the record is committed before the change, and without one nothing changes', async () => {
+    const id = await stored();
+    const written = latch();
+    // This is all that a process leaves that dies right after its write.
+    const write = (...change) => new Promise(() => store.write(...change).then(written.open));
+    void admin('pause', { id }, { writer: { write } });
+    await written.opened;
+    expect(await records()).toMatchObject([{ action: 'pause', taskId: id, status: 'started' }]);
+
+    store.audit.begin = () => Promise.reject(new StoreUnavailable(new Error('Full')));
+    await expect(admin('cancel', { id })).rejects.toThrow(StoreUnavailable);
+    expect(await admin('show', { id })).toMatchObject({ state: 'paused' });
+  });
+
+  test('a record is small whatever the input, and goes when its retention has passed', async () => {
+    const id = await stored();
+    await Promise.all(Array.from({ length: 201 }, () => admin('resume', { id })));
+    now += 1000;
+    await admin('pause', { caller: 'x'.repeat(100_000), yes: true });
+    await prune(store, { before: now });
+    expect((await records()).map(({ input }) => input.caller.length)).toEqual([4097]);
+  });
+}
