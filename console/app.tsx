@@ -1,26 +1,69 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import { useErrorBoundary } from 'preact/hooks';
 import type { Agents } from '../src/admin/api.js';
+import type { Session } from '../src/admin/session.js';
 import { once, usePoll } from './data/poll.js';
 import { api, disconnectedAt } from './data/request.js';
+import { access, SessionContext } from './data/session.js';
 import { messageOf, timeOfDay } from './format.js';
 import { useObserved } from './observable.js';
 import { href, useRoute } from './router.js';
-import { Empty, Page, Problem } from './ui/page.js';
+import { Account } from './ui/account.js';
+import { Empty, Loading, Page, Problem } from './ui/page.js';
 import { AgentView } from './views/agent.js';
 import { AgentsView } from './views/agents.js';
 import { DeliveriesView } from './views/deliveries.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run.js';
+import { SignInView } from './views/sign-in.js';
 import { TaskView } from './views/task.js';
 import { TasksView } from './views/tasks.js';
 
 const SECTIONS = { '': 'Overview', agents: 'Agents', tasks: 'Tasks', deliveries: 'Deliveries' };
 
 export function App(): JSX.Element {
+  const current = useObserved(access);
+  if (current.state === 'signed-in') return <SignedIn key={current.session.operator} session={current.session} />;
+  return (
+    <Frame>
+      {current.state === 'signed-out' ? (
+        <SignInView notice={current.notice} />
+      ) : current.problem ? (
+        <Problem>{current.problem}</Problem>
+      ) : (
+        <Loading />
+      )}
+    </Frame>
+  );
+}
+
+function SignedIn({ session }: { session: Session }): JSX.Element {
   const { segments } = useRoute();
-  const disconnectedSince = useObserved(disconnectedAt);
   const section = segments[0] === 'runs' ? 'tasks' : (segments[0] ?? '');
+  const top = (
+    <>
+      <nav aria-label="Views">
+        {Object.entries(SECTIONS).map(([path, label]) => (
+          <a key={path} href={href([path])} aria-current={path === section ? 'page' : undefined}>
+            {label}
+          </a>
+        ))}
+      </nav>
+      <StoreName />
+      <Account />
+    </>
+  );
+  return (
+    <SessionContext.Provider value={session}>
+      <Frame top={top}>
+        <View key={href(segments)} segments={segments} />
+      </Frame>
+    </SessionContext.Provider>
+  );
+}
+
+function Frame({ top, children }: { top?: ComponentChildren; children: ComponentChildren }): JSX.Element {
+  const disconnectedSince = useObserved(disconnectedAt);
   return (
     <>
       <a class="skip" href="#main">
@@ -28,14 +71,7 @@ export function App(): JSX.Element {
       </a>
       <header class="top">
         <span class="brand">Baton</span>
-        <nav aria-label="Views">
-          {Object.entries(SECTIONS).map(([path, label]) => (
-            <a key={path} href={href([path])} aria-current={path === section ? 'page' : undefined}>
-              {label}
-            </a>
-          ))}
-        </nav>
-        <StoreName />
+        {top}
       </header>
       {disconnectedSince !== undefined && (
         <p class="disconnected" role="alert">
@@ -44,7 +80,7 @@ export function App(): JSX.Element {
         </p>
       )}
       <main id="main" tabIndex={-1}>
-        <View key={href(segments)} segments={segments} />
+        {children}
       </main>
     </>
   );

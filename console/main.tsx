@@ -4,7 +4,9 @@
  */
 import { render } from 'preact';
 import { App } from './app.js';
+import { watchSession } from './data/session.js';
 import { followLinks } from './router.js';
 
 followLinks();
+void watchSession();
 render(<App />, document.body);

@@ -7,8 +7,18 @@ const TIMEOUT_MS = 10_000;
 /** When the server stopped answering, if it has. */
 export const disconnectedAt = new Observable<number | undefined>(undefined);
 
+/** The last request that the server refused for want of a session or a scope. */
+export const lastRefusal = new Observable<{ path: string } | undefined>(undefined);
+
 /** The server responded with an error. */
-export class ApiError extends Error {}
+export class ApiError extends Error {
+  constructor(
+    message: string,
+    readonly status?: number,
+  ) {
+    super(message);
+  }
+}
 
 export class ServerUnreachable extends Error {
   constructor() {
@@ -39,7 +49,8 @@ export async function request<T>(path: string, { signal, ...init }: RequestInit 
     throw new ServerUnreachable();
   }
   disconnectedAt.set(undefined);
-  if (!response.ok) throw new ApiError((body as Problem).message);
+  if ([401, 403].includes(response.status)) lastRefusal.set({ path });
+  if (!response.ok) throw new ApiError((body as Problem).message, response.status);
   return body as T;
 }
 

@@ -4,6 +4,7 @@ import type { Agents } from '../../src/admin/api.js';
 import type { AgentCard, AgentSkill } from '../../src/protocol/card.js';
 import { usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
+import { useSession } from '../data/session.js';
 import { href } from '../router.js';
 import { Disclosure, JsonCode } from '../ui/code.js';
 import type { Example } from '../ui/composer.js';
@@ -15,6 +16,7 @@ import { TryIt } from './try-it.js';
 export function AgentView({ name }: { name: string }): JSX.Element {
   const known = usePoll<Agents>(api(['agents']));
   const [example, setExample] = useState<Example>();
+  const { mayCall } = useSession();
   const tasks = (
     <a class="button" href={href(['tasks'], { agent: name })}>
       Its tasks
@@ -38,12 +40,22 @@ export function AgentView({ name }: { name: string }): JSX.Element {
                 <Card card={served.card} />
                 <Skills skills={served.card.skills} pick={setExample} />
               </div>
-              <TryIt {...served} example={example} />
+              {mayCall ? <TryIt {...served} example={example} /> : <CannotCall />}
             </div>
           );
         }}
       </Loaded>
     </Page>
+  );
+}
+
+function CannotCall(): JSX.Element {
+  return (
+    <Panel title="Try it">
+      <Empty title="Signing in to the console does not let you call agents">
+        Use <code>baton send</code>, with a caller's key or token.
+      </Empty>
+    </Panel>
   );
 }
 

@@ -4,7 +4,7 @@ import type { Caller } from './entries.js';
 export interface StoredSession {
   /** A digest of the session's cookie, so that reading the store lets nobody in. */
   id: string;
-  caller: Caller;
+  caller: Caller & { name?: string | undefined };
   /** Ties the session to what it was opened with. `server/admin/sign-in/sessions.ts` says how. */
   binding: string;
   expiresAt: number;

@@ -4,6 +4,7 @@ import type { AdminContext } from '../../admin/operations/index.js';
 import { authenticateRequest, authenticationOf } from '../http/request.js';
 import { guardApi } from './guard.js';
 import { ADMIN_SCOPES, type AdminOptions } from './options.js';
+import type { Sessions } from './sign-in/sessions.js';
 
 declare module 'fastify' {
   interface FastifyContextConfig {
@@ -13,12 +14,12 @@ declare module 'fastify' {
 }
 
 /** Puts every route of `api` behind the check. */
-export function requireAccess(api: FastifyInstance, options: AdminOptions): void {
+export function requireAccess(api: FastifyInstance, options: AdminOptions, sessions: Sessions): void {
   const { authenticator } = options.settings;
   api.addHook('onRequest', async (request, reply) => {
-    const refusal = guardApi(request);
+    const refusal = guardApi(request, options.settings);
     if (refusal) throw refusal;
-    await authenticateRequest(options, request, reply);
+    await authenticateRequest(options, request, reply, () => sessions.find(request));
     const { caller } = authenticationOf(request);
     const { access = ['GET', 'HEAD'].includes(request.method) ? 'read' : 'act' } = request.routeOptions.config;
     const scopes = access === 'signed-in' ? [] : ADMIN_SCOPES[access];

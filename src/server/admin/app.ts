@@ -1,4 +1,5 @@
 import type { RequestListener } from 'node:http';
+import fastifyCookie from '@fastify/cookie';
 import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { parseJson } from '../../protocol/json.js';
 import { StoreUnavailable } from '../../store/unavailable.js';
@@ -11,6 +12,8 @@ import { addOperationRoutes } from './operation-routes.js';
 import { API_PATH, CONSOLE_PATH, type AdminOptions } from './options.js';
 import { addPage } from './page.js';
 import { addConsoleRoutes } from './routes.js';
+import { addSignInRoutes } from './sign-in/index.js';
+import { Sessions } from './sign-in/sessions.js';
 
 /** This replaces the store's own message, which is about a failed write, because the console mostly reads. */
 const STORE_UNAVAILABLE = 'The store is not answering: it may be down, or its disk may be full.';
@@ -47,21 +50,28 @@ export async function createAdminHandler(options: AdminOptions): Promise<Request
     throw notFound();
   });
 
+  await app.register(fastifyCookie);
+  const sessions = new Sessions(options);
+  await app.register((signIn, _, done) => {
+    readJsonBodies(signIn, options);
+    addSignInRoutes(signIn, options, sessions);
+    done();
+  });
   for (const [prefix, addRoutes] of [
     [API_PATH, addOperationRoutes],
     [`${CONSOLE_PATH}/api`, addConsoleRoutes],
   ] as const) {
     await app.register(
       (api, _, done) => {
-        requireAccess(api, options);
+        requireAccess(api, options, sessions);
         readJsonBodies(api, options);
-        addRoutes(api, options);
+        addRoutes(api, options, sessions);
         done();
       },
       { prefix },
     );
   }
-  await addPage(app);
+  await addPage(app, options.prefix);
   await app.ready();
   return (request, response) => {
     response.on('finish', () => closeIfBodyUnread(request));

@@ -27,10 +27,18 @@ export function guardAll(request: FastifyRequest, reply: FastifyReply, local: bo
 
 /**
  * Refuses a cross-site request to the API, although another site may link to the page. An `img` or a `script` element
- * sends no `Origin` header, so the check uses `Sec-Fetch-Site`.
+ * sends no `Origin` header, so the check uses `Sec-Fetch-Site`. Browsers do not send that to a public host over plain
+ * HTTP, so `Origin` is checked in its absence.
  */
-export function guardApi({ method, headers }: FastifyRequest): HttpError | undefined {
-  if (!['same-origin', 'none'].includes(headers['sec-fetch-site'] ?? 'none')) {
+export function guardApi(
+  { method, headers }: FastifyRequest,
+  { publicUrl }: { publicUrl?: string },
+): HttpError | undefined {
+  const { 'sec-fetch-site': site, origin, host = '' } = headers;
+  const ownOrigins = [`http://${host}`, `https://${host}`, publicUrl && new URL(publicUrl).origin];
+  const isOwn =
+    site === undefined ? origin === undefined || ownOrigins.includes(origin) : ['same-origin', 'none'].includes(site);
+  if (!isOwn) {
     return new HttpError(403, 'INVALID_REQUEST', 'The admin API takes no request from a page of another origin.');
   }
   if (method === 'POST' && !/^application\/json\s*(;|$)/i.test(headers['content-type'] ?? '')) {

@@ -3,7 +3,7 @@ import type { AdminContext } from '../../admin/operations/index.js';
 import type { Store } from '../../store/contract.js';
 import type { Logger } from '../../util/logger.js';
 import type { Authenticator } from '../auth/authenticator.js';
-import type { AuthOptions } from '../auth/types.js';
+import type { AuthOptions, OidcClient } from '../auth/types.js';
 import type { Proxies } from '../http/proxies.js';
 import type { Limiter } from '../limits/limiter.js';
 
@@ -18,13 +18,16 @@ export interface AdminOptions {
   /** The part of a server's `Settings` that says who gets in. */
   settings: {
     local: boolean;
+    publicUrl?: string;
     auth?: AuthOptions;
+    allowAnonymous?: boolean;
+    oidcClient?: OidcClient | undefined;
     authenticator: Authenticator;
     limiter: Limiter;
     proxies: Proxies;
     bodyTimeout: number;
   };
-  /** It is only read. */
+  /** It is only read, but for its sessions. */
   store: Store;
   /** Runs an action. `baton console` opens the store for writing only then. A node's `writer` is its commit feed. */
   withWritableStore: <T>(action: (store: Store, writer: AdminContext['writer']) => Promise<T>) => Promise<T>;

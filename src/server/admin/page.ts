@@ -8,7 +8,7 @@ import { CONSOLE_PATH } from './options.js';
 /** This path goes through the package's root, so it works from both `src/` and `dist/`. */
 const PAGE_FOLDER = fileURLToPath(new URL('../../../dist/console/', import.meta.url));
 
-export async function addPage(app: FastifyInstance): Promise<void> {
+export async function addPage(app: FastifyInstance, prefix: string): Promise<void> {
   await app.register(fastifyStatic, {
     root: `${PAGE_FOLDER}assets`,
     prefix: `${CONSOLE_PATH}/assets/`,
@@ -16,7 +16,7 @@ export async function addPage(app: FastifyInstance): Promise<void> {
     immutable: true,
     maxAge: '1y',
   });
-  for (const path of ['/', CONSOLE_PATH]) app.get(path, (_, reply) => reply.redirect(`${CONSOLE_PATH}/`));
+  for (const path of ['/', CONSOLE_PATH]) app.get(path, (_, reply) => reply.redirect(`${prefix}${CONSOLE_PATH}/`));
   app.get(`${CONSOLE_PATH}/*`, sendPage);
 }
 

@@ -13,9 +13,10 @@ import {
   throwNotFound,
 } from '../../admin/index.js';
 import { TASK_STATES } from '../../protocol/states.js';
-import { operatorOf } from './access.js';
-import { ADMIN_SCOPES, CONSOLE_PATH, type AdminOptions } from './options.js';
+import { CONSOLE_PATH, type AdminOptions } from './options.js';
 import { sendPart } from './send-part.js';
+import { describeSession } from './sign-in/index.js';
+import type { Sessions } from './sign-in/sessions.js';
 import { validate } from './validate.js';
 
 const wholeNumber = z
@@ -33,7 +34,7 @@ const FILTER = z.object({
 
 type WithParams<Name extends string> = { Params: Record<Name, string> };
 
-export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions): void {
+export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, sessions: Sessions): void {
   const { store, db, served, prefix, withWritableStore } = options;
   const partsPath = (taskId: string): string =>
     `${prefix}${CONSOLE_PATH}/api/tasks/${encodeURIComponent(taskId)}/parts`;
@@ -42,10 +43,7 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions): v
   const runs = new Runs(store, queries, tasks);
   const overviews = new Overviews(queries);
 
-  api.get('/session', (request) => {
-    const { operator, hasScope } = operatorOf(options, request);
-    return { operator, mayAct: ADMIN_SCOPES.act.some(hasScope) };
-  });
+  api.get('/session', (request) => describeSession(options, sessions, request));
   api.get('/agents', () => listAgents(db, served, queries));
   api.get('/overview', ({ query }) =>
     overviews.of(validate(z.object({ range: z.enum(RANGES).default('1h') }), query).range),

@@ -27,6 +27,9 @@ export interface PresentedCredentials {
   onClose: (callback: () => void) => void;
 }
 
+/** Says who a request is from, or resolves to undefined to leave that to the configured methods. */
+export type Identify = () => Promise<Caller | undefined>;
+
 /** The result of authenticating a request. */
 export interface Authentication extends BodyCounter, Pick<PresentedCredentials, 'onClose'> {
   caller: Caller;
@@ -44,6 +47,7 @@ export interface Authentication extends BodyCounter, Pick<PresentedCredentials, 
 export async function authenticate(
   { settings, logger }: AuthServices,
   credentials: PresentedCredentials,
+  identifyFirst?: Identify,
 ): Promise<Authentication> {
   const { authenticator, limiter, proxies } = settings;
   const { headers, certificate, onClose } = credentials;
@@ -56,7 +60,9 @@ export async function authenticate(
 
   let caller: Caller;
   try {
-    caller = await authenticator.identify({ headers, address, certificateName }, logger);
+    caller =
+      (identifyFirst && (await identifyFirst())) ??
+      (await authenticator.identify({ headers, address, certificateName }, logger));
   } catch (error) {
     await limiter.countRequest(networkOf(address));
     throw error;

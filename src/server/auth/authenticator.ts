@@ -5,7 +5,7 @@ import type { Caller } from '../../store/entries.js';
 import type { Logger } from '../../util/logger.js';
 import { SettingError } from '../config/setting-error.js';
 import { HttpError } from '../errors.js';
-import { apiKeyMethod } from './api-keys.js';
+import { apiKeyMethod, ApiKeys } from './api-keys.js';
 import { hookMethod } from './hook.js';
 import { oidcMethod } from './oidc.js';
 import {
@@ -24,13 +24,15 @@ const LOG_INTERVAL_MS = 10_000;
 
 /** Identifies callers by the configured methods, checks their scopes, and describes those methods for agent cards. */
 export class Authenticator {
+  readonly apiKeys: ApiKeys;
   private readonly methods: AuthMethod[];
   /** The caller of a request that has no credentials. It is undefined if such requests are refused. */
   private readonly defaultCaller: Caller | undefined;
   private loggedAt = -Infinity;
 
   constructor(auth: AuthOptions | undefined, { local, allowAnonymous }: { local: boolean; allowAnonymous?: boolean }) {
-    this.methods = auth ? methodsOf(auth) : [];
+    this.apiKeys = new ApiKeys(auth?.apiKeys);
+    this.methods = auth ? methodsOf(auth, this.apiKeys) : [];
     if (auth && this.methods.length === 0) {
       throw new SettingError(['auth'], '"auth" has no way to sign in. Give it apiKeys, oidc, mtls or authenticate.');
     }
@@ -47,9 +49,9 @@ export class Authenticator {
    * Returns the caller of a request. Invalid credentials are refused even if anonymous callers are allowed, because a
    * caller who was treated as anonymous would no longer find its own tasks.
    */
-  async identify(request: Presented, logger: Logger): Promise<Caller> {
+  async identify(request: Presented, logger: Logger, methods = this.methods): Promise<Caller> {
     const hasBearerToken = /^bearer /i.test(request.headers.authorization ?? '');
-    for (const method of this.methods) {
+    for (const method of methods) {
       let caller;
       try {
         caller = await method.identify(request);
@@ -71,6 +73,16 @@ export class Authenticator {
     throw this.unauthenticated(
       hasCredentials ? 'The credentials are not valid here.' : 'This agent needs credentials.',
       hasBearerToken,
+    );
+  }
+
+  /** Returns the caller of an access token, by the rules of `auth.oidc` alone. */
+  identifyToken(token: string, logger: Logger): Promise<Caller> {
+    const request = { headers: { authorization: `Bearer ${token}` }, address: '', certificateName: undefined };
+    return this.identify(
+      request,
+      logger,
+      this.methods.filter(({ name }) => name === 'oidc'),
     );
   }
 
@@ -130,10 +142,10 @@ export class Authenticator {
   }
 }
 
-function methodsOf({ authenticate, scheme, apiKeys, oidc, mtls }: AuthOptions): AuthMethod[] {
+function methodsOf({ authenticate, scheme, oidc, mtls }: AuthOptions, apiKeys: ApiKeys): AuthMethod[] {
   const methods: (AuthMethod | undefined)[] = [
     authenticate && hookMethod(authenticate, scheme),
-    apiKeys?.length ? apiKeyMethod(apiKeys) : undefined,
+    apiKeys.all.length > 0 ? apiKeyMethod(apiKeys) : undefined,
     oidc && oidcMethod(oidc),
     mtls && {
       name: 'mtls',

@@ -7,8 +7,8 @@ import { isLoopback } from '../http/local.js';
 import { isForThisServer, scopesOf } from './token-claims.js';
 import { InvalidCredentials, type AuthMethod, type AuthOptions } from './types.js';
 
-const PROVIDER_TIMEOUT_MS = 5000;
-const MAX_DOCUMENT_BYTES = 1024 * 1024;
+export const PROVIDER_TIMEOUT_MS = 5000;
+export const MAX_DOCUMENT_BYTES = 1024 * 1024;
 /**
  * A token with an unknown key makes us fetch the provider's keys again, at most once per `cooldownDuration`. A key that
  * the provider has withdrawn keeps working for up to `cacheMaxAge`.
@@ -103,7 +103,7 @@ async function fetchDocument(url: string, { signal }: { signal: AbortSignal }): 
   throw new Error(`${url} answered HTTP ${response.status}.`);
 }
 
-function isHttpsOrLoopback(address: string): boolean {
+export function isHttpsOrLoopback(address: string): boolean {
   const url = httpUrl(address);
   return url !== undefined && (url.protocol === 'https:' || isLoopback(url.host));
 }

@@ -25,7 +25,19 @@ export interface AuthOptions {
    * and must have all of `scopes`. Amazon Cognito's access tokens name no audience, so they must be issued to one of
    * `clientIds`, which is `[audience]` by default. Give `audience`, `clientIds` or both.
    */
-  oidc?: { issuer: string; audience?: string; clientIds?: string[]; scopes?: string[] };
+  oidc?: {
+    issuer: string;
+    audience?: string;
+    clientIds?: string[];
+    scopes?: string[];
+    /**
+     * Lets people sign in to the console at the provider, where it is the client `clientId`. `clientSecretEnv` names the
+     * environment variable that holds its secret, if it has one. `scopes` are what a sign-in asks for beside `openid` and
+     * `profile`: by default the `scopes` above, `baton:read` and `baton:admin`. `resource` is for a provider that needs
+     * a resource indicator to issue a token for `audience`.
+     */
+    console?: { clientId: string; clientSecretEnv?: string; scopes?: string[]; resource?: string };
+  };
   /**
    * Accepts client certificates issued by the authority in the PEM file `ca`, and grants each of them `scopes`. It
    * needs `tls`.
@@ -38,6 +50,17 @@ export interface AuthOptions {
   authenticate?: (request: Presented) => Caller | undefined | Promise<Caller | undefined>;
   /** The A2A SecurityScheme that the card declares for `authenticate`. Default: a bearer token. */
   scheme?: Metadata;
+}
+
+/** The console as a client of the identity provider: `auth.oidc.console`, checked and with its defaults. */
+export interface OidcClient {
+  issuer: string;
+  clientId: string;
+  clientSecret: string | undefined;
+  /** Every scope that a sign-in asks for. */
+  scopes: string[];
+  audience: string | undefined;
+  resource: string | undefined;
 }
 
 /** One way to authenticate: API keys, OIDC, mutual TLS or the `authenticate` function. */

@@ -40,6 +40,12 @@ export function schemaFor(file: YamlFile): z.ZodType<FileOptions> {
         audience: text.optional(),
         clientIds: strings.min(1).optional(),
         scopes,
+        console: mapping({
+          clientId: text,
+          clientSecretEnv: variable.optional(),
+          scopes,
+          resource: text.optional(),
+        }).optional(),
       }).optional(),
       mtls: mapping({ ca: path, scopes }).optional(),
       authenticate: path.optional(),

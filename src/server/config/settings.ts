@@ -12,6 +12,7 @@ import { DEFAULT_DB } from '../../store/index.js';
 import { optionalDuration, toMilliseconds } from '../../util/duration.js';
 import { SetupError } from '../../util/setup-error.js';
 import { Authenticator } from '../auth/authenticator.js';
+import type { OidcClient } from '../auth/types.js';
 import { kafkaSettings, type KafkaSettings } from '../bindings/kafka/settings.js';
 import { hostInUrl, isWildcard } from '../http/listener.js';
 import { isLoopback } from '../http/local.js';
@@ -19,6 +20,7 @@ import { Proxies } from '../http/proxies.js';
 import { Limiter } from '../limits/limiter.js';
 import { bodyTimeoutFrom, limitsFrom, type Limits } from '../limits/options.js';
 import { adminFrom } from './admin.js';
+import { oidcClientFrom } from './oidc-client.js';
 import type { ServeOptions } from './options.js';
 import { SettingError } from './setting-error.js';
 import { tlsFrom } from './tls.js';
@@ -31,6 +33,7 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'>
   /** Whether the server is for this machine only: it listens on loopback and has no `publicUrl`. */
   local: boolean;
   admin: boolean;
+  oidcClient: OidcClient | undefined;
   port: number;
   host: string;
   db: string;
@@ -72,6 +75,7 @@ export function settingsFrom(options: ServeOptions): Settings {
   }
   const local = options.publicUrl === undefined && isLoopback(hostInUrl(host));
   const authenticator = new Authenticator(options.auth, { local, allowAnonymous: allowAnonymous === true });
+  const admin = adminFrom(options, local);
   const limits = limitsFrom(options.limits ?? {}, local);
   checkOrigins(options.cors?.origins ?? [], local);
   checkGrpcAddress(options);
@@ -80,7 +84,8 @@ export function settingsFrom(options: ServeOptions): Settings {
     agents,
     allVersions: options.agents,
     local,
-    admin: adminFrom(options, local),
+    admin,
+    oidcClient: admin ? oidcClientFrom(options.auth?.oidc) : undefined,
     port,
     host,
     db,

@@ -2,7 +2,7 @@
 import type { TLSSocket } from 'node:tls';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../../protocol/json.js';
-import { authenticate, type Authentication, type AuthServices } from '../auth/authenticate.js';
+import { authenticate, type Authentication, type AuthServices, type Identify } from '../auth/authenticate.js';
 import { createContext, extensionHeaders, type OperationContext } from '../context.js';
 import { HttpError } from '../errors.js';
 import { essence } from '../media-types.js';
@@ -17,17 +17,22 @@ export async function authenticateRequest(
   services: AuthServices,
   request: FastifyRequest,
   { raw }: FastifyReply,
+  identifyFirst?: Identify,
 ): Promise<void> {
   const socket = request.raw.socket as Partial<TLSSocket>;
-  (request as Authenticated)[AUTHENTICATION] = await authenticate(services, {
-    headers: request.headers,
-    remoteAddress: socket.remoteAddress,
-    certificate: socket.authorized ? socket.getPeerCertificate?.() : undefined,
-    onClose(callback) {
-      if (raw.destroyed) callback();
-      else raw.on('close', callback);
+  (request as Authenticated)[AUTHENTICATION] = await authenticate(
+    services,
+    {
+      headers: request.headers,
+      remoteAddress: socket.remoteAddress,
+      certificate: socket.authorized ? socket.getPeerCertificate?.() : undefined,
+      onClose(callback) {
+        if (raw.destroyed) callback();
+        else raw.on('close', callback);
+      },
     },
-  });
+    identifyFirst,
+  );
 }
 
 /**
