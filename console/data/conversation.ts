@@ -1,148 +1,158 @@
-import { TaskFold } from '../../src/protocol/fold.js';
-import { isAsking, isSettled } from '../../src/protocol/states.js';
-import type { Message, StreamResponse, Task } from '../../src/protocol/types.js';
-import { Observable } from '../observable.js';
-import { ApiError, delay, ServerUnreachable } from './request.js';
-import { RpcRequest } from './rpc.js';
+import { useEffect } from 'preact/hooks';
+import type { Message, Part, StreamResponse } from '../../src/protocol/types.js';
+import { Observable, useObserved } from '../observable.js';
+import { FollowedTask, type AgentConnection, type OpenStream } from './followed-task.js';
+import { expectOpen } from './questions.js';
+import { RpcRequest, type Method } from './rpc.js';
+import { load, store } from './session-storage.js';
 
-const REATTACH_DELAY_MS = 1000;
+const MAX_KEPT_REQUESTS = 30;
+/** If a conversation does not fit in the browser's storage, parts with more characters of JSON than this are left out. */
+const LARGE_PART = 100_000;
 
 /** A message that did not continue a task, with the direct reply or the new task that it got. */
 export interface Thread {
-  sent: Message;
-  /** The answers that were sent to the task's questions, the latest first. */
-  answers: Message[];
-  reply?: Message;
-  fold?: TaskFold;
+  /** The message and its direct reply, or the messages that this page has sent to the task. */
+  messages: Message[];
+  task?: FollowedTask;
 }
 
-/** Sends messages to one agent in one context, and follows one task at a time. */
-export class Conversation {
+/** What outlasts a reload. The server has the tasks, but it keeps no direct reply. */
+interface Stored {
+  contextId?: string;
+  threads: { messages: Message[]; taskId?: string }[];
+}
+
+const conversations = new Map<string, Conversation>();
+
+/** Returns this tab's conversation with the agent at `path`, and keeps it up to date while the component is shown. */
+export function useConversation(path: string, streaming: boolean): Conversation {
+  const conversation = conversations.get(path) ?? new Conversation(path, streaming);
+  conversations.set(path, conversation);
+  conversation.streaming = streaming;
+  useObserved(conversation.changes);
+  useEffect(() => conversation.watch(), [conversation]);
+  return conversation;
+}
+
+/** Sends messages to one agent in one context. */
+class Conversation implements AgentConnection {
   readonly changes = new Observable(0);
-  readonly threads: Thread[] = [];
-  /** The requests that the server has responded to. */
-  readonly requests: RpcRequest[] = [];
-  /** Whether the stream was cut and has not been re-attached yet. */
-  disconnected = false;
-  problem: string | undefined;
+  threads: Thread[];
+  /** The latest requests that the server has responded to. */
+  requests: RpcRequest[] = [];
+  /** The message that is on its way. */
+  sending: Message | undefined;
   private contextId: string | undefined;
-  private readonly closed = new AbortController();
+  private isWatched = false;
 
   constructor(
     private readonly path: string,
-    private readonly streaming: boolean,
-  ) {}
-
-  get task(): Task | undefined {
-    return this.threads.at(-1)?.fold?.task;
+    public streaming: boolean,
+  ) {
+    const { contextId, threads } = (load(this.storageKey) as Stored | null) ?? { threads: [] };
+    this.contextId = contextId;
+    this.threads = threads.map(({ messages, taskId }) => ({
+      messages,
+      task: taskId === undefined ? undefined : new FollowedTask(this, taskId),
+    }));
   }
 
-  /**
-   * Sends a message, as the answer to the open question if there is one. It resolves once the agent has the message,
-   * and goes on following the task in the background.
-   */
-  send(draft: Message): Promise<void> {
-    const { task } = this;
-    const askingThread = task && isAsking(task.status.state) ? this.threads.at(-1) : undefined;
-    const message = { ...draft, contextId: this.contextId, taskId: askingThread && task?.id };
-    const thread = askingThread ?? { sent: message, answers: [] };
-    askingThread?.answers.unshift(message);
-    const request = this.streaming
-      ? new RpcRequest(this.path, 'SendStreamingMessage', { message })
-      : new RpcRequest(this.path, 'SendMessage', { message, configuration: { returnImmediately: true } });
-    this.problem = undefined;
-
-    return new Promise((resolve, reject) => {
-      const onEvent = (event: unknown): void => {
-        if (this.threads.at(-1) !== thread) this.threads.push(thread);
-        this.apply(thread, event as StreamResponse);
-        resolve();
-      };
-      void this.perform(request, onEvent)
-        .catch(async (error: unknown) => {
-          reject(error instanceof ApiError ? error : new ServerUnreachable());
-          // Someone else may have answered first.
-          if (askingThread && error instanceof ApiError)
-            await this.fetchTask(askingThread, 'GetTask').catch(() => undefined);
-        })
-        .then(() => this.follow(thread));
-    });
+  /** The task that has not ended yet, if there is one. */
+  get openTask(): FollowedTask | undefined {
+    const task = this.threads.at(-1)?.task;
+    return task?.isOver ? undefined : task;
   }
 
-  async cancel(): Promise<void> {
-    const thread = this.threads.at(-1);
-    if (thread) await this.fetchTask(thread, 'CancelTask');
+  /** Follows the conversation's tasks until the returned function is called. */
+  watch(): () => void {
+    this.isWatched = true;
+    for (const { task } of this.threads) task?.follow();
+    return () => {
+      this.isWatched = false;
+      for (const { task } of this.threads) task?.stop();
+    };
   }
 
-  close(): void {
-    this.closed.abort();
-  }
-
-  /** Follows a task until it ends or asks. It re-attaches a stream that was cut, or polls if the agent cannot stream. */
-  private async follow(thread: Thread): Promise<void> {
-    const isOpen = (): boolean => !!thread.fold && !isSettled(thread.fold.status.state);
-    while (isOpen() && !this.closed.signal.aborted) {
-      this.disconnected = this.streaming;
+  /** Sends a message, or the answer to the question with this key. It resolves once the agent has the message. */
+  async send(draft: Message, question: string | undefined): Promise<void> {
+    const asking = question === undefined ? undefined : this.threads.at(-1);
+    const message = { ...draft, contextId: this.contextId, taskId: asking?.task?.id };
+    this.sending = message;
+    this.changed();
+    try {
+      if (message.taskId && question) await expectOpen(message.taskId, question);
+      this.receive(message, await this.open(message), asking);
+    } finally {
+      this.sending = undefined;
       this.changed();
-      await delay(REATTACH_DELAY_MS);
-      try {
-        await this.fetchTask(thread, 'GetTask');
-        if (this.streaming && isOpen()) await this.subscribe(thread);
-      } catch (error) {
-        if (error instanceof ApiError) this.problem = error.message;
-      }
     }
+  }
+
+  /** Begins a new conversation. The tasks of this one carry on. */
+  clear(): void {
+    for (const { task } of this.threads) task?.stop();
+    this.threads = [];
+    this.requests = [];
+    this.contextId = undefined;
+    this.save();
     this.changed();
   }
 
-  /**
-   * Subscribes until the task ends or asks. The server keeps streaming after a question, but the answer opens a
-   * stream of its own.
-   */
-  private async subscribe(thread: Thread): Promise<void> {
-    const settled = new AbortController();
-    const onEvent = (event: unknown): void => {
-      this.apply(thread, event as StreamResponse);
-      if (thread.fold && isSettled(thread.fold.status.state)) settled.abort();
-    };
-    await this.perform(
-      new RpcRequest(this.path, 'SubscribeToTask', { id: thread.fold?.task.id }),
-      onEvent,
-      settled.signal,
-    );
-  }
-
-  private fetchTask(thread: Thread, method: 'GetTask' | 'CancelTask'): Promise<void> {
-    const request = new RpcRequest(this.path, method, { id: thread.fold?.task.id });
-    return this.perform(request, (task) => this.apply(thread, { task: task as Task }));
-  }
-
-  private async perform(
-    request: RpcRequest,
-    onResult: (result: unknown) => void,
-    ...signals: AbortSignal[]
-  ): Promise<void> {
-    const record = (): void => {
-      if (request.received > 0 && !this.requests.includes(request)) this.requests.push(request);
+  request(method: Method, params: object): RpcRequest {
+    return new RpcRequest(this.path, method, params, (request) => {
+      if (request.received === 1) this.requests = [...this.requests, request].slice(-MAX_KEPT_REQUESTS);
       this.changed();
-    };
-    const onEach = (result: unknown): void => {
-      onResult(result);
-      record();
-    };
-    await request.send(onEach, AbortSignal.any([this.closed.signal, ...signals])).finally(record);
+    });
   }
 
-  private apply(thread: Thread, event: StreamResponse): void {
-    if (thread.fold) thread.fold.apply(event);
-    else if ('task' in event) thread.fold = new TaskFold(event.task);
-    else if ('message' in event) thread.reply = event.message;
-    this.contextId ??= thread.fold?.task.contextId ?? thread.reply?.contextId;
-    this.disconnected = false;
-    this.problem = undefined;
-  }
-
-  private changed(): void {
+  changed(): void {
     this.changes.set(this.changes.value + 1);
   }
+
+  private async open(message: Message): Promise<OpenStream> {
+    const request = this.streaming
+      ? this.request('SendStreamingMessage', { message })
+      : this.request('SendMessage', { message, configuration: { returnImmediately: true } });
+    const connection = new AbortController();
+    const rest = request.results(connection.signal);
+    return { first: (await rest.next()).value as StreamResponse, rest, connection };
+  }
+
+  private receive(sent: Message, stream: OpenStream, asking: Thread | undefined): void {
+    const { first } = stream;
+    const thread = asking ?? { messages: [] };
+    thread.messages.push(sent);
+    if ('task' in first) {
+      this.contextId ??= first.task.contextId;
+      thread.task ??= new FollowedTask(this, first.task.id);
+      thread.task.follow(stream);
+      if (!this.isWatched) thread.task.stop();
+    } else if ('message' in first) {
+      this.contextId ??= first.message.contextId;
+      thread.messages.push(first.message);
+    }
+    if (!asking) this.threads.push(thread);
+    this.save();
+  }
+
+  private get storageKey(): string {
+    return `conversation ${this.path}`;
+  }
+
+  private save(): void {
+    const stored = (keep: (part: Part) => Part): Stored => ({
+      contextId: this.contextId,
+      threads: this.threads.map(({ messages, task }) => ({
+        taskId: task?.id,
+        messages: task ? [] : messages.map((message) => ({ ...message, parts: message.parts.map(keep) })),
+      })),
+    });
+    const small = (part: Part): Part => (JSON.stringify(part).length > LARGE_PART ? leftOut(part) : part);
+    store(this.storageKey, ...[(part: Part) => part, small, leftOut].map(stored));
+  }
+}
+
+function leftOut({ filename = 'A part' }: Part): Part {
+  return { text: `${filename} was too large for the browser to keep over a reload.`, mediaType: 'text/plain' };
 }

@@ -5,12 +5,13 @@ import { ApiError, ServerUnreachable } from './request.js';
 
 const HEADERS = { 'Content-Type': 'application/json', 'A2A-Version': '1.0' };
 const MAX_KEPT_RESPONSES = 100;
+const TASK_NOT_FOUND = -32001;
 
-type Method = 'SendMessage' | 'SendStreamingMessage' | 'GetTask' | 'SubscribeToTask' | 'CancelTask';
+export type Method = 'SendMessage' | 'SendStreamingMessage' | 'GetTask' | 'SubscribeToTask' | 'CancelTask';
 
 interface RpcResponse {
   result?: unknown;
-  error?: { message: string };
+  error?: { code: number; message: string };
 }
 
 /** One JSON-RPC request, with a record of its responses. */
@@ -24,6 +25,7 @@ export class RpcRequest {
     private readonly path: string,
     readonly method: Method,
     params: object,
+    private readonly onResponse?: (request: RpcRequest) => void,
   ) {
     this.payload = { jsonrpc: '2.0', id: 1, method, params };
   }
@@ -39,18 +41,27 @@ export class RpcRequest {
     return `curl -N '${url}' \\\n  ${headers.join(' ')} \\\n  --data-binary @- <<'JSON'\n${body}\nJSON`;
   }
 
-  /** Sends the request, and resolves once `onResult` has had the last result. */
-  async send(onResult?: (result: unknown) => void, signal?: AbortSignal): Promise<void> {
+  /** Sends the request, and resolves to its one result. */
+  async send(signal?: AbortSignal): Promise<unknown> {
+    return (await this.results(signal).next()).value;
+  }
+
+  /** Sends the request, and yields at least one result. It yields none once `signal` has aborted. */
+  async *results(signal?: AbortSignal): AsyncGenerator<unknown, void> {
     for await (const response of this.read(signal)) {
+      signal?.throwIfAborted();
       this.received += 1;
       if (this.responses.push(response) > MAX_KEPT_RESPONSES) this.responses.shift();
-      if (response.error) throw new ApiError(response.error.message);
-      onResult?.(response.result);
+      this.onResponse?.(this);
+      const { result, error } = response;
+      if (error) throw new ApiError(error.message, error.code === TASK_NOT_FOUND ? 404 : 400);
+      yield result;
     }
     if (this.received === 0) throw new ServerUnreachable();
   }
 
   private async *read(signal?: AbortSignal): AsyncGenerator<RpcResponse> {
+    let events: ReadableStreamDefaultReader<{ data: string }> | undefined;
     try {
       const body = JSON.stringify(this.payload);
       const response = await fetch(this.path, { method: 'POST', headers: HEADERS, body, signal });
@@ -59,12 +70,15 @@ export class RpcRequest {
         return;
       }
       const text = response.body.pipeThrough(new TextDecoderStream());
-      const events = text.pipeThrough(new EventSourceParserStream()).getReader();
+      events = text.pipeThrough(new EventSourceParserStream()).getReader();
       for (let event = await events.read(); !event.done; event = await events.read()) {
         yield JSON.parse(event.value.data) as RpcResponse;
       }
     } catch {
       throw new ServerUnreachable();
+    } finally {
+      // This closes the connection if the reader has stopped early.
+      events?.cancel().catch(() => undefined);
     }
   }
 }

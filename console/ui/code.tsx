@@ -9,13 +9,14 @@ const MAX_SHOWN_CHARACTERS = 40_000;
 const JSON_TOKEN = /("(?:[^"\\]|\\.)*"(?=:))|("(?:[^"\\]|\\.)*"?)|(-?\d[\d.e+-]*|true|false|null)/;
 const TOKEN_CLASSES = [undefined, 'key', 'string', 'literal'];
 
-export function Code({ text, isJson = false }: { text: string; isJson?: boolean }): JSX.Element {
-  const [copied, setCopied] = useState(false);
-  const copy = async (): Promise<void> => {
-    await navigator.clipboard.writeText(text);
-    setCopied(true);
-    void delay(1500).then(() => setCopied(false));
-  };
+interface CodeProps {
+  text: string;
+  isJson?: boolean;
+  /** Reads the whole text for the Copy button, if `text` is only its start. */
+  readWhole?: () => Promise<string>;
+}
+
+export function Code({ text, isJson = false, readWhole }: CodeProps): JSX.Element {
   const shown = text.slice(0, MAX_SHOWN_CHARACTERS);
   return (
     <div class="code">
@@ -29,9 +30,22 @@ export function Code({ text, isJson = false }: { text: string; isJson?: boolean 
       {text !== shown && (
         <p class="muted">And {countOf(text.length - MAX_SHOWN_CHARACTERS, 'more character')}. Copy has all.</p>
       )}
-      <ActionButton act={copy}>{copied ? 'Copied' : 'Copy'}</ActionButton>
+      <CopyButton text={text} readWhole={readWhole} />
     </div>
   );
+}
+
+export function CopyButton({ text, readWhole }: Omit<CodeProps, 'isJson'>): JSX.Element {
+  const [copied, setCopied] = useState(false);
+  const copy = async (): Promise<void> => {
+    if (!isSecureContext) throw new Error('Browsers let a page copy only over HTTPS. Select the text, or download it.');
+    // The clipboard takes a promise, since a browser would refuse a write that came long after the click.
+    const whole = Promise.resolve(readWhole?.() ?? text).then((all) => new Blob([all], { type: 'text/plain' }));
+    await Promise.all([whole, navigator.clipboard.write([new ClipboardItem({ 'text/plain': whole })])]);
+    setCopied(true);
+    void delay(1500).then(() => setCopied(false));
+  };
+  return <ActionButton act={copy}>{copied ? 'Copied' : 'Copy'}</ActionButton>;
 }
 
 export function JsonCode({ value }: { value: unknown }): JSX.Element {

@@ -1,53 +1,44 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { AgentSkill } from '../../src/protocol/card.js';
-import type { Json, Message, Part } from '../../src/protocol/types.js';
-import { parseExactly } from '../data/numbers.js';
-import { looksLikeData, messageOf } from '../format.js';
+import type { Message } from '../../src/protocol/types.js';
+import type { Draft, Drafts, Example } from '../data/drafts.js';
+import { useObserved } from '../observable.js';
 import { useAction } from './action.js';
+import { Code, Disclosure } from './code.js';
 import { Problem } from './page.js';
 import { RoundingNote } from './rounding-note.js';
 
-export interface Example {
-  text: string;
-  skill: string;
-}
-
-interface Draft extends Example {
-  /** The id is kept until the message is sent, so that sending again after a lost reply opens no second task. */
-  messageId: string;
-  isData: boolean;
-  file?: File;
-}
-
 interface Props {
-  verb: 'Send' | 'Answer';
+  drafts: Drafts;
+  /** The key of the question that is shown, if the message will answer one. */
+  question?: string;
   skills?: AgentSkill[];
   /** Each new example replaces the text in the box. */
   example?: Example;
   blocked?: boolean;
-  send: (message: Message) => Promise<void>;
+  send: (message: Message) => Promise<unknown>;
 }
 
 /** A form for one message: text or data, and a file. */
-export function Composer({ verb, skills = [], example, blocked = false, send }: Props): JSX.Element {
-  const [draft, setDraft] = useState(newDraft);
+export function Composer({ drafts, question, skills = [], example, blocked = false, send }: Props): JSX.Element {
+  useObserved(drafts.changes);
+  const { draft, unsent } = drafts.under(question);
+  const verb = question === undefined ? 'Send' : 'Answer';
+  const busy = drafts.sending;
   const box = useRef<HTMLTextAreaElement>(null);
-  const edit = (change: Partial<Draft>): void => setDraft((last) => ({ ...last, ...change }));
-  const { start, busy, problem } = useAction(async () => {
-    await send(await toMessage(draft));
-    setDraft(newDraft());
-  });
+  const edit = (change: Partial<Draft>): void => drafts.edit(question, change);
+  const { start, problem } = useAction(() => drafts.send(question, send));
 
   useLayoutEffect(() => {
     if (!example) return;
-    edit({ ...example, isData: looksLikeData(example.text) });
+    drafts.takeExample(question, example);
     box.current?.focus();
   }, [example]);
 
   const submit = (event: Event): void => {
     event.preventDefault();
-    if (!blocked) start();
+    if (!blocked && !busy) start();
   };
   const submitOnEnter = (event: KeyboardEvent): void => {
     const isNewLine = event.shiftKey || (draft.isData && !event.ctrlKey && !event.metaKey);
@@ -56,6 +47,7 @@ export function Composer({ verb, skills = [], example, blocked = false, send }: 
 
   return (
     <form class="composer" onSubmit={submit}>
+      {unsent && <Unsent {...unsent} />}
       <textarea
         ref={box}
         aria-label={verb === 'Send' ? 'Message' : 'Your answer'}
@@ -79,7 +71,7 @@ export function Composer({ verb, skills = [], example, blocked = false, send }: 
           <select
             aria-label="Skill"
             value={draft.skill}
-            onChange={(event) => edit({ skill: event.currentTarget.value })}
+            onChange={(event) => edit({ skill: event.currentTarget.value, isExample: false })}
           >
             <option value="">Any skill</option>
             {skills.map(({ id }) => (
@@ -113,34 +105,12 @@ export function Composer({ verb, skills = [], example, blocked = false, send }: 
   );
 }
 
-function newDraft(): Draft {
-  return { messageId: crypto.randomUUID(), text: '', skill: '', isData: false };
-}
-
-async function toMessage({ messageId, text, skill, isData, file }: Draft): Promise<Message> {
-  const parts: Part[] = [];
-  if (text.trim() !== '') parts.push(isData ? { data: parseData(text) } : { text });
-  if (file) {
-    parts.push({ raw: await base64(file), filename: file.name, mediaType: file.type || 'application/octet-stream' });
-  }
-  if (parts.length === 0) throw new Error('There is nothing to send. Write something, or attach a file.');
-  return { messageId, role: 'ROLE_USER', parts, metadata: skill ? { skill } : undefined };
-}
-
-function parseData(text: string): Json {
-  try {
-    return parseExactly(text);
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    throw new Error(`This is not JSON: ${messageOf(error)}. Fix it, or send it as text.`, { cause: error });
-  }
-}
-
-function base64(file: File): Promise<string> {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve((reader.result as string).split(',')[1] ?? '');
-    reader.onerror = () => reject(new Error(`${file.name} could not be read. Attach it again.`));
-    reader.readAsDataURL(file);
-  });
+function Unsent({ text, file }: Draft): JSX.Element {
+  return (
+    <div class="unsent" role="status">
+      <Disclosure summary="The question that you were answering has closed. See what you had written.">
+        {() => <Code text={text || (file?.name ?? '')} />}
+      </Disclosure>
+    </div>
+  );
 }

@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import type { TaskDetail } from '../../src/admin/api.js';
 import { isAsking, isTerminal } from '../../src/protocol/states.js';
-import type { Message } from '../../src/protocol/types.js';
+import { draftsOf } from '../data/drafts.js';
 import { usePoll } from '../data/poll.js';
+import { answerQuestion } from '../data/questions.js';
 import { api } from '../data/request.js';
 import { RpcRequest } from '../data/rpc.js';
 import { countOf, dateTime, duration, looksLikeData, shortId } from '../format.js';
@@ -15,6 +16,7 @@ import { Facts, Loaded, Page, Panel } from '../ui/page.js';
 import { Parts } from '../ui/parts.js';
 import { endOf } from '../ui/task-table.js';
 import { Artifact } from './artifact.js';
+import { Messages } from './messages.js';
 import { Timeline } from './timeline.js';
 
 export function TaskView({ id }: { id: string }): JSX.Element {
@@ -40,6 +42,7 @@ export function TaskView({ id }: { id: string }): JSX.Element {
               <Artifact key={artifact.id} {...artifact} />
             ))}
             {!!task.moreParts && <p class="muted">And {countOf(task.moreParts, 'more part')}, which GetTask gives.</p>}
+            <Messages {...task} />
           </>
         )}
       </Loaded>
@@ -89,17 +92,14 @@ function Summary(task: TaskDetail): JSX.Element {
   );
 }
 
-function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDetail): JSX.Element | null {
+function Status({ id, state, statusMessage, question, cause, agentPath }: TaskDetail): JSX.Element | null {
   const tone = STATE_TONES[state];
   const asking = isAsking(state);
+  const statusParts = statusMessage?.parts ?? [];
   if (!asking && !cause && statusParts.length === 0) return null;
 
   // A failure's data part repeats its text, so the parts after the text are collapsed.
-  const details = tone === 'bad' && statusParts[0]?.text ? statusParts.slice(1) : [];
-  const answer = (path: string, draft: Message): Promise<void> => {
-    const message = { ...draft, taskId: id, contextId };
-    return new RpcRequest(path, 'SendMessage', { message, configuration: { returnImmediately: true } }).send();
-  };
+  const details = tone === 'bad' && statusParts[0]?.kind === 'text' ? statusParts.slice(1) : [];
   return (
     <Panel title={asking ? 'Waiting for an answer' : tone === 'bad' ? 'What went wrong' : 'Status'} tone={tone}>
       <div class="body stack">
@@ -110,13 +110,23 @@ function Status({ id, contextId, state, statusParts, cause, agentPath }: TaskDet
             <h3>What its caller was told</h3>
           </>
         )}
-        <Parts parts={statusParts.filter((part) => !details.includes(part))} />
+        <Parts
+          parts={statusParts.filter((part) => !details.includes(part))}
+          plain={tone === 'bad'}
+          more={statusMessage?.moreParts}
+        />
         {details.length > 0 && <Disclosure summary="Details">{() => <Parts parts={details} />}</Disclosure>}
         {asking && agentPath === undefined && (
           <p class="muted">The answer must come from its caller, through a server that serves this agent.</p>
         )}
       </div>
-      {asking && agentPath !== undefined && <Composer verb="Answer" send={(draft) => answer(agentPath, draft)} />}
+      {question !== undefined && agentPath !== undefined && (
+        <Composer
+          drafts={draftsOf(id)}
+          question={question}
+          send={(message) => answerQuestion(agentPath, id, question, message)}
+        />
+      )}
     </Panel>
   );
 }

@@ -3,7 +3,7 @@
  * The page ships with the server, so this is not a public API. Times are in milliseconds. A `gist` is a short summary.
  */
 import type { AgentCard } from '../protocol/card.js';
-import type { Json, Part, TaskState } from '../protocol/types.js';
+import type { Json, Message, Part, TaskState } from '../protocol/types.js';
 
 /** The body of any response with an HTTP error status. */
 export interface Problem {
@@ -78,7 +78,13 @@ export interface TaskDetail extends TaskRow {
   /** When a parked task next runs. */
   dueAt: number | null;
   node: string | null;
+  /** The number of the entry that set the current status. */
+  statusSeq: number;
   /** What the current status says, such as the open question or the reason for failing. */
+  statusMessage?: MessageView;
+  /** The `questionKey` of the open question, if there is one. */
+  question?: string;
+  /** The parts of `statusMessage` in A2A's form, without their files, for readers other than the page. */
   statusParts: Part[];
   /** The error that failed the task, if its caller was not shown it. */
   cause?: { message: string; trace: string };
@@ -96,6 +102,23 @@ export interface ArtifactView {
   parts: PartView[];
 }
 
+/** `GET tasks/:id/messages?after=SEQ`: the later messages of the task's history, up to a limit. */
+export interface MessagePage {
+  rows: MessageView[];
+  /** Pass this as `after` to get the next page. */
+  through: number;
+}
+
+export interface MessageView {
+  /** The entry that holds the message. */
+  seq: number;
+  at: number;
+  role: Message['role'];
+  parts: PartView[];
+  /** How many parts were left off the end. */
+  moreParts: number;
+}
+
 export interface PartView {
   /** A `link` is a part with a URL, which the console never fetches. */
   kind: 'text' | 'data' | 'file' | 'link';
@@ -106,8 +129,12 @@ export interface PartView {
   preview?: string;
   /** Whether the part is longer than its preview. */
   cut: boolean;
-  /** A path that gives the bytes under a sandboxing policy, for an `img` or an `iframe`. `?download` saves them. */
+  /** Set for text that names no media type and no file, so it may be Markdown. */
+  untyped?: boolean;
+  /** A URL that gives the bytes in a sandbox, for an `img` or an `iframe`. It changes whenever they do. */
   content?: string;
+  /** A URL that saves the bytes. */
+  download?: string;
 }
 
 /** `GET tasks/:id/log?after=SEQ`: a row for each later entry, up to a limit. */

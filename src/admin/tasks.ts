@@ -1,16 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import QuickLRU from 'quick-lru';
 import { isAsking, TASK_STATES } from '../protocol/states.js';
-import type { Artifact } from '../protocol/types.js';
+import type { Artifact, Part } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import type { AcceptedEntry, Entry } from '../store/entries.js';
 import { LOG_PAGE } from '../store/events.js';
 import { stackTraceOf } from '../timeline/annotations.js';
 import { pathOf, type ServedAgents } from './agents.js';
-import type { LogEntry, LogPage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
+import type { LogEntry, LogPage, MessagePage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
 import { logRows } from './log-rows.js';
+import { readMessagePart, readMessages, readStatus } from './messages.js';
 import { throwNotFound } from './not-found.js';
-import { previewParts } from './previews.js';
 import type { AdminQueries } from './queries/contract.js';
 import { summarizeParts } from './summaries.js';
 import { TaskLogReader } from './task-log-reader.js';
@@ -21,7 +21,7 @@ const MAX_TRACE_LENGTH = 20_000;
 export interface TasksOptions {
   store: Store;
   served: ServedAgents;
-  /** Returns the URL path below which the parts of a task's artifacts are served. */
+  /** Returns the URL path below which the parts of a task's artifacts and messages are served. */
   partsPath: (taskId: string) => string;
 }
 
@@ -65,8 +65,6 @@ export class Tasks {
     const task = await this.record(id);
     const { seq, deadline, dueAt, node } = task;
     const { cause, views } = await this.reader(task, seq);
-    // The first entry holds the caller's own message, which is not a status message.
-    const status = task.statusSeq > 1 ? await this.entryAt(id, task.statusSeq) : undefined;
     // The page calls agents as the caller `local`, so it can answer or cancel only that caller's tasks.
     const served = task.owner === 'local' ? this.options.served.get(task.agent) : undefined;
     return {
@@ -75,7 +73,7 @@ export class Tasks {
       deadline,
       dueAt,
       node,
-      statusParts: previewParts((status && 'message' in status && status.message?.parts) || []),
+      ...(await readStatus(this.options.store, task, this.options.partsPath(task.id))),
       cause: cause && {
         message: cause.message.slice(0, MAX_TRACE_LENGTH),
         trace: stackTraceOf(cause).slice(0, MAX_TRACE_LENGTH),
@@ -88,6 +86,15 @@ export class Tasks {
   async artifacts(id: string): Promise<Artifact[]> {
     const task = await this.record(id);
     return (await this.reader(task, task.seq)).artifacts;
+  }
+
+  async messages(id: string, after: number): Promise<MessagePage> {
+    const task = await this.record(id);
+    return readMessages(this.options.store, task, after, this.options.partsPath(task.id));
+  }
+
+  async messagePart(id: string, place: Record<'seq' | 'message' | 'part', number>): Promise<Part | undefined> {
+    return readMessagePart(this.options.store, await this.record(id), place);
   }
 
   async log(id: string, after: number): Promise<LogPage> {

@@ -1,8 +1,12 @@
 /** One Chromium for a suite, and a page for each test. */
 import { execSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { program } from '../support/requires.js';
+
+/** A PNG that is one pixel wide, in base64. */
+export const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 export const CHROMIUM = program('chromium', "install Debian's chromium");
 
@@ -48,6 +52,12 @@ export async function shows(locator, ...texts) {
 export async function type(page, text) {
   await page.getByRole('textbox').fill(text);
   await page.keyboard.press('Control+Enter');
+}
+
+/** Clicks a link that saves a file, and resolves to the file's name and bytes. */
+export async function download(locator) {
+  const [saved] = await Promise.all([locator.page().waitForEvent('download'), locator.click()]);
+  return { name: saved.suggestedFilename(), bytes: readFileSync(await saved.path()) };
 }
 
 /** Whether the page is wider than its window. */

@@ -1,16 +1,25 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { file, parts, text } from 'baton-a2a';
 import { expect, onTestFinished } from 'vitest';
 import { receiver, status } from '../outbox/receiver.js';
 import { agentOf, serving } from '../support/agents.js';
 import { test } from '../support/process.js';
-import { button, link, newPage, openConsole, overflows, panel, shows, type } from './browser-harness.js';
+import {
+  button,
+  download,
+  link,
+  newPage,
+  openConsole,
+  overflows,
+  panel,
+  PIXEL,
+  shows,
+  type,
+} from './browser-harness.js';
 
 const MARKUP = `"'></pre><img id=injected src=x onerror="alert(1)"><script id=injected>alert(1)</script>`;
-const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
 /** Another origin on loopback, which records the URLs that are requested of it. */
 async function otherOrigin() {
@@ -112,9 +121,42 @@ export function safety() {
       await alone.goto(server.url + (await frame.getAttribute('src')));
       expect(await alone.locator('#mark').textContent()).toBe('inert');
     }
-    const [download] = await Promise.all([page.waitForEvent('download'), link(page, 'Download').first().click()]);
-    expect(download.suggestedFilename()).toBe('page.html');
-    expect(readFileSync(await download.path(), 'utf8')).toBe(html);
+    expect(await download(link(page, 'Download').first())).toEqual({ name: 'page.html', bytes: Buffer.from(html) });
+    expect(other.requested).toEqual([]);
+  });
+
+  test('Markdown runs no script and loads nothing, however it is written', async () => {
+    const other = await otherOrigin();
+    const markdown = [
+      `# Title ${MARKUP}`,
+      `<img src="${other.url}/html"><script>alert(1)</script>`,
+      `![chart](${other.url}/image) ![inline](data:image/png;base64,${PIXEL}) ![own](/console/api/tasks)`,
+      '[a](javascript:alert(1)) [b](&#106;avascript:alert(1)) <javascript:alert(1)> [c][ref] [d](//host.test) [e](/console/)',
+      '[ref]: JaVaScRiPt:alert(1)',
+      `&lt;b&gt; [fine](${other.url}/page?a&amp;b)`,
+    ].join('\n\n');
+    const nested = ['> '.repeat(9000), '> '.repeat(100), '_a *'.repeat(5000)].map((start) => text(`${start}deep`));
+    const svg = `<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"><image href="${other.url}/svg"/></svg>`;
+    const server = await serving(async (task) => {
+      await task.artifact('report', markdown);
+      await task.artifact('nested', parts(...nested));
+      await task.artifact('drawing', text(svg, { mediaType: 'image/svg+xml' }));
+    });
+    const page = await openConsole(server, 'agents/subject');
+    const isInert = async () => {
+      const report = page.locator('.markdown', { hasText: 'Title' });
+      await shows(report, '<script>alert(1)</script>', '[a](javascript:alert(1))', '<b> fine');
+      const links = await report.locator('a').evaluateAll((all) => all.map(({ href }) => href));
+      expect(links).toEqual([`${other.url}/image`, `${other.url}/page?a&b`]);
+      expect(await report.locator('img, script, b').count()).toBe(0);
+    };
+    await type(page, 'go');
+    await isInert();
+    await expect.poll(() => page.locator('img').evaluate((image) => image.naturalWidth)).toBe(9);
+    await shows(page.getByRole('log'), /(deep[^]*){3}/);
+    await link(page, 'Open the task').click();
+    await panel(page, 'report').waitFor();
+    await isInert();
     expect(other.requested).toEqual([]);
   });
 

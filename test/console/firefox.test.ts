@@ -1,7 +1,8 @@
 /** What differs between browsers, in real Firefox: the clipboard, downloads and date fields. */
+import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { data, file } from 'baton-a2a';
+import { file } from 'baton-a2a';
 import { expect, test } from 'vitest';
 import { serving } from '../support/agents.js';
 import { requires } from '../support/requires.js';
@@ -10,18 +11,29 @@ import { FIREFOX, firefoxForSuite, openConsole, paste, shows } from './firefox-h
 requires(FIREFOX)('the console in Firefox', () => {
   firefoxForSuite();
 
-  test('an artifact is copied and saved', async () => {
+  test('an artifact is copied whole, and saved', async () => {
+    const order = 'né '.repeat(10_000);
     const bytes = Buffer.from([0, 255, 13, 10]);
     const server = await serving(async (task) => {
       await task.artifact('scan', file({ bytes, filename: 'reçu.bin' }));
-      await task.artifact('order', data({ id: 'A-17' }));
+      await task.artifact('order', order);
     });
     const { page, downloads } = await openConsole(server, `tasks/${(await server.send('go')).task.id}`);
     await page.locator('button::-p-text(Copy)').click();
     await shows(page, 'Copied');
-    expect(JSON.parse(await paste(page))).toEqual({ id: 'A-17' });
+    expect(await paste(page)).toBe(order);
     await page.locator('a::-p-text(Download)').click();
     await expect.poll(() => readFile(join(downloads, 'reçu.bin'))).toEqual(bytes);
+  });
+
+  test('a large file in a direct reply is saved', async () => {
+    const bytes = randomBytes(3_000_000);
+    const server = await serving({ run() {}, reply: () => file({ bytes, mediaType: 'application/zip' }) });
+    const { page, downloads } = await openConsole(server, 'agents/subject');
+    await page.locator('textarea').fill('go');
+    await page.keyboard.press('Enter');
+    await page.locator('a::-p-text(Download)').click();
+    await expect.poll(async () => bytes.equals(await readFile(join(downloads, 'message.zip')))).toBe(true);
   });
 
   test('a date that is typed filters the tasks, and outlasts a reload', async () => {

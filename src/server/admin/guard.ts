@@ -3,12 +3,14 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { HttpError } from '../errors.js';
 import { nonLocalRequestError } from '../http/local.js';
 
-const SAME_ORIGIN_SOURCES = ['script', 'style', 'connect', 'img', 'media', 'frame']
-  .map((kind) => `${kind}-src 'self'`)
-  .join('; ');
+const SOURCES = [
+  ...['script', 'style', 'connect', 'frame'].map((kind) => `${kind}-src 'self'`),
+  // The page shows the files that agents send it by `data:` URLs, which have no origin and fetch nothing.
+  ...['img', 'media'].map((kind) => `${kind}-src 'self' data:`),
+].join('; ');
 
 const HEADERS = {
-  'content-security-policy': `default-src 'none'; ${SAME_ORIGIN_SOURCES}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`,
+  'content-security-policy': `default-src 'none'; ${SOURCES}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'`,
   'cross-origin-resource-policy': 'same-origin',
   'cross-origin-opener-policy': 'same-origin',
   'x-content-type-options': 'nosniff',

@@ -32,6 +32,8 @@ const FILTER = z.object({
   page: wholeNumber.optional(),
 });
 
+const AFTER = z.object({ after: wholeNumber.default(0) });
+
 type WithParams<Name extends string> = { Params: Record<Name, string> };
 
 export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, sessions: Sessions): void {
@@ -55,15 +57,23 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
   });
   api.get<WithParams<'id'>>('/tasks/:id', ({ params }) => tasks.detail(params.id));
   api.get<WithParams<'id'>>('/tasks/:id/log', ({ params, query }) =>
-    tasks.log(params.id, validate(z.object({ after: wholeNumber.default(0) }), query).after),
+    tasks.log(params.id, validate(AFTER, query).after),
   );
   api.get<WithParams<'id'>>('/tasks/:id/log/:seq', ({ params }) =>
     tasks.entry(params.id, validate(z.object({ seq: wholeNumber }), params).seq),
   );
-  api.get<WithParams<'id'>>('/tasks/:id/parts/:artifact/:part', async ({ params, query }, reply) => {
+  api.get<WithParams<'id'>>('/tasks/:id/messages', ({ params, query }) =>
+    tasks.messages(params.id, validate(AFTER, query).after),
+  );
+  api.get<WithParams<'id'>>('/tasks/:id/parts/messages/:seq/:message/:part', async ({ params, query }, reply) => {
+    const place = validate(z.object({ seq: wholeNumber, message: wholeNumber, part: wholeNumber }), params);
+    return sendPart(reply, await tasks.messagePart(params.id, place), 'message', 'download' in (query as object));
+  });
+  // The digest only gives a part that has been replaced a new address, so that browsers load it again.
+  api.get<WithParams<'id'>>('/tasks/:id/parts/:artifact/:part/:digest?', async ({ params, query }, reply) => {
     const indexes = validate(z.object({ artifact: wholeNumber, part: wholeNumber }), params);
     const artifact = (await tasks.artifacts(params.id))[indexes.artifact] ?? throwNotFound('artifact');
-    return sendPart(reply, artifact, indexes.part, 'download' in (query as object));
+    return sendPart(reply, artifact.parts[indexes.part], artifact.name || 'artifact', 'download' in (query as object));
   });
   api.get<WithParams<'id'>>('/runs/:id', ({ params }) => runs.diagram(params.id));
   api.get<WithParams<'id' | 'arrow'>>('/runs/:id/arrows/:arrow', ({ params }) => runs.line(params.id, params.arrow));

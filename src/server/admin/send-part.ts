@@ -1,10 +1,9 @@
 import { create as contentDisposition } from 'content-disposition';
 import type { FastifyReply } from 'fastify';
 import filenamify from 'filenamify';
-import mime from 'mime';
+import { fileNameOf, isTextual, mediaTypeOf, textOf } from '../../admin/describe-part.js';
 import { throwNotFound } from '../../admin/not-found.js';
-import { isTextual, mediaTypeOf, textOf } from '../../admin/previews.js';
-import type { Artifact } from '../../protocol/types.js';
+import type { Part } from '../../protocol/types.js';
 
 const SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
 
@@ -13,15 +12,14 @@ const SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src
  * part is served as plain text or as a download.
  */
 const INLINE =
-  /^(text\/(plain|html)|image\/(png|jpeg|gif|webp|avif|svg\+xml)|audio\/(mpeg|ogg|wav|webm|mp4|flac)|video\/(mp4|webm|ogg))$/;
+  /^(text\/(plain|html)|image\/(png|jpeg|gif|webp|avif|bmp|svg\+xml)|audio\/(mpeg|ogg|wav|webm|mp4|flac)|video\/(mp4|webm|ogg))$/;
 
-/** Serves one part of an artifact in a sandbox, where its content can run no script and load nothing. */
-export function sendPart(reply: FastifyReply, artifact: Artifact, index: number, download: boolean): FastifyReply {
-  const part = artifact.parts[index];
+/** Serves a part in a sandbox, where it can run no script and load nothing. `stem` names one that has no file name. */
+export function sendPart(reply: FastifyReply, part: Part | undefined, stem: string, download: boolean): FastifyReply {
   if (!part || part.url !== undefined) throwNotFound('part');
   const type = mediaTypeOf(part);
   const served = INLINE.test(type) ? type : part.raw === undefined || isTextual(type) ? 'text/plain' : undefined;
-  const name = part.filename || `${artifact.name || 'artifact'}.${mime.getExtension(type) ?? 'bin'}`;
+  const name = fileNameOf(part, stem);
   const saved = download || !served;
   return reply
     .header('content-security-policy', SANDBOX)

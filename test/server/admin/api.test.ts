@@ -149,6 +149,32 @@ test('each part is described by its kind, and served under a safe type and name'
   for (const place of ['0/6', '0/7', '1/0']) expect(await status(`tasks/${id}/parts/${place}`)).toBe(404);
 });
 
+test("a task's messages come in pages, and their parts are served", async () => {
+  const { api, send, url, status } = await consoleOn(async (task) => {
+    for (let round = 0; round < 12; round++) await task.ask(file({ bytes: Buffer.from([round]), filename: 'q.png' }));
+  });
+  const { id } = (await send(Array(25).fill({ text: 'x'.repeat(20_001) }))).task;
+  const questions = new Set();
+  for (let round = 0; round < 11; round++) {
+    questions.add((await api(`tasks/${id}`)).question);
+    await send([{ raw: '-_8', mediaType: 'text/plain' }], { taskId: id });
+  }
+  expect(questions.size).toBe(11);
+
+  const first = await api(`tasks/${id}/messages`);
+  const second = await api(`tasks/${id}/messages?after=${first.through}`);
+  expect([first.rows.length, second.rows.length]).toEqual([20, 4]);
+  const [opening, question, answer] = first.rows;
+  expect(opening).toMatchObject({ role: 'ROLE_USER', moreParts: 5 });
+  expect(opening.parts.map(({ preview }) => preview).join('')).toHaveLength(200_000);
+  expect(question).toMatchObject({ role: 'ROLE_AGENT', parts: [{ mediaType: 'image/png', bytes: 1 }] });
+  const bytesOf = async ({ parts }) => [...new Uint8Array(await (await fetch(url + parts[0].content)).arrayBuffer())];
+  expect(await bytesOf(answer)).toEqual([251, 255]);
+  expect(await bytesOf((await api(`tasks/${id}`)).statusMessage)).toEqual([11]);
+  for (const place of ['0/0/0', '1/1/0', '1/0/25', '99999999999/0/0'])
+    expect(await status(`tasks/${id}/parts/messages/${place}`)).toBe(404);
+});
+
 test('a run is a diagram that grows, and each arrow has its payload', async () => {
   const helper = agentOf({ name: 'helper', run: (task) => task.text.toUpperCase() });
   const { api, send, status } = await consoleOn(async (task) => {
