@@ -1,7 +1,14 @@
 import { stateName } from '../protocol/states.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Entry, Logged, ResultEntry } from '../store/entries.js';
-import { describePause, describeResume, describeRetry, keptValue, stepName } from '../timeline/annotations.js';
+import {
+  describePause,
+  describeResume,
+  describeRetry,
+  describeTags,
+  keptValue,
+  stepName,
+} from '../timeline/annotations.js';
 import { CallIndex } from '../timeline/call-index.js';
 import type { LogRow } from './api.js';
 import { summarize, summarizeLine, summarizeParts } from './summaries.js';
@@ -75,6 +82,8 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       return { kind: 'status', title: 'resumed', gist: summarize(describeResume(entry)) };
     case 'inherited':
       return { kind: 'note', title: 'retry begins', gist: 'What has no kept result above is done again.' };
+    case 'tagged':
+      return { kind: 'note', title: 'tagged', gist: summarize(describeTags(entry.tags)) };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':

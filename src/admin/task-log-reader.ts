@@ -99,6 +99,7 @@ export class TaskLogReader {
       case 'paused':
       case 'resumed':
       case 'inherited':
+      case 'tagged':
         return;
     }
   }

@@ -13,6 +13,10 @@ export const LIMITS = {
   /** A whole task must fit in one JavaScript string when it is sent. */
   logBytes: 256 * MIB,
   pushConfigsPerTask: 16,
+  tagsPerTask: 20,
+  /** Characters in a tag's key, and in its value. */
+  tagKeyLength: 64,
+  tagValueLength: 256,
   /** Characters in a webhook's URL, token or credentials. */
   headerLength: 8192,
   /** The size of a file that a step reads from a URL. */

@@ -10,7 +10,7 @@ import { applyPause, withPausedStatus } from './pauses.js';
 /** A task that has lost this many claims with no progress is a suspected poison task: it may be killing its process. */
 export const POISON_CRASH_COUNT = 2;
 
-/** A longer failure code is left out of the row, where it would not fit an index. */
+/** A longer failure code is left out of the row, where it would not fit an index. A longer name is cut. */
 export const MAX_CODE_LENGTH = 100;
 
 export interface Applied extends Omit<Written, 'outboxDue'> {
@@ -41,6 +41,9 @@ export function applyCreate(task: NewTask, now: number): Applied {
     pause: null,
     code: null,
     retriedAs: null,
+    errorName: null,
+    failedOperation: null,
+    tags: task.entry.tags ?? null,
   };
   return withEntries(record, [task.entry], now);
 }
@@ -85,7 +88,7 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
   const bodies = added.map((entry) => JSON.stringify(entry));
   for (const body of bodies) task.bytes += Buffer.byteLength(body);
 
-  const entries = added.map((entry) => {
+  const entries = added.map((entry, index) => {
     const seq = ++task.seq;
     task.bytes += referredBytes(entry);
     const state = stateAfter(entry);
@@ -95,7 +98,9 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
       task.statusSeq = seq;
     }
     if (finishedOperation(entry) !== undefined || entry.type === 'attempt') task.crashCount = 0;
+    applyCause(task, entry, added[index - 1]);
     applyPause(task, entry, at);
+    if (entry.type === 'tagged') task.tags = { ...task.tags, ...entry.tags };
     if (entry.type === 'ended') task.code = failureCode(entry);
     return { seq, at, entry };
   });
@@ -109,9 +114,19 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
   return { task, entries, bodies };
 }
 
+/** Notes the error behind a pause or a failure. A `cause` entry is written just before the entry that fails its task. */
+function applyCause(task: TaskRecord, entry: Entry, previous: Entry | undefined): void {
+  const pauses = entry.type === 'paused' && !task.pause;
+  if (!pauses && entry.type !== 'resumed' && entry.type !== 'ended') return;
+  const source = pauses ? entry : previous?.type === 'cause' ? previous : undefined;
+  task.errorName = source?.error?.name.slice(0, MAX_CODE_LENGTH) || null;
+  task.failedOperation = source?.operation?.slice(-MAX_CODE_LENGTH) ?? null;
+}
+
 /** The `code` in the data of a failed or rejected task's closing message. */
 export function failureCode({ state, message }: EndedEntry): string | null {
   if (state !== 'TASK_STATE_FAILED' && state !== 'TASK_STATE_REJECTED') return null;
   const data = message?.parts.find((part) => part.data !== undefined)?.data;
-  return isObject(data) && typeof data.code === 'string' && data.code.length <= MAX_CODE_LENGTH ? data.code : null;
+  const code = isObject(data) ? data.code : undefined;
+  return typeof code === 'string' && code !== '' && code.length <= MAX_CODE_LENGTH ? code : null;
 }

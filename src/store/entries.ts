@@ -25,6 +25,9 @@ export interface StoredRequest {
 /** The headers of W3C Trace Context. */
 export type TraceHeaders = Record<'traceparent', string> & Partial<Record<'tracestate', string>>;
 
+/** A task's tags: the value of each key. */
+export type Tags = Readonly<Record<string, string>>;
+
 /** The first entry of every log: the request that opened the task. */
 export interface AcceptedEntry extends StoredRequest {
   type: 'accepted';
@@ -37,6 +40,8 @@ export interface AcceptedEntry extends StoredRequest {
   input?: { value?: Json } | 'not-json';
   /** Set if the task is a retry of the task `of`. `from` is the key of an operation to do again, though it succeeded. */
   retry?: { of: string; from?: string | undefined; by?: string | undefined };
+  /** The tags that a retry begins with. */
+  tags?: Tags | undefined;
 }
 
 interface EventEntry {
@@ -162,6 +167,8 @@ export interface RecoveredEntry {
 export interface CauseEntry {
   type: 'cause';
   error: StoredError;
+  /** The operation that the error came from, as `operationName` gives it. */
+  operation?: string | undefined;
 }
 
 /** Who or what paused a task: an operator, code that does not fit the log, or an error under `onError: 'pause'`. */
@@ -178,6 +185,8 @@ export interface PausedEntry {
   /** The version of the code that paused it. */
   version?: number | undefined;
   error?: StoredError | undefined;
+  /** The operation that the error came from, as `operationName` gives it. */
+  operation?: string | undefined;
   /** The operator who paused it. */
   by?: string | undefined;
 }
@@ -199,6 +208,12 @@ export interface InheritedEntry {
   keyedByDefault: string;
 }
 
+/** Sets some of the task's tags. The others stay as they are. */
+export interface TaggedEntry {
+  type: 'tagged';
+  tags: Tags;
+}
+
 export type Entry =
   | AcceptedEntry
   | WorkingEntry
@@ -217,6 +232,7 @@ export type Entry =
   | PausedEntry
   | ResumedEntry
   | InheritedEntry
+  | TaggedEntry
   | CallEntry
   | ExecutingEntry;
 

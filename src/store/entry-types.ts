@@ -57,6 +57,7 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   paused:    { event: false, readers: ['replay', 'timeline', 'console'] },
   resumed:   { event: false, readers: ['replay', 'timeline', 'console'] },
   inherited: { event: false, readers: ['replay', 'timeline'] },
+  tagged:    { event: false, readers: ['timeline'] },
 };
 
 const ALL_TYPES = Object.keys(ENTRY_TYPES) as EntryType[];

@@ -41,6 +41,7 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
     case 'paused':
     case 'resumed':
     case 'inherited':
+    case 'tagged':
       return undefined;
   }
 }
@@ -108,6 +109,7 @@ export class LogFold {
       case 'paused':
       case 'resumed':
       case 'inherited':
+      case 'tagged':
         return this;
     }
   }

@@ -28,6 +28,7 @@ const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> 
     pending: 'bigint',
   },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
+  tags: { task: 'bigint', name: 'text', value: 'text' },
   sessions: { id: 'text', caller: 'text', binding: 'text', expires_at: 'bigint' },
 };
 
@@ -36,7 +37,8 @@ function addedColumns(code: string): Record<string, string> {
   return {
     tasks: `losses AS crash_count, CAST(0 AS bigint) AS agent_version, CAST(NULL AS text) AS retry_of,
       CAST(NULL AS text) AS paused, CAST(NULL AS bigint) AS paused_at, CAST(NULL AS bigint) AS paused_version,
-      CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as`,
+      CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as,
+      CAST(NULL AS text) AS error_name, CAST(NULL AS text) AS failed_operation, CAST(NULL AS text) AS tags`,
     cursors: 'lane AS receiver',
     nodes: 'CAST(NULL AS text) AS agents',
   };

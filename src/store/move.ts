@@ -43,7 +43,7 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
       await client.query(`INSERT INTO baton.${table} (${columns}) SELECT ${columns} FROM ${rows}`, [json]);
     }
     await client.query(`SELECT setval('baton.task_keys', max(key)) FROM baton.tasks`);
-    await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors');
+    await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors, baton.tags');
     const { rows } = await client.query<Moved>(
       `SELECT count(*) AS tasks, count(*) FILTER (WHERE ${UNFINISHED}) AS unfinished FROM baton.tasks`,
     );

@@ -6,7 +6,7 @@
 import type { TaskState } from '../protocol/types.js';
 import { POISON_CRASH_COUNT } from './changes.js';
 import type { AgentVersions, TaskRecord } from './contract.js';
-import type { PauseCause } from './entries.js';
+import type { Entry, PauseCause, Tags } from './entries.js';
 
 /** A state is stored as its number in the protocol's enum, which never changes. */
 export const STATE_CODES: Record<TaskState, number> = {
@@ -26,13 +26,15 @@ const STATES = new Map(Object.entries(STATE_CODES).map(([state, code]) => [code,
 /** A query uses a partial index only if it repeats the index's condition to the letter. */
 export const UNFINISHED = 'state IN (1, 2, 6, 8)';
 export const ASKING = 'state IN (6, 8)';
+export const HAS_CAUSE = '(state IN (4, 7) OR paused IS NOT NULL)';
 export const SCHEDULED = {
   ordinary: `due_at IS NOT NULL AND crash_count < ${POISON_CRASH_COUNT}`,
   poison: `due_at IS NOT NULL AND crash_count >= ${POISON_CRASH_COUNT}`,
 };
 
 export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline, agent_version, retry_of,
-  state, status_at, status_seq, seq, bytes, node, epoch, due_at, crash_count, paused, paused_at, paused_version, code, retried_as`;
+  state, status_at, status_seq, seq, bytes, node, epoch, due_at, crash_count, paused, paused_at, paused_version, code, retried_as,
+  error_name, failed_operation, tags`;
 
 export interface TaskRow {
   /** The primary key, which rises in the order that tasks were stored. Other tables refer to a task by it. */
@@ -60,6 +62,10 @@ export interface TaskRow {
   paused_version: number | null;
   code: string | null;
   retried_as: string | null;
+  error_name: string | null;
+  failed_operation: string | null;
+  /** A JSON object. The table `tags` has the same pairs, for searches. */
+  tags: string | null;
 }
 
 export function toRecord(row: TaskRow): TaskRecord {
@@ -85,6 +91,9 @@ export function toRecord(row: TaskRow): TaskRecord {
     pause: row.paused && { cause: row.paused, at: row.paused_at ?? 0, version: row.paused_version ?? 0 },
     code: row.code && fromColumn(row.code),
     retriedAs: row.retried_as,
+    errorName: row.error_name && fromColumn(row.error_name),
+    failedOperation: row.failed_operation && fromColumn(row.failed_operation),
+    tags: row.tags === null ? null : (JSON.parse(row.tags) as Tags),
   };
 }
 
@@ -104,7 +113,7 @@ export function fixedValues(task: TaskRecord): (string | number | null)[] {
   ];
 }
 
-/** The values of the columns from `state` to `retried_as`. */
+/** The values of the columns from `state` to `tags`. */
 export function changingValues(task: TaskRecord): (string | number | null)[] {
   const { state, statusAt, statusSeq, seq, bytes, node, epoch, dueAt, crashCount, pause, code, retriedAs } = task;
   return [
@@ -122,7 +131,16 @@ export function changingValues(task: TaskRecord): (string | number | null)[] {
     pause?.version ?? null,
     code && toColumn(code),
     retriedAs,
+    task.errorName && toColumn(task.errorName),
+    task.failedOperation && toColumn(task.failedOperation),
+    task.tags && JSON.stringify(task.tags),
   ];
+}
+
+/** The rows of the table `tags` that a log entry adds or replaces. */
+export function tagRows(entry: Entry): { name: string; value: string }[] {
+  const tags = entry.type === 'tagged' || entry.type === 'accepted' ? entry.tags : undefined;
+  return tags ? Object.entries(tags).map(([name, value]) => ({ name: toColumn(name), value: toColumn(value) })) : [];
 }
 
 /** The column `agents` of a node's row. */

@@ -1,5 +1,5 @@
 import type { TaskState } from '../protocol/types.js';
-import type { PauseCause } from './entries.js';
+import type { PauseCause, Tags } from './entries.js';
 
 /** The row that sums up a task's log, and says which node is running the task. */
 export interface TaskRecord {
@@ -39,6 +39,12 @@ export interface TaskRecord {
   code: string | null;
   /** The id of the task that retries this one. */
   retriedAs: string | null;
+  /** The name of the unexpected error that failed or paused the task. */
+  errorName: string | null;
+  /** The name of the operation that this error came from. */
+  failedOperation: string | null;
+  /** It is null until the task has a tag. */
+  tags: Tags | null;
 }
 
 export interface Pause {

@@ -92,6 +92,7 @@ export class TestHarness {
       progress: log
         .flatMap((entry) => (entry.type === 'working' && entry.message ? readParts(entry.message.parts).text : []))
         .filter((text) => text !== PAUSED_STATUS),
+      tags: { ...(await this.node.store.get(id))?.tags },
       error: error && reviveError(error),
       paused: pause && {
         agent: pause.agent,
@@ -128,6 +129,7 @@ function replyResult(message: Message): TestResult {
     contextId: message.contextId ?? '',
     artifacts: {},
     progress: [],
+    tags: {},
     error: undefined,
     paused: undefined,
     answer: noTask,

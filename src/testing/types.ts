@@ -43,6 +43,8 @@ export interface TestResult extends Reply {
   artifacts: Record<string, Contents>;
   /** The text of each progress message so far. */
   progress: string[];
+  /** What `task.tag` has set, which a real caller would not see. */
+  tags: Record<string, string>;
   /** The unexpected error that failed or paused the task, which a real caller would not see. */
   error: Error | undefined;
   /**

@@ -2,7 +2,15 @@ import { replyOf } from '../client/reply.js';
 import { readParts } from '../protocol/content.js';
 import type { ExchangeResult } from '../store/call-entries.js';
 import type { TaskRecord } from '../store/contract.js';
-import type { AcceptedEntry, Logged, PausedEntry, ResultEntry, ResumedEntry, StoredError } from '../store/entries.js';
+import type {
+  AcceptedEntry,
+  Logged,
+  PausedEntry,
+  ResultEntry,
+  ResumedEntry,
+  StoredError,
+  Tags,
+} from '../store/entries.js';
 import { payloadOf, type Payload } from './lines.js';
 
 /** Something that happened to one task, such as a step or a pause, as opposed to a message between two parties. */
@@ -19,7 +27,8 @@ export interface Annotation {
     | 'cause'
     | 'paused'
     | 'resumed'
-    | 'retried';
+    | 'retried'
+    | 'tagged';
   text: string;
   /** The result of an operation. A format shows it if it has room. */
   payload?: Payload | undefined;
@@ -57,6 +66,8 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
     }
     case 'resumed':
       return { kind: 'resumed', text: describeResume(entry), body: { by: entry.by, redo: entry.redo ?? [] } };
+    case 'tagged':
+      return { kind: 'tagged', text: describeTags(entry.tags), body: { tags: entry.tags } };
     case 'inherited':
     case 'accepted':
     case 'question':
@@ -73,10 +84,14 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
 }
 
 /** Gives a task's version and the task that it retries, if it has either. */
-export function acceptedAnnotation({ version }: TaskRecord, { retry }: AcceptedEntry): Annotation | undefined {
+export function acceptedAnnotation({ version }: TaskRecord, { retry, tags }: AcceptedEntry): Annotation | undefined {
   if (version === 0 && !retry) return undefined;
-  const text = [version > 0 && `on version ${version}`, retry && `as a ${describeRetry(retry)}`];
-  const body = { version, retry_of: retry?.of, from: retry?.from, by: retry?.by };
+  const text = [
+    version > 0 && `on version ${version}`,
+    retry && `as a ${describeRetry(retry)}`,
+    tags && `tagged ${describeTags(tags)}`,
+  ];
+  const body = { version, retry_of: retry?.of, from: retry?.from, by: retry?.by, tags };
   return { kind: 'accepted', text: text.filter(Boolean).join(', '), body };
 }
 
@@ -127,6 +142,12 @@ export function describePause({ cause, reason, version, by }: PausedEntry): stri
 export function describeResume({ by, redo = [] }: ResumedEntry): string {
   const who = `by ${by ?? 'a node that can run it'}`;
   return redo.length === 0 ? who : `${who}, with fresh attempts for ${redo.map(stepName).join(', ')}`;
+}
+
+export function describeTags(tags: Tags): string {
+  return Object.entries(tags)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(', ');
 }
 
 export function describeRetry({ of, from, by }: NonNullable<AcceptedEntry['retry']>): string {

@@ -151,6 +151,7 @@ class TimelineBuilder {
       case 'paused':
       case 'resumed':
       case 'inherited':
+      case 'tagged':
         return [];
     }
   }

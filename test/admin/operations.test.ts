@@ -55,6 +55,90 @@ function suite(emptyDb) {
   const many = (length, entries) => Promise.all(Array.from({ length }, () => stored(entries)));
   const listed = async (filters) => ids((await admin('list', filters)).items);
 
+  test('one text finds a task by whatever an operator knows of it, within the filters', async () => {
+    const tagged = (tags) => ({ type: 'tagged', tags });
+    const failure = { ...ended('FAILED'), message: { parts: [{ data: { code: 'declined' } }] } };
+    const first = await stored([tagged({ order: 'old', note: 'a=b\0' }), tagged({ order: 'A-17' })], {
+      owner: 'key:pat',
+    });
+    const second = await stored([tagged({ invoice: 'A-17' }), failure], { contextId: 'chat', correlationId: first.id });
+    const third = await stored([], { owner: 'A-17', agent: 'b' });
+    for (const [search, tasks] of [
+      [first.id, [second, first]],
+      [` ${third.id.slice(-8).toUpperCase()} `, [third]],
+      ['key:pat', [first]],
+      ['order=A-17', [first]],
+      ['A-17', [third, second, first]],
+      ['a=b\0', [first]],
+      ['declined', [second]],
+      ['chat', [second]],
+      ['old', []],
+      ['00000000', []],
+    ]) {
+      expect(await listed({ search }), search).toEqual(ids(tasks));
+    }
+    expect(await listed({ search: 'A-17', caller: 'key:pat' })).toEqual([first.id]);
+    const { next } = await admin('list', { search: 'A-17', limit: 2 });
+    expect(await listed({ search: 'A-17', cursor: next })).toEqual([first.id]);
+    expect(await listed({ tag: ['order=A-17', 'note=a=b\0'] })).toEqual([first.id]);
+    expect((await admin('show', { id: first.id.slice(-8) })).tags).toEqual({ order: 'A-17', note: 'a=b\0' });
+    await expect(admin('cancel', { tag: ['A-17'] })).rejects.toThrow('must be a key and a value');
+  });
+
+  test('a short id that fits two tasks lists both, and acts on neither', async () => {
+    const first = await stored();
+    const twin = await stored([], { id: newId().slice(0, -8) + first.id.slice(-8), version: 3 });
+    expect(await listed({ search: first.id.slice(-8) })).toEqual([twin.id, first.id]);
+    await expect(admin('cancel', { id: first.id.slice(-8) })).rejects.toThrow(`${first.id}, ${twin.id}`);
+    expect(await listed({ state: 'canceled' })).toEqual([]);
+  });
+
+  test("a pruned task's tags do not pass to the next task, and a retry keeps them", async () => {
+    const entries = [{ type: 'tagged', tags: { order: '1' } }, ended('FAILED')];
+    await stored(entries);
+    await prune(store, { before: now + 1 });
+    await stored();
+    expect(await listed({ tag: ['order=1'] })).toEqual([]);
+    const old = await stored(entries);
+    const retry = await admin('retry', { id: old.id });
+    expect(await listed({ tag: ['order=1'] })).toEqual([retry.id, old.id]);
+  });
+
+  test('each cause, as a filter, selects exactly the tasks that it counts', async () => {
+    const failure = (code, state = 'FAILED') => ({ ...ended(state), message: { parts: [{ data: { code } }] } });
+    const thrown = (name, operation?) => [{ type: 'cause', error: { ...error, name }, operation }, failure('internal')];
+    const paused = { type: 'paused', cause: 'error', reason: '', code: 'internal', error, operation: 'step:a' };
+    const question = { type: 'question', state: 'TASK_STATE_INPUT_REQUIRED', op: 'ask#1' };
+    await many(3, thrown('TypeError', 'items/step:a'));
+    for (const entries of [
+      [paused],
+      [question, paused],
+      thrown('TypeError'),
+      thrown('A/%2F\0'),
+      [failure('no/pe', 'REJECTED')],
+      [ended('FAILED')],
+      [{ type: 'paused', cause: 'operator', reason: '' }],
+      [paused, { type: 'resumed' }],
+      [paused, ended('CANCELED')],
+      [ended('COMPLETED')],
+    ]) {
+      now--;
+      await stored(entries);
+    }
+    const { items } = await admin('causes', {});
+    expect(items.slice(0, 2)).toMatchObject([
+      { state: 'failed', code: 'internal', error: 'TypeError', operation: 'items/step:a', count: 3 },
+      { state: 'paused', cause: 'internal/Error/step:a', pauseCause: 'error', count: 2 },
+    ]);
+    expect(items).toHaveLength(7);
+    const { next } = await admin('causes', { limit: 4 });
+    expect(await admin('causes', { cursor: next })).toEqual({ items: items.slice(4), next: null });
+    for (const { agent, state, cause, count } of items)
+      expect(await listed({ agent, state, cause }), cause).toHaveLength(count);
+    expect((await admin('causes', { state: 'rejected' })).items).toMatchObject([{ code: 'no/pe', count: 1 }]);
+    expect((await admin('causes', { caller: 'nobody' })).items).toEqual([]);
+  });
+
   test('a list takes times, dates and ages, and a paused task has no other state', async () => {
     const question = { type: 'question', state: 'TASK_STATE_INPUT_REQUIRED', op: 'ask#1' };
     const early = await stored([question]);

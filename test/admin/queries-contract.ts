@@ -79,6 +79,8 @@ export function adminQueriesContract(emptyDb) {
     await Promise.all(
       [...old.splice(40, 30), ...recent.slice(0, 3)].map((task, index) => pause(task, `c${index % 2}`)),
     );
+    const tag = (task, tags) => store.write(task.id, { kind: 'end', entries: [{ type: 'tagged', tags }] });
+    await Promise.all(old.map((task, index) => tag(task, { shop: index % 9 ? 'big' : 'small', order: `A-${index}` })));
     // The oldest end last, so that the order of statuses is not that of keys.
     for (const tasks of [old.slice(6000), old.slice(100, 6000), old.slice(0, 100)]) {
       now += 10_000;
@@ -107,12 +109,24 @@ export function adminQueriesContract(emptyDb) {
       { code: 'c0' },
       { code: 'c0', states: [COMPLETED] },
       { retried: true },
+      { version: 0, until: 131_000 },
+      { version: 1 },
+      { version: 1, owner: 'heavy', states: [FAILED] },
+      { version: 1, states: [SUBMITTED] },
+      { tags: [['shop', 'big']] },
+      { tags: [['shop', 'big']], version: 1, owner: 'heavy', until: 121_000 },
+      { tags: [['shop', 'big']], states: [SUBMITTED] },
+      { tags: [['shop', 'small']], states: [FAILED] },
+      { tags: Object.entries({ shop: 'big', order: 'A-7' }) },
+      { tags: Object.entries({ shop: 'big', order: 'A-9' }) },
+      { correlationId: 'all', agent: 'old' },
       { retried: false, states: [FAILED] },
     ]) {
-      const { states, since = 0, until = Infinity, ...equal } = search;
+      const { states, since = 0, until = Infinity, tags = [], ...equal } = search;
       const expected = all
         .map((task) => ({ ...task, paused: task.pause !== null, retried: task.retriedAs !== null }))
         .filter((task) => Object.entries(equal).every(([key, value]) => task[key] === value))
+        .filter((task) => tags.every(([key, value]) => task.tags?.[key] === value))
         .filter(
           ({ state, createdAt }) => (states?.includes(state) ?? true) && createdAt >= since && createdAt <= until,
         );
@@ -121,6 +135,9 @@ export function adminQueriesContract(emptyDb) {
       expect([...ids(page.tasks), ...rest], JSON.stringify(search)).toEqual(ids(expected.slice(0, 40)));
       expect(await queries.count(search), JSON.stringify(search)).toBe(expected.length);
     }
+
+    for (const { id } of [old[0], old[7], old[6000], recent.at(-1)])
+      expect(await queries.idsEndingWith(id.slice(-8))).toEqual([id]);
 
     const steps = await queries.activity({ from: 21_000, to: 999_000, step: 1_000_000 });
     const failed = all.filter(({ state }) => state === FAILED).length;

@@ -1,11 +1,13 @@
 /** The filters that `list` and the bulk actions share, and the cursor with which they page through the matches. */
 import { z } from 'zod';
 import { expected, id, wholeNumber } from '../../protocol/fields.js';
+import { LIMITS } from '../../protocol/limits.js';
 import { stateName, TASK_STATES } from '../../protocol/states.js';
 import type { TaskRecord } from '../../store/contract.js';
 import { toMilliseconds } from '../../util/duration.js';
-import type { TaskFilter } from '../queries/contract.js';
+import type { Cause, Search, TaskFilter } from '../queries/contract.js';
 import { adminQueries } from '../queries/queries.js';
+import { parseTag } from '../queries/text-search.js';
 import type { AdminContext } from './operation.js';
 
 const DAY_MS = 86_400_000;
@@ -18,6 +20,15 @@ export const operatorState = z.enum(STATE_NAMES, expected(`one of ${STATE_NAMES.
 const TIME_FORMS = 'a time such as 2030-01-31T12:00:00Z, a date in UTC such as 2030-01-31, or an age such as 2h';
 const time = z.string(expected(TIME_FORMS)).refine((text) => !Number.isNaN(timeOf(text, 0)), `must be ${TIME_FORMS}`);
 
+const TAG_FORM = 'a key and a value, such as order=A-17';
+const tags = z
+  .array(z.string(expected(TAG_FORM)).regex(/^[^=]+=/, `must be ${TAG_FORM}`), expected('an array'))
+  .min(1, 'must not be empty')
+  .max(LIMITS.tagsPerTask, `must have at most ${LIMITS.tagsPerTask} tags`);
+
+const CAUSE_FORM = 'CODE/ERROR/OPERATION, such as internal/TypeError/step:charge';
+const cause = z.string(expected(CAUSE_FORM)).regex(/^[^/]*\/[^/]*\//, `must be ${CAUSE_FORM}`);
+
 export const FILTERS = {
   agent: id.optional().describe("only this agent's tasks"),
   state: operatorState.optional().describe(`only tasks in this state: ${STATE_NAMES.join(', ')}`),
@@ -26,10 +37,14 @@ export const FILTERS = {
     .min(1, 'must not be empty')
     .optional()
     .describe("only this caller's tasks, such as key:billing"),
+  tag: tags.optional().describe('only tasks with this tag, as KEY=VALUE; repeat it for tasks that have several'),
   version: wholeNumber(0, Number.MAX_SAFE_INTEGER)
     .optional()
     .describe('only tasks of this version of their agent; 0 is an agent with none'),
   code: id.optional().describe('only tasks that failed, were rejected or paused with this code'),
+  cause: cause
+    .optional()
+    .describe('only tasks that failed, were rejected or paused for this cause, as "causes" gives it'),
   since: time.optional().describe(`only tasks created at or after ${TIME_FORMS}`),
   until: time.optional().describe('only tasks created at or before this time, date or age'),
 };
@@ -43,7 +58,8 @@ export const cursor = z
   .optional()
   .describe('carry on after the page that gave this cursor');
 
-export function toTaskFilter({ agent, state, caller, version, code, since, until }: Filters, now: number): TaskFilter {
+export function toTaskFilter(filters: Filters, now: number): TaskFilter {
+  const { agent, state, caller, tag, version, code, cause, since, until } = filters;
   const wholeDay = DATE.safeParse(until).success ? DAY_MS - 1 : 0;
   return {
     agent,
@@ -51,8 +67,10 @@ export function toTaskFilter({ agent, state, caller, version, code, since, until
     states:
       state === undefined || state === 'paused' ? undefined : TASK_STATES.filter((each) => stateName(each) === state),
     paused: state === undefined ? undefined : state === 'paused',
+    tags: tag?.map(parseTag).filter((pair) => pair !== undefined),
     version,
     code,
+    cause: cause === undefined ? undefined : parseCause(cause),
     since: since === undefined ? undefined : timeOf(since, now),
     until: until === undefined ? undefined : timeOf(until, now) + wholeDay,
   };
@@ -65,11 +83,23 @@ export function toTaskFilter({ agent, state, caller, version, code, since, until
 export async function findPage(
   context: AdminContext,
   filterAt: (now: number) => TaskFilter,
-  page: { cursor: string | undefined; limit: number },
+  { cursor, ...page }: { cursor: string | undefined } & Pick<Search, 'limit' | 'text'>,
 ): Promise<{ tasks: TaskRecord[]; next: string | null }> {
-  const [before, now = context.now()] = page.cursor?.split('-').map(Number) ?? [];
-  const { tasks, next } = await adminQueries(context.reader).search({ ...filterAt(now), before, limit: page.limit });
+  const [before, now = context.now()] = cursor?.split('-').map(Number) ?? [];
+  const { tasks, next } = await adminQueries(context.reader).search({ ...filterAt(now), before, ...page });
   return { tasks, next: next === undefined ? null : `${next}-${now}` };
+}
+
+/** Writes a cause as the filter `cause` takes it. A part that the cause lacks is empty. */
+export function formatCause({ code, errorName, failedOperation }: Cause): string {
+  const escaped = [code, errorName].map((part) => part?.replace(/[%/]/g, encodeURIComponent));
+  return [...escaped, failedOperation].join('/');
+}
+
+function parseCause(text: string): Cause {
+  const [code = '', errorName = '', ...operation] = text.split('/');
+  const unescaped = (part: string): string | null => part.replace(/%(25|2F)/g, decodeURIComponent) || null;
+  return { code: unescaped(code), errorName: unescaped(errorName), failedOperation: operation.join('/') || null };
 }
 
 /** Returns NaN for a text that has none of the `TIME_FORMS`. */

@@ -6,6 +6,7 @@
  * Begin with `operation.ts`, which says what a row is, and `action.ts`, which gives every action its id and filters.
  */
 import { audit } from './audit.js';
+import { causes } from './causes.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
@@ -14,6 +15,7 @@ import { cancel, pause, resume } from './unfinished-actions.js';
 
 export type { ActionBatch, ActionCount, ActionResult } from './action.js';
 export type { AuditEntry } from './audit.js';
+export type { CauseSummary } from './causes.js';
 export { fillPath, inputFields, methodOf, pathFields, type InputField } from './fields.js';
 export { DEFAULT_LIMIT } from './list.js';
 export type { AdminContext, AdminOperation } from './operation.js';
@@ -21,4 +23,4 @@ export { mayWrite, runOperation } from './run.js';
 export type { TaskDetail } from './show.js';
 export type { TaskSummary } from './task-summary.js';
 
-export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, pause, resume, cancel, retry, audit];
+export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, causes, pause, resume, cancel, retry, audit];

@@ -1,6 +1,9 @@
 import type { z } from 'zod';
+import { invalidParams } from '../../protocol/errors.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import { throwNotFound } from '../not-found.js';
+import { adminQueries } from '../queries/queries.js';
+import { isShortId } from '../queries/short-ids.js';
 
 export interface AdminContext {
   /** Tasks are only read from it. Every write to one goes to `writer`. */
@@ -40,6 +43,11 @@ export function defineOperation<Input extends z.ZodObject, Output extends z.ZodT
   return operation;
 }
 
-export async function findTask({ reader }: AdminContext, id: string): Promise<TaskRecord> {
-  return (await reader.get(id)) ?? throwNotFound('task');
+/** Finds a task by its id, or by the id's short form. */
+export async function findTask({ reader }: Pick<AdminContext, 'reader'>, id: string): Promise<TaskRecord> {
+  const ids = isShortId(id) ? await adminQueries(reader).idsEndingWith(id) : [];
+  if (ids.length > 1) {
+    throw invalidParams({ field: 'id', description: `fits several tasks. Choose from: ${ids.join(', ')}` });
+  }
+  return (await reader.get(ids[0] ?? id)) ?? throwNotFound('task');
 }

@@ -78,6 +78,7 @@ async function newRetry(context: AdminContext, old: TaskRecord, from: string | u
       ...accepted,
       message: { ...accepted.message, taskId: id },
       retry: { of: old.id, from, by: context.operator },
+      tags: old.tags ?? undefined,
     },
     node: null,
     outbox: webhooks.map(({ kind, id, receiver, target }) => ({ put: { kind, id, receiver, target, due: true } })),

@@ -1,12 +1,14 @@
 /**
- * The admin queries read across all agents and owners. They add no index of their own, because every task would pay for
- * it with slower writes. They use the store's existing indexes, and the fact that a task's key (its row number) rises
- * with time. So where the nodes' clocks differ, a time bound is off by as much.
+ * The admin queries read across all agents and owners. An index that has every task slows every task's writes, so they
+ * add only one, for short ids and versions. Otherwise they use partial indexes, the runtime's own, and the fact that a
+ * task's key (its row number) rises with time.
+ * So where the nodes' clocks differ, a time bound is off by as much.
  *
  * SQLite and PostgreSQL run the same SQL. A query is many short statements, so its answer is not one snapshot.
  */
 import type { TaskState } from '../../protocol/types.js';
 import type { TaskRecord } from '../../store/contract.js';
+import type { PauseCause } from '../../store/entries.js';
 import type { OutboxEntry } from '../../store/outbox.js';
 
 export interface TaskFilter {
@@ -14,7 +16,13 @@ export interface TaskFilter {
   owner?: string | undefined;
   states?: readonly TaskState[] | undefined;
   contextId?: string | undefined;
+  /** Selects the tasks of a run, but for the one that the run is named after. */
+  correlationId?: string | undefined;
+  ids?: readonly string[] | undefined;
+  /** Keys and values, all of which the task must have. */
+  tags?: readonly (readonly [string, string])[] | undefined;
   version?: number | undefined;
+  cause?: Cause | undefined;
   /** The code of a failure, a rejection or a pause. */
   code?: string | undefined;
   paused?: boolean | undefined;
@@ -25,7 +33,22 @@ export interface TaskFilter {
   until?: number | undefined;
 }
 
+/** What tells failures and pauses apart. A field that is null matches only the tasks that lack it. */
+export type Cause = Pick<TaskRecord, 'code' | 'errorName' | 'failedOperation'>;
+
+/** The tasks of one agent that failed, were rejected or are paused, for one cause. */
+export interface CauseGroup extends Cause {
+  agent: string;
+  state: 'failed' | 'rejected' | 'paused';
+  pauseCause: PauseCause | null;
+  count: number;
+  /** When the newest of them was created. */
+  newestAt: number;
+}
+
 export interface Search extends TaskFilter {
+  /** A text that may be any of the things that `text-search.ts` lists. */
+  text?: string | undefined;
   /** The `next` of the previous page. */
   before?: number | undefined;
   limit: number;
@@ -79,6 +102,10 @@ export interface AdminQueries {
   /** Finds one page of the tasks that match, newest first. */
   search(search: Search): Promise<SearchPage>;
   count(filter: TaskFilter): Promise<number>;
+  /** Groups the matching tasks that have a cause, and lists the `limit` largest groups. */
+  causes(filter: TaskFilter, limit: number): Promise<CauseGroup[]>;
+  /** Lists the ids that end with these eight characters. */
+  idsEndingWith(shortId: string): Promise<string[]>;
   runnable(): Promise<Runnable>;
   /** Lists the first `limit` tasks of a run, in the order of `Store.correlated`. */
   run(id: string, limit: number): Promise<TaskRecord[]>;

@@ -3,18 +3,23 @@ import type { Dialect } from '../../store/dialect.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../../store/outbox-rows.js';
 import { ASKING, SCHEDULED, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../../store/rows.js';
 import { countActivity } from './activity.js';
+import { groupCauses } from './causes.js';
 import type { AdminQueries, PendingEntry, Workload } from './contract.js';
 import { countTasks } from './count.js';
 import { readRunnable } from './runnable.js';
 import { searchTasks } from './search.js';
+import { idsEndingWith } from './short-ids.js';
+import { searchText } from './text-search.js';
 import { agentNames } from './time-index.js';
 
 /** Creates the admin queries for a store of either kind. */
 export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date.now): AdminQueries {
   return {
     agents: () => agentNames(db),
-    search: (search) => searchTasks(db, search),
+    search: (search) => (search.text === undefined ? searchTasks(db, search) : searchText(db, search.text, search)),
     count: (filter) => countTasks(db, filter),
+    causes: (filter, limit) => groupCauses(db, filter, limit),
+    idsEndingWith: (shortId) => idsEndingWith(db, shortId),
     runnable: () => readRunnable(db),
     run: (id, limit) => runTasks(db, id, limit),
     activity: (period) => countActivity(db, period),

@@ -1,41 +1,61 @@
 /**
- * Finds the newest tasks that match a filter, across all agents and owners. No index covers that, so the search first
- * turns the time bounds into a range of keys (the newest task has the highest), and then tries three plans in order:
+ * Finds the newest tasks that match a filter, across all agents and owners. No one index covers that, so the search first
+ * turns the time bounds into a range of keys (the newest task has the highest), and then tries these plans in order:
  *
- * 1. If only unusual states are wanted (failed, cancelled, rejected or asking), it reads their partial index, which is
- *    in key order within each state. With another filter too, it does so only if such tasks are few.
+ * 1. If an index narrows the tasks down to a few, as for a rare tag, caller or code, it reads those.
  * 2. It scans the newest `SCAN_LIMIT_ROWS` keys. That fills the page for any filter that many tasks pass.
- * 3. It searches the older tasks through an index by agent and owner, a batch of owners at a time. It uses the index by
- *    context if a context is wanted, unless the context is large and the states are rare. Otherwise it uses the index
- *    by state and status time. Paused tasks have an index of their own, which it reads instead.
+ * 3. For a filter that the indexes by owner cannot check, it reads the smallest range of an index that it can find.
+ * 4. Otherwise it searches the older tasks through an index by agent and owner, a batch of owners at a time. It uses the
+ *    index by context if a context is wanted, unless the context is large and the states are rare. Otherwise it uses the
+ *    index by state and status time.
  *
  * Each statement's rows are merged into one list of the newest matches. Once that list fills a page, its oldest row is
  * a cutoff: later statements skip everything older.
  */
+import { isSettled } from '../../protocol/states.js';
 import type { Dialect } from '../../store/dialect.js';
-import { STATE_CODES, TASK_COLUMNS, toRecord, type TaskRow } from '../../store/rows.js';
+import { TASK_COLUMNS, toRecord, type TaskRow } from '../../store/rows.js';
 import type { Search, SearchPage } from './contract.js';
-import { filterSql, inBounds, keysOf, PAUSED, type FilterSql } from './filter.js';
-import { fromOwnerIndex, ownerBatches, UNINDEXED_KEY, type KeyRange, type OwnerBatch } from './time-index.js';
+import { matches, type FilterSql } from './filter.js';
+import {
+  isEmpty,
+  isUnusual,
+  matchesIn,
+  SCAN_LIMIT_ROWS,
+  select,
+  smallestRange,
+  type IndexRange,
+  type Selection,
+} from './indexes.js';
+import { fromOwnerIndex, ownerBatches, UNINDEXED_KEY, type OwnerBatch } from './time-index.js';
 
-/** A statement can scan or sort this many rows in a few milliseconds. */
-const SCAN_LIMIT_ROWS = 5000;
+/** A large range of an index is read in parts of this many keys, so that a statement does not block SQLite for long. */
+const KEYS_PER_PART = 50_000;
 /** How much earlier a task's creation time may be than that of a task with a lower key, since nodes' clocks differ. */
 const CLOCK_SKEW_MS = 5000;
 
-/** Whether a state is failed, cancelled, rejected or asking. Those are the states in the index `tasks_unusual`. */
-const isUnusual = (code: number): boolean => code > STATE_CODES.TASK_STATE_COMPLETED;
-
 export async function searchTasks(db: Dialect, search: Search): Promise<SearchPage> {
-  const { before = Infinity, limit } = search;
-  const { low, high } = await keysOf(db, search);
-  const rows = await new TaskSearch(db, search, { low, high: Math.min(before, high) }).rows();
+  return toPage(await searchRows(db, search), search.limit);
+}
+
+/** Finds one row more than a page, which shows whether there is a next page. */
+export async function searchRows(db: Dialect, search: Search): Promise<TaskRow[]> {
+  const selection = await select(db, search, search.before);
+  return isEmpty(selection) ? [] : new TaskSearch(db, search, selection).rows();
+}
+
+export function toPage(rows: TaskRow[], limit: number): SearchPage {
   return { tasks: rows.slice(0, limit).map(toRecord), next: rows.length > limit ? rows[limit - 1]?.key : undefined };
+}
+
+/** Sorts rows by falling key, and keeps the first `count` different ones. */
+export function newestRows(rows: TaskRow[], count: number): TaskRow[] {
+  return [...new Map(rows.map((row) => [row.key, row])).values()].sort((a, b) => b.key - a.key).slice(0, count);
 }
 
 class TaskSearch {
   /** The named parameters of every statement. `low` and `high` close in as the search goes on. */
-  private readonly values: KeyRange & FilterSql['values'] & { wanted: number };
+  private readonly values: Selection['values'] & { wanted: number };
   private readonly filter: FilterSql;
   /** The newest matches so far, by falling key. */
   private newest: TaskRow[] = [];
@@ -43,47 +63,61 @@ class TaskSearch {
   constructor(
     private readonly db: Dialect,
     private readonly search: Search,
-    keys: KeyRange,
+    private readonly selection: Selection,
   ) {
-    this.filter = filterSql(search);
-    // Reading one row more than a page shows whether there is a next page.
-    this.values = { ...keys, ...this.filter.values, wanted: search.limit + 1 };
+    this.filter = selection.sql;
+    this.values = { ...selection.values, wanted: search.limit + 1 };
   }
 
   async rows(): Promise<TaskRow[]> {
-    const { agent, owner, context, code, version, low, high } = this.values;
-    const byStateAlone = [agent, owner, context, code, version].every((value) => value === undefined);
-    if (this.filter.codes.length === 0) return [];
-
-    // Plan 1: the index of unusual states.
-    if (
-      this.filter.codes.every(isUnusual) &&
-      (byStateAlone || (await this.countUpToLimit(`${this.fromUnusualIndex} AND ${this.inStates}`)) < SCAN_LIMIT_ROWS)
-    ) {
-      for (const state of this.filter.codes)
-        await this.collect(`${this.fromUnusualIndex} AND state = ${state} AND ${this.inBounds}`, 'key');
+    const { db, selection, search } = this;
+    const { agent, owner, context, low, high } = this.values;
+    const few = await smallestRange(db, selection);
+    if (few) {
+      await this.collect(matchesIn(few, selection), UNINDEXED_KEY);
       return this.newest;
     }
 
-    // Plan 2: the newest rows. With no filter every row matches, so the scan needs no limit.
-    const scanFrom =
-      byStateAlone && !this.search.states && !this.search.paused ? low : Math.max(low, high - SCAN_LIMIT_ROWS);
-    await this.collect(`${this.db.table('tasks')} WHERE ${this.inStates} AND ${this.inBounds}`, 'key', {
-      low: scanFrom,
-    });
+    // With no filter every row matches, so the scan needs no limit.
+    const scanFrom = selection.ranges.length === 0 && !search.states ? low : Math.max(low, high - SCAN_LIMIT_ROWS);
+    await this.collect(`${db.table('tasks')} WHERE ${matches(this.filter)}`, 'key', { low: scanFrom });
     if (this.cutoff || scanFrom === low) return this.newest;
 
-    // Plan 3: the older rows, owner by owner.
     this.values.high = scanFrom;
-    if (this.search.paused) {
-      const from = `${this.db.table('tasks', 'tasks_paused')} WHERE ${PAUSED} AND ${this.inStates} AND ${this.inBounds}`;
-      await this.collect(from, UNINDEXED_KEY);
-    } else if (context !== undefined && !(this.search.states && (await this.stateIsRarer(context)))) {
-      for await (const batch of ownerBatches(this.db, { agent, owner, context })) await this.collectByContext(batch);
+    const range = await this.rangeForOlderTasks();
+    if (range) {
+      await this.collectRange(range);
+    } else if (context !== undefined && !(search.states && (await this.stateIsRarer(context)))) {
+      for await (const batch of ownerBatches(db, { agent, owner, context })) await this.collectByContext(batch);
     } else {
-      for await (const batch of ownerBatches(this.db, { agent, owner })) await this.collectByStatus(batch);
+      for await (const batch of ownerBatches(db, { agent, owner })) await this.collectByStatus(batch);
     }
     return this.newest;
+  }
+
+  /** Chooses between plans 3 and 4. */
+  private async rangeForOlderTasks(): Promise<IndexRange | undefined> {
+    const { agent, owner, context, version, run } = this.values;
+    const { ranges } = this.selection;
+    const unusual = this.filter.codes.every(isUnusual);
+    const byOwner = [version, run, this.search.tags?.[0]].every((value) => value === undefined);
+    if (byOwner && this.filter.ofCause === '' && !this.search.paused) {
+      const byStateAlone = [agent, owner, context].every((value) => value === undefined);
+      return byStateAlone && unusual ? ranges.at(-1) : undefined;
+    }
+    // Few tasks are running or queued, as a rule, and only the index by owner finds those.
+    const inProgress = this.search.states?.every((state) => !isSettled(state)) && !this.search.paused;
+    if (inProgress) return undefined;
+    const smaller = ranges.length > 1 && (await smallestRange(this.db, this.selection, KEYS_PER_PART));
+    return smaller || ranges[0];
+  }
+
+  private async collectRange(range: IndexRange): Promise<void> {
+    const step = range.divisible ? KEYS_PER_PART : this.values.high;
+    for (let { high } = this.values; high > this.values.low; high -= step) {
+      const low = Math.max(high - step, this.values.low);
+      await this.collect(matchesIn(range, this.selection), UNINDEXED_KEY, { low, high });
+    }
   }
 
   /** The oldest row of a full page. It is undefined until enough rows have been found. */
@@ -97,14 +131,6 @@ class TaskSearch {
 
   private get inContext(): string {
     return this.values.context === undefined ? '' : 'AND context_id = :context';
-  }
-
-  private get inBounds(): string {
-    return `${inBounds(this.filter)} ${this.filter.others}`;
-  }
-
-  private get fromUnusualIndex(): string {
-    return `${this.db.table('tasks', 'tasks_unusual')} WHERE state > ${STATE_CODES.TASK_STATE_COMPLETED}`;
   }
 
   /** Counts the rows that match, but stops at `SCAN_LIMIT_ROWS`. */
@@ -193,8 +219,7 @@ class TaskSearch {
        WHERE key IN (SELECT tasks.key FROM ${from} ORDER BY ${order} DESC LIMIT :wanted)`,
       { ...this.values, ...values },
     );
-    const byKey = new Map([...this.newest, ...rows].map((row) => [row.key, row]));
-    this.newest = [...byKey.values()].sort((a, b) => b.key - a.key).slice(0, this.values.wanted);
+    this.newest = newestRows([...this.newest, ...rows], this.values.wanted);
     if (this.cutoff) this.values.low = this.cutoff.key;
   }
 }

@@ -136,6 +136,16 @@ export interface TaskHandle<Input = unknown> extends AgentRequest {
    */
   artifact: (name: string, content: Content, options?: ArtifactOptions) => Promise<void>;
   /**
+   * Lets operators find the task by these keys and values. A later tag with the same key replaces the earlier one, and
+   * the caller sees none. A task can have 20 tags, with values of up to 256 characters.
+   *
+   * @example
+   * ```ts
+   * await task.tag({ order: 'A-17' });
+   * ```
+   */
+  tag: (tags: Record<string, string | number | boolean>) => Promise<void>;
+  /**
    * Waits on a timer that survives a restart. A task that sleeps for long takes no memory. A `key` tells the sleep from
    * the others, so that those can be added and removed while tasks wait.
    *

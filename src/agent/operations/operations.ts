@@ -12,7 +12,7 @@
  */
 import type { TaskIds } from '../../protocol/messages.js';
 import type { CallEntry } from '../../store/call-entries.js';
-import type { Entry, Logged, QuestionEntry, TimerEntry } from '../../store/entries.js';
+import type { Entry, Logged, QuestionEntry, Tags, TimerEntry } from '../../store/entries.js';
 import { TaskFailed } from '../api/outcomes.js';
 import { received } from '../api/received.js';
 import { ReplayGate, type ReplayMode } from '../replay/gate.js';
@@ -23,10 +23,12 @@ import { withoutRedone } from '../replay/redo.js';
 import { Replayer } from '../replay/replayer.js';
 import { reviveFailure } from '../replay/stored-errors.js';
 import type { TaskContext } from '../replay/task-context.js';
+import { ErrorOrigins } from './support/error-origins.js';
 import { LazyAbort } from './support/lazy-abort.js';
 import { OperationPromise, type Deferred } from './support/operation-promise.js';
 import { Questions } from './support/questions.js';
 import { StepRunner } from './support/step-runner.js';
+import { TagWriter } from './support/tag-writer.js';
 import { Unawaited } from './support/unawaited.js';
 
 /** Work in progress that must stop with its execution. `taskEnded` is false if the task will be replayed later. */
@@ -53,7 +55,9 @@ export class Operations {
   readonly abort = new LazyAbort();
   readonly questions: Questions;
   readonly steps: StepRunner;
+  readonly tags: TagWriter;
   readonly unawaited: Unawaited;
+  readonly origins = new ErrorOrigins();
   /** An operation adds what it has in progress, such as a request to another agent, and deletes it when done. */
   readonly stoppables = new Set<Stoppable>();
   /** True once a call has replayed with another answer than it first had, so later content may differ from the log's. */
@@ -69,7 +73,7 @@ export class Operations {
   private restoring = true;
 
   constructor(
-    readonly task: TaskIds & { agent: string },
+    readonly task: TaskIds & { agent: string; tags: Tags | null },
     readonly host: Host,
     readonly context: TaskContext,
     private readonly owner: Owner,
@@ -77,6 +81,7 @@ export class Operations {
     this.replayer = new Replayer(host, context, owner.fail);
     this.gate = new ReplayGate(owner.mode, this.replayer, context, owner.stalled);
     this.unawaited = new Unawaited(host, this.replayer);
+    this.tags = new TagWriter(task.tags, host, this.replayer, this.gate);
     this.questions = new Questions(task, host, this.replayer);
     this.steps = new StepRunner(task, host, context, this.replayer, this.questions);
   }
@@ -188,9 +193,10 @@ export class Operations {
   }
 
   private promiseFor<T>(op: string): Deferred<T> {
-    return OperationPromise.defer<T>(this.replayer.noteAwait, (error, promise) =>
-      this.unawaited.noteFailure(op, error, promise),
-    );
+    return OperationPromise.defer<T>(this.replayer.noteAwait, (error, promise) => {
+      this.origins.note(op, error);
+      this.unawaited.noteFailure(op, error, promise);
+    });
   }
 
   /** Updates the state of the operation that an entry belongs to. Every case returns, so that none can be missing. */
@@ -244,6 +250,7 @@ export class Operations {
       case 'recovered':
       case 'cause':
       case 'resumed':
+      case 'tagged':
         return;
     }
     return entry satisfies never;

@@ -138,14 +138,16 @@ export class ReplayExecution implements Execution {
     if (this.mode === 'dry') return this.endDryRun(undefined);
     const stored = storeError(thrown);
     const { class: ownClass, message } = stored;
+    const operation = this.operations.origins.of(thrown);
     const code = this.agent.onError === 'pause' && faultCodeOf(stored);
-    if (code) return this.pause({ cause: 'error', code, reason: shorten(message), error: stored });
+    if (code) return this.pause({ cause: 'error', code, reason: shorten(message), error: stored, operation });
     const timeout = ownClass === 'TimedOut' ? new TaskFailed(message, { code: 'timeout', retryable: true }) : undefined;
     const entries = entriesForThrown(this.task, thrown, this.host, timeout);
+    if (entries[0]?.type === 'cause') entries[0].operation = operation;
     if (entries[0]?.type !== 'cause' || this.agent.onError !== 'pause') return this.end(entries);
     const { error } = entries[0];
     const reason = shorten(`${error.name}: ${error.message}`);
-    this.pause({ cause: 'error', code: timeout ? 'timeout' : 'internal', reason, error });
+    this.pause({ cause: 'error', code: timeout ? 'timeout' : 'internal', reason, error, operation });
   }
 
   private stalled(): void {
@@ -172,11 +174,13 @@ export class ReplayExecution implements Execution {
   private pause(fields: Omit<PausedEntry, 'type' | 'version'>): void {
     const { operations } = this;
     if (operations.halted) return;
+    if (fields.cause === 'error') operations.tags.write();
     operations.replayer.work(() => this.host.append([{ type: 'paused', ...fields, version: this.agent.version }]));
     operations.halt();
   }
 
   private end(entries: Entry[]): void {
+    this.operations.tags.write();
     this.operations.replayer.work(() => {
       const committed = this.host.append(entries);
       this.stop(STOP_REASONS.ended);

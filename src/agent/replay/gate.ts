@@ -82,7 +82,8 @@ export class ReplayGate {
     this.stopWatching();
   }
 
-  private get blocked(): boolean {
+  /** Whether nothing may start, even an operation that an earlier execution began. */
+  get blocked(): boolean {
     return this.closed || this.mode === 'dry' || (this.mode === 'strict' && this.unreached.size > 0);
   }
 

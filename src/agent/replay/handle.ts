@@ -12,6 +12,7 @@ import { step } from '../operations/step.js';
 import { stream } from '../operations/stream.js';
 import { withSignal } from '../operations/support/lazy-abort.js';
 import { Scope } from '../operations/support/scope.js';
+import { tag } from '../operations/tag.js';
 
 const OPERATIONS = Symbol('operations');
 
@@ -44,6 +45,7 @@ export function createHandle(
       call: (agent, content, options) =>
         call(scope, { id, correlationId, deadline, metadata: request.metadata }, agent, content, options),
       conversation: (options) => conversation(scope, options),
+      tag: (tags) => tag(scope, tags),
       scope: (key) => handleFor(scope.child(key)),
     };
     Object.defineProperty(own, OPERATIONS, { value: operations });

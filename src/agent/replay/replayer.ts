@@ -59,6 +59,7 @@ export class Replayer {
   private unloadRequested = false;
   private halted = false;
   private stopped = false;
+  private onCaughtUp: (() => void) | undefined;
   private watcher: AwaitWatcher | undefined;
   private cancelParkingDelay: (() => void) | undefined;
 
@@ -176,6 +177,12 @@ export class Replayer {
     return () => this.unloadDelays--;
   }
 
+  /** From now on, calls back whenever the code has been given every result that it has asked for. */
+  whenCaughtUp(callback: () => void): void {
+    this.onCaughtUp = callback;
+    this.context.runRuntime(() => this.schedule());
+  }
+
   /** Has the host drop the execution from memory as soon as no job is in progress. The task is due again at once. */
   unload(): void {
     this.unloadRequested = true;
@@ -234,6 +241,7 @@ export class Replayer {
     const now = this.host.clock.now();
     if (this.unloadRequested && this.working + this.unloadDelays === 0) return this.host.suspend(-Infinity);
     if (this.halted) return;
+    if (!this.hasResults) this.onCaughtUp?.();
     if (this.watcher?.stillAwaiting() === false) {
       this.stopWatching();
       return;

@@ -90,7 +90,8 @@ function throwForTerminal(error: unknown): never {
   const violations = error instanceof ProtocolError ? error.details.violations : undefined;
   if (!violations) throw error;
   const sentences = violations.map(
-    ({ field, description }) => `${field === 'id' ? "A task's id" : `--${field}`} ${description}.`,
+    ({ field, description }) =>
+      `${field === 'id' ? "A task's id" : `--${field.replace(/\[\d+\]$/, '')}`} ${description}.`,
   );
   throw new UsageError(oneLine(sentences.join(' ')));
 }

@@ -1,7 +1,7 @@
 /** Chooses how each operation's result is shown as text. One with no entry here shows its fields as they are. */
 import type { ActionResult, AdminOperation, AuditEntry, TaskDetail } from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
-import { actionText, columns, detailText, taskTable } from './text.js';
+import { actionText, causeTable, columns, detailText, taskTable } from './text.js';
 
 interface ListText {
   /** What one item is called. */
@@ -11,6 +11,7 @@ interface ListText {
 
 const LISTS: Partial<Record<string, ListText>> = {
   list: { noun: 'task', table: taskTable },
+  causes: { noun: 'cause', table: causeTable },
   audit: { noun: 'record', table: auditTable },
 };
 

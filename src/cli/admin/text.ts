@@ -1,5 +1,6 @@
 /** Formats the results of admin operations. A value that a caller or an agent chose cannot begin a line of its own. */
-import type { ActionResult, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
+import type { ActionResult, CauseSummary, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
+import { describeTags } from '../../timeline/annotations.js';
 import { printable } from '../../util/printable.js';
 import { oneLine } from '../terminal/screen.js';
 import { field, indented } from '../terminal/text.js';
@@ -31,13 +32,28 @@ export function taskTable(tasks: TaskSummary[], { header }: { header: boolean })
   return lines.slice(header ? 0 : 1).join('');
 }
 
-function notesOn({ code, pauseCause, noLiveNode, retryOf, retriedAs }: TaskSummary): string[] {
+function notesOn({ code, pauseCause, noLiveNode, retryOf, retriedAs, tags }: TaskSummary): string[] {
   return [
     code ?? (pauseCause && `by ${PAUSE_CAUSES[pauseCause]}`),
     noLiveNode && 'no live node can run it',
     retryOf && 'a retry',
     retriedAs && 'retried',
+    describeTags(tags) || null,
   ].filter((note) => typeof note === 'string');
+}
+
+export function causeTable(causes: CauseSummary[], { header }: { header: boolean }): string {
+  const rows = causes.map(({ count, agent, state, newestAt, cause, pauseCause }) => [
+    String(count),
+    agent,
+    state,
+    newestAt.replace(/\.\d+Z$/, 'Z'),
+    cause,
+    pauseCause ? `by ${PAUSE_CAUSES[pauseCause]}` : '',
+  ]);
+  return columns([['TASKS', 'AGENT', 'STATE', 'NEWEST', 'CAUSE', 'NOTES'], ...rows])
+    .slice(header ? 0 : 1)
+    .join('');
 }
 
 export function detailText(task: TaskDetail): string {
@@ -53,6 +69,7 @@ export function detailText(task: TaskDetail): string {
     'Waits for': task.waitsFor.map((each) => WAITS[each]).join(', '),
     Node: task.noLiveNode ? noLiveNodeText(task) : task.node,
     Caller: task.caller,
+    Tags: describeTags(task.tags),
     Context: task.contextId,
     Run: task.correlationId,
     Skill: task.skill,

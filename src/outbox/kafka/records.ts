@@ -57,6 +57,7 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
     case 'paused':
     case 'resumed':
     case 'inherited':
+    case 'tagged':
       return undefined;
   }
 }

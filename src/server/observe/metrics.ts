@@ -92,6 +92,7 @@ export class Metrics {
         case 'paused':
         case 'resumed':
         case 'inherited':
+        case 'tagged':
           break;
       }
     }

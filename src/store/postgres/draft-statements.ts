@@ -47,8 +47,8 @@ const SAVE = `
     FROM json_to_recordset($4) AS e(id text, seq integer, at bigint, type text, body text) JOIN saved ON saved.id = e.id
   )`;
 
-const SAVE_OUTBOX = `, touched AS MATERIALIZED (
-    SELECT saved.key, gone, (entry).* FROM json_to_recordset($5) AS c(owner text, gone boolean, entry baton.cursors)
+const saveOutbox = (parameter: string): string => `, touched AS MATERIALIZED (
+    SELECT saved.key, gone, (entry).* FROM json_to_recordset(${parameter}) AS c(owner text, gone boolean, entry baton.cursors)
     JOIN saved ON saved.id = owner
   ), put AS (
     INSERT INTO baton.cursors (${OUTBOX_COLUMNS}) SELECT key, ${OUTBOX_FIELDS.join()} FROM touched WHERE NOT gone
@@ -58,6 +58,12 @@ const SAVE_OUTBOX = `, touched AS MATERIALIZED (
   ), dropped AS (
     DELETE FROM baton.cursors c USING touched d
     WHERE gone AND (c.task, c.kind, c.id) = (d.key, d.kind, d.id) AND c.task = ANY(ARRAY(SELECT key FROM touched WHERE gone))
+  )`;
+
+const saveTags = (parameter: string): string => `, tagged AS (
+    INSERT INTO baton.tags (task, name, value)
+    SELECT key, name, value FROM json_to_recordset(${parameter}) AS t(id text, name text, value text) JOIN saved ON saved.id = t.id
+    ON CONFLICT (task, name) DO UPDATE SET value = excluded.value
   )`;
 
 /** Loads a draft of each task, by id, and finds which of `messageKeys` are already stored. */
@@ -92,10 +98,13 @@ export async function saveDrafts(sql: Sql, drafts: Draft[], claim: string): Prom
       entry: entry ? rowOf(OUTBOX_FIELDS, outboxValues(entry)) : { kind: key.kind, id: toColumn(key.id) },
     })),
   );
-  const tables = [fresh, changed, messages, log, ...(outbox.length > 0 ? [outbox] : [])];
-  const text = `${SAVE}${outbox.length > 0 ? SAVE_OUTBOX : ''} SELECT id FROM saved`;
+  const tags = drafts.flatMap(({ task: { id }, tags }) => Array.from(tags, ([name, value]) => ({ id, name, value })));
+  const tables: unknown[][] = [fresh, changed, messages, log];
+  let text = SAVE;
+  if (outbox.length > 0) text += saveOutbox(`$${tables.push(outbox)}`);
+  if (tags.length > 0) text += saveTags(`$${tables.push(tags)}`);
   const saved = await sql<{ id: string }>(
-    text,
+    `${text} SELECT id FROM saved`,
     tables.map((rows) => JSON.stringify(rows)),
   );
   return new Set(saved.map(({ id }) => id));

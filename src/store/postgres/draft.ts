@@ -2,12 +2,15 @@ import { applyChange, applyCreate, type Applied } from '../changes.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from '../contract.js';
 import { applyOutcome, applyPut, checkWebhookLimit, kindsMadeDue } from '../outbox-changes.js';
 import type { DeliveryOutcome, OutboxChange, OutboxEntry, OutboxKey } from '../outbox.js';
+import { tagRows } from '../rows.js';
 
 /** An in-memory copy of a task and its outbox entries, to which a batch applies its changes. It is saved atomically. */
 export class Draft {
   changed = false;
   readonly log: { seq: number; at: number; type: string; body: string }[] = [];
   readonly messageKeys: string[] = [];
+  /** The tags that were set, by name, as the table `tags` holds them. */
+  readonly tags = new Map<string, string>();
   /** The outbox entries that changed. `entry` is undefined for one that is to be removed. */
   readonly outboxChanges = new Map<string, { key: OutboxKey; entry: OutboxEntry | undefined }>();
   private readonly outbox: Map<string, OutboxEntry>;
@@ -51,6 +54,8 @@ export class Draft {
     entries.forEach(({ seq, at, entry }, index) =>
       this.log.push({ seq, at, type: entry.type, body: bodies[index] as string }),
     );
+    if (task.tags)
+      for (const { name, value } of entries.flatMap(({ entry }) => tagRows(entry))) this.tags.set(name, value);
 
     let outboxDue = false;
     for (const change of changes) {

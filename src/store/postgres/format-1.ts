@@ -36,7 +36,7 @@ export async function backfillCodes(client: ClientBase): Promise<void> {
  */
 const CODE = String.raw`(
   SELECT CASE WHEN json_typeof(part #> '{data,code}') = 'string'
-    AND length(regexp_replace(part #>> '{data,code}', '\\(u....|.)', '_', 'g')) <= ${MAX_CODE_LENGTH} THEN part #>> '{data,code}' END
+    AND length(regexp_replace(part #>> '{data,code}', '\\(u....|.)', '_', 'g')) <= ${MAX_CODE_LENGTH} THEN nullif(part #>> '{data,code}', '') END
   FROM baton.log, json_array_elements(regexp_replace(body, '(\\["\\])|\\', '\\\\\1', 'g')::json #> '{message,parts}') AS part
   WHERE task = tasks.key AND log.seq = status_seq AND part -> 'data' IS NOT NULL LIMIT 1)`;
 const CHANGED = changedTables(CODE);

@@ -112,12 +112,29 @@ const FORMAT_2 = `
     ADD COLUMN paused_at bigint,
     ADD COLUMN paused_version bigint,
     ADD COLUMN code text COLLATE "C",
-    ADD COLUMN retried_as text COLLATE "C";
+    ADD COLUMN retried_as text COLLATE "C",
+    ADD COLUMN error_name text COLLATE "C",
+    ADD COLUMN failed_operation text COLLATE "C",
+    ADD COLUMN tags text;
   CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON baton.tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON baton.tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX baton.tasks_due;
   CREATE INDEX tasks_due ON baton.tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
+  CREATE INDEX tasks_causes ON baton.tasks (code, error_name, failed_operation, agent, state, paused, agent_version, created_at, key)
+    WHERE (state IN (4, 7) OR paused IS NOT NULL);
+
+  -- This serves searches by version and by the end of an id. Each block of keys is ordered apart, so that a commit
+  -- writes to a few pages and not to a random one for each task.
+  CREATE INDEX tasks_searched ON baton.tasks (agent_version, (key / 1024), substr(id, 29));
+
+  CREATE TABLE baton.tags (
+    task bigint NOT NULL,
+    name text COLLATE "C" NOT NULL,
+    value text COLLATE "C" NOT NULL,
+    PRIMARY KEY (task, name)
+  );
+  CREATE INDEX tags_searched ON baton.tags (value, name, task);
 
   -- A JSON object with the highest version of each agent that the node runs. It has no default, so a node of format 1
   -- cannot take a lease.

@@ -26,7 +26,7 @@ const DELETE_TASKS = `
       SELECT held.key FROM unnest($1::bigint[], $2::integer[]) AS seen(key, version),
       LATERAL (SELECT key FROM baton.tasks WHERE key = seen.key AND version = seen.version FOR UPDATE SKIP LOCKED) held
     )) RETURNING key
-  ), ${['log', 'messages', 'cursors'].map((table) => `${table} AS (DELETE FROM baton.${table} WHERE task = ANY(ARRAY(TABLE deleted)))`).join()}
+  ), ${['log', 'messages', 'cursors', 'tags'].map((table) => `${table} AS (DELETE FROM baton.${table} WHERE task = ANY(ARRAY(TABLE deleted)))`).join()}
   SELECT key FROM deleted`;
 
 export async function pruneTasks(sql: Sql, request: PruneRequest, now: number): Promise<Pruned> {

@@ -15,6 +15,7 @@ const TABLES = {
   log: 'SELECT position >> 20 AS task, position % (1 << 20) AS seq, at, type, body FROM log',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,
+  tags: 'SELECT task, name, value FROM tags',
   // These get new keys, because the database may have records of its own.
   audit: `SELECT ${AUDIT_COLUMNS} FROM audit ORDER BY key`,
 };

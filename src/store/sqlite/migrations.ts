@@ -115,11 +115,23 @@ const FORMAT_2 = `
   ALTER TABLE tasks ADD COLUMN paused_version INTEGER;
   ALTER TABLE tasks ADD COLUMN code TEXT;
   ALTER TABLE tasks ADD COLUMN retried_as TEXT;
+  ALTER TABLE tasks ADD COLUMN error_name TEXT;
+  ALTER TABLE tasks ADD COLUMN failed_operation TEXT;
+  ALTER TABLE tasks ADD COLUMN tags TEXT;
   CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX tasks_due;
   CREATE INDEX tasks_due ON tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
+  CREATE INDEX tasks_causes ON tasks (code, error_name, failed_operation, agent, state, paused, agent_version, created_at)
+    WHERE (state IN (4, 7) OR paused IS NOT NULL);
+
+  -- This serves searches by version and by the end of an id. Each block of keys is ordered apart, so that a commit
+  -- writes to a few pages and not to a random one for each task.
+  CREATE INDEX tasks_searched ON tasks (agent_version, key / 1024, substr(id, 29));
+
+  CREATE TABLE tags (task INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (task, name)) STRICT, WITHOUT ROWID;
+  CREATE INDEX tags_searched ON tags (value, name, task);
 
   -- agents is a JSON object with the highest version of each agent that the node runs. It has no default, so a node of
   -- format 1 cannot take a lease.

@@ -12,14 +12,23 @@ import {
   type OutlineRange,
   type OutlineRow,
 } from '../outline.js';
-import { changingValues, fixedValues, STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import {
+  changingValues,
+  fixedValues,
+  STATE_CODES,
+  tagRows,
+  TASK_COLUMNS,
+  toColumn,
+  toRecord,
+  type TaskRow,
+} from '../rows.js';
 import { LOG_SPAN } from './log-span.js';
 import { updateOutbox } from './outbox.js';
 import type { Sql } from './statements.js';
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
 const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
-  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
+  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
 const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
 const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
 const LOG_START = `(SELECT key * ${LOG_SPAN} FROM tasks WHERE id = :id)`;
@@ -45,7 +54,8 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
 
   sql(
     `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
-     crash_count = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ? WHERE key = ?`,
+     crash_count = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ?,
+     error_name = ?, failed_operation = ?, tags = ? WHERE key = ?`,
   ).run(changingValues(applied.task), row.key);
   const { state } = applied.task;
   if (isTerminal(state) && STATE_CODES[state] !== row.state)
@@ -62,6 +72,7 @@ export function deleteTask(sql: Sql, key: number): void {
   sql('DELETE FROM messages WHERE key = (SELECT message_key FROM tasks WHERE key = ?)').run(key);
   sql('DELETE FROM messages INDEXED BY messages_answers WHERE task = ? AND answer = 1').run(key);
   sql('DELETE FROM cursors WHERE task = ?').run(key);
+  sql('DELETE FROM tags WHERE task = ?').run(key);
   sql(`UPDATE totals SET total = total - 1 WHERE ${TOTAL_OF_TASK}`).run(key);
   sql(`DELETE FROM totals WHERE ${TOTAL_OF_TASK} AND total = 0`).run(key);
   sql('DELETE FROM tasks WHERE key = ?').run(key);
@@ -131,4 +142,7 @@ function appendEntries(sql: Sql, key: number, { task, entries, bodies }: Applied
   if (task.seq >= LOG_SPAN) throw new RangeError(`The log of the task ${task.id} is full.`);
   const insert = sql('INSERT INTO log (position, at, type, body) VALUES (?, ?, ?, ?)');
   entries.forEach(({ seq, at, entry }, index) => insert.run(key * LOG_SPAN + seq, at, entry.type, bodies[index]));
+  if (!task.tags) return;
+  for (const { name, value } of entries.flatMap(({ entry }) => tagRows(entry)))
+    sql('REPLACE INTO tags (task, name, value) VALUES (?, ?, ?)').run(key, name, value);
 }

@@ -32,7 +32,7 @@ export class Scope {
   }
 
   /** A finished step's body does not run on replay, so an operation inside it would never be reached again. */
-  private refuseInsideStep(method: string): void {
+  refuseInsideStep(method: string): void {
     const step = this.operations.context.enclosingStep;
     if (step === undefined) return;
     throw new Error(
