@@ -67,7 +67,13 @@ function ThreadView({ messages, task }: Thread): JSX.Element {
   return task ? <TaskThread followed={task} sent={messages} /> : <>{messages.map(turn)}</>;
 }
 
-function TaskThread({ followed: { task, problem }, sent }: { followed: FollowedTask; sent: Message[] }): JSX.Element {
+function TaskThread({
+  followed: { task, question, problem },
+  sent,
+}: {
+  followed: FollowedTask;
+  sent: Message[];
+}): JSX.Element {
   if (!task) return problem ? <Problem>{problem}</Problem> : <Loading />;
   // The server's copy of a message may have rounded numbers, so the one that was sent is shown.
   const asSent = (message: Message): Message =>
@@ -75,15 +81,18 @@ function TaskThread({ followed: { task, problem }, sent }: { followed: FollowedT
   const messages = task.history?.map(asSent) ?? sent;
   const statusMessage = task.status.message;
   const isUnlisted = statusMessage && !messages.some(({ messageId }) => messageId === statusMessage.messageId);
+  // The open question comes last, so that no artifact pushes it out of sight.
+  const earlier = question === undefined || !statusMessage || isUnlisted ? messages.length : -1;
   return (
     <>
-      {messages.map(turn)}
+      {messages.slice(0, earlier).map(turn)}
       {task.artifacts?.map(({ artifactId, name, parts }) => (
         <div key={artifactId} class="turn">
           <small>{name ?? 'artifact'}</small>
           <Parts parts={viewsOf(parts, name || 'artifact')} />
         </div>
       ))}
+      {messages.slice(earlier).map(turn)}
       <div class="cluster">
         <State state={task.status.state} />
         {isUnlisted && <Parts parts={viewsOf(statusMessage.parts, 'message')} />}

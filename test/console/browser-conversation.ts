@@ -22,6 +22,7 @@ async function askedTwice(view, { timeout, auth, streaming = true } = {}) {
     card: { capabilities: { streaming } },
     async run(task) {
       id = task.id;
+      await task.artifact('notes', 'Notes so far');
       const late = (error) => (error instanceof TimedOut ? { text: 'late' } : Promise.reject(error));
       const a = await task.ask('Question A', { timeout, auth }).catch(late);
       return `A: ${a.text}, B: ${(await task.ask('Question B')).text}`;
@@ -37,7 +38,7 @@ async function askedTwice(view, { timeout, auth, streaming = true } = {}) {
 export function conversations() {
   test('the question after one that timed out is shown, and gets the answer', async () => {
     const { page, asks } = await askedTwice('Try it', { timeout: 300 });
-    await asks(/Question A.*Question B/);
+    await asks(/Question A.*Notes so far.*Question B/);
     await type(page, 'b');
     await shows(page.getByRole('log'), 'A: late, B: b');
   });
