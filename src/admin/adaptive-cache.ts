@@ -1,13 +1,13 @@
 /** A result that took less than this to compute is not cached. */
 const MIN_COST_MS = 50;
-/** A slower result is cached for `factor` times as long as it took, up to `maxMs`. */
-const TIME_TO_LIVE = { factor: 10, maxMs: 5000 };
+/** A slower result is cached for this many times as long as it took, up to `maxAgeMs`. */
+const AGE_FACTOR = 10;
 
 /**
  * Caches a result for a time that grows with its cost, so that any number of polling pages take little of the server's
  * time. Callers that arrive during a computation share it, so `compute` never runs twice at once.
  */
-export function adaptiveCache<T>(compute: () => Promise<T>): () => Promise<T> {
+export function adaptiveCache<T>(compute: () => Promise<T>, maxAgeMs = 5000): () => Promise<T> {
   let cached: Promise<T> | undefined;
   let expiresAt = 0;
   async function refresh(): Promise<T> {
@@ -16,7 +16,7 @@ export function adaptiveCache<T>(compute: () => Promise<T>): () => Promise<T> {
     try {
       const value = await compute();
       const took = performance.now() - start;
-      expiresAt = took < MIN_COST_MS ? 0 : performance.now() + Math.min(took * TIME_TO_LIVE.factor, TIME_TO_LIVE.maxMs);
+      expiresAt = took < MIN_COST_MS ? 0 : performance.now() + Math.min(took * AGE_FACTOR, maxAgeMs);
       return value;
     } catch (error) {
       expiresAt = 0;

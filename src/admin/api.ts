@@ -31,8 +31,8 @@ export interface Overview {
   now: number;
   /** Equal intervals, oldest first. `finished` counts every terminal state, and `failed` only failed and rejected. */
   buckets: { from: number; to: number; started: number; finished: number; failed: number }[];
-  /** Unfinished tasks: due and unclaimed, claimed, parked on a timer or a call, and waiting for an answer. */
-  unfinished: { queued: number; running: number; sleeping: number; asking: number };
+  /** Unfinished tasks: waiting for a node or a slot, holding a slot, on a timer or a call, asking, and paused. */
+  unfinished: { queued: number; running: number; sleeping: number; asking: number; paused: number };
   failingDeliveries: number;
   nodes: { id: string; expiresAt: number; tasks: number }[];
 }
@@ -187,6 +187,8 @@ export interface RunDiagram {
   arrows: Arrow[];
   /** How many arrows were left off the end. */
   more: number;
+  /** The state of the run as a whole, as `run-state.ts` decides it. */
+  state: TaskState | 'paused';
   finished: boolean;
 }
 
@@ -208,17 +210,21 @@ export interface Arrow {
 /** `GET runs/:correlationId/arrows/:id`: the whole line of the protocol log. */
 export type ArrowPayload = Json;
 
-/** `GET deliveries`. `POST deliveries/retry` takes `{ taskId? }` and gives `{ retried }`. */
+/** `GET deliveries`. `POST deliveries/retry` takes `{ taskId?, delivery?: { kind, id } }` and gives `{ retried }`. */
 export interface Deliveries {
   /** The failing deliveries, the longest failing first, then those that are only waiting to be sent. */
   deliveries: DeliveryRow[];
   more: boolean;
+  /** Whether no node is alive to send them. */
+  noLiveNode: boolean;
 }
 
 export interface DeliveryRow {
   taskId: string;
   agent: string;
   kind: 'webhook' | 'kafka' | 'cancel';
+  /** Tells it from the task's other deliveries of its kind. */
+  id: string;
   /** The receiver's origin or topic. It never has a URL's path, which may be a secret. */
   receiver: string;
   status: 'waiting' | 'sending' | 'retrying' | 'given up';
@@ -226,4 +232,6 @@ export interface DeliveryRow {
   since: number | null;
   lastError: string | null;
   nextTry: number | null;
+  /** When an operator last asked for another try. */
+  retriedAt: number | null;
 }

@@ -5,7 +5,9 @@ import type { Activity, AdminQueries } from './queries/contract.js';
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 
-const BUCKETS_BY_RANGE: Record<Range, { step: number; buckets: number }> = {
+type Layout = Record<'step' | 'buckets', number>;
+
+const BUCKETS_BY_RANGE: Record<Range, Layout> = {
   '15m': { step: 15 * SECOND, buckets: 60 },
   '1h': { step: MINUTE, buckets: 60 },
   '24h': { step: 30 * MINUTE, buckets: 48 },
@@ -13,8 +15,7 @@ const BUCKETS_BY_RANGE: Record<Range, { step: number; buckets: number }> = {
 };
 export const RANGES = Object.keys(BUCKETS_BY_RANGE) as Range[];
 
-/** Anything that happened this long ago is taken to be committed, so its counts no longer change. */
-const COMMIT_DELAY_MS = 5 * SECOND;
+const MAX_AGE_OF_PAST_MS = MINUTE;
 
 /** Computes and caches the overview for each range of time. */
 export class Overviews {
@@ -22,10 +23,10 @@ export class Overviews {
 
   constructor(queries: AdminQueries) {
     const reader = (range: Range): (() => Promise<Overview>) => {
-      const chart = new ActivityChart(queries, BUCKETS_BY_RANGE[range]);
+      const chart = activityChart(queries, BUCKETS_BY_RANGE[range]);
       return adaptiveCache(async () => {
         const now = Date.now();
-        const buckets = await chart.at(now);
+        const buckets = await chart(now);
         const { nodes, failingDeliveries, ...unfinished } = await queries.workload();
         return { now, buckets, unfinished, failingDeliveries, nodes };
       });
@@ -38,33 +39,25 @@ export class Overviews {
   }
 }
 
-/** Counts started and finished tasks by bucket. It remembers the past, so each later call reads only recent seconds. */
-class ActivityChart {
-  private readonly past = new Map<number, Activity>();
-  private through = 0;
+/**
+ * Returns a function that counts started and finished tasks by bucket. The past does change, by a prune, an erase or a
+ * slow commit, so it is counted again as often as its cost allows. Between those counts, only the time since is read.
+ */
+function activityChart(queries: AdminQueries, { step, buckets }: Layout): (now: number) => Promise<Overview['buckets']> {
+  const startAt = (now: number): number => now - (now % step) - (buckets - 1) * step;
+  const countPast = adaptiveCache(async () => {
+    const to = Date.now();
+    return { to, counts: await queries.activity({ from: startAt(to), to, step }) };
+  }, MAX_AGE_OF_PAST_MS);
 
-  constructor(
-    private readonly queries: AdminQueries,
-    private readonly layout: { step: number; buckets: number },
-  ) {}
-
-  async at(now: number): Promise<Overview['buckets']> {
-    const { step, buckets } = this.layout;
-    const start = now - (now % step) - (buckets - 1) * step;
-    for (const at of this.past.keys()) if (at < start) this.past.delete(at);
-
-    const to = now - COMMIT_DELAY_MS;
-    if (to - this.through > COMMIT_DELAY_MS) {
-      const counted = await this.queries.activity({ from: Math.max(this.through, start), to, step });
-      for (const [at, activity] of counted) this.past.set(at, sum(this.past.get(at), activity));
-      this.through = to;
-    }
-    const recent = await this.queries.activity({ from: this.through, to: now + 1, step });
+  return async (now) => {
+    const past = await countPast();
+    const recent = await queries.activity({ from: past.to, to: now + 1, step });
     return Array.from({ length: buckets }, (_, index) => {
-      const from = start + index * step;
-      return { from, to: from + step, ...sum(this.past.get(from), recent.get(from)) };
+      const from = startAt(now) + index * step;
+      return { from, to: from + step, ...sum(past.counts.get(from), recent.get(from)) };
     });
-  }
+  };
 }
 
 function sum(a: Activity | undefined, b: Activity | undefined): Activity {

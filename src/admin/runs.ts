@@ -9,6 +9,7 @@ import type { ArrowPayload, RunDiagram } from './api.js';
 import { readLogPages } from './log-pages.js';
 import { throwNotFound } from './not-found.js';
 import type { AdminQueries } from './queries/contract.js';
+import { runState } from './run-state.js';
 import { summarizeLine } from './summaries.js';
 import type { Tasks } from './tasks.js';
 
@@ -52,6 +53,8 @@ export class Runs {
     return adaptiveCache(async () => {
       const records = await this.queries.run(id, LIMITS.tasks + 1);
       if (records.length === 0) throwNotFound('run');
+      // Tasks that are left out of the diagram still keep the run from being finished.
+      if (records.length > LIMITS.tasks) records.push(...(await this.queries.unfinishedInRun(id, LIMITS.tasks)));
       const version = records.map((task) => `${task.id} ${task.seq}`).join();
       if (last?.version !== version) last = { version, ...(await this.build(records)) };
       return last;
@@ -74,12 +77,15 @@ export class Runs {
       const { message_id: id, sender: from, recipient: to, type } = line;
       return { id, at, from, to, type, ...summarizeLine(line), taskId };
     });
+    // Only a task that was opened from outside the run has lines of its own, and not just those of its caller's call.
+    const roots = new Set(events.flatMap(({ line: { body } }) => ('task_id' in body ? body.task_id : [])));
     const diagram = {
       tasks: await this.tasks.rows(tasks),
       moreTasks: records.length > tasks.length,
       parties: [...new Set(arrows.flatMap(({ from, to }) => [from, to]))],
       arrows,
       more: events.length - shown.length,
+      state: runState(records, roots),
       finished: records.every(({ state }) => isTerminal(state)),
     };
     return { diagram, lines: shown.map(({ line }) => line) };

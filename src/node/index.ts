@@ -81,7 +81,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const dispatcher = new Dispatcher(services, senders, onlyCorrelationId);
 
   // Each heartbeat has the scheduler and the dispatcher poll, which makes up for a lost notification.
-  await lease.acquire((claimsLost) => {
+  await lease.acquire(activeTasks.report, (claimsLost) => {
     feed.refresh(claimsLost ? undefined : []);
     void clockWatch.check();
     healer.check();

@@ -20,6 +20,7 @@ import { readConversation } from './conversation.js';
 import type { ExecutionHost } from './executor.js';
 import { executorOf } from './executors.js';
 import type { Allocation } from './memory-pool.js';
+import type { TaskReport } from './node-report.js';
 import { Inheritance } from './retry/inheritance.js';
 import { awaitsInheritance } from './retry/source.js';
 import type { RuntimeServices } from './services.js';
@@ -82,6 +83,11 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
 
   get idle(): boolean {
     return !this.holdsSlot && !this.slotRequest && !this.claim.busy && this.listening !== 'remote';
+  }
+
+  describe(): TaskReport {
+    const doing = this.holdsSlot ? 'running' : this.slotRequest ? 'queued' : 'sleeping';
+    return { task: this.claim.task, seq: this.claim.seq, doing, steps: this.execution?.runningSteps?.() ?? [] };
   }
 
   /** Loads the log, unless it is given, and starts the execution. */

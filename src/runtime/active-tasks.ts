@@ -1,9 +1,11 @@
 import type { NewTask, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
+import type { NodeReport } from '../store/node-report.js';
 import { pause } from '../util/abort.js';
 import { approximateSize } from '../util/json.js';
 import { ActiveTask, type ReachCallee } from './active-task.js';
 import type { Admitted } from './admission.js';
+import { nodeReport } from './node-report.js';
 import type { RuntimeServices } from './services.js';
 
 /** How long a stop waits for the store to take its last writes. */
@@ -25,6 +27,9 @@ export class ActiveTasks {
   get idle(): boolean {
     return this.arriving === 0 && [...this.tasks].every((task) => task.idle);
   }
+
+  /** Says what the tasks are doing, for operators. */
+  readonly report = (): NodeReport => nodeReport(Array.from(this.tasks, (task) => task.describe()));
 
   /** Stores a new task. If admission lets it start now, it is stored already claimed, which saves a write. */
   async create(task: Omit<NewTask, 'node'>): Promise<Written | { duplicateOf: string }> {

@@ -5,7 +5,7 @@ const BLOCKED_AFTER_MS = 1000;
 
 const MAX_STEPS_LOGGED = 10;
 
-export interface RunningStep {
+interface WatchedStep {
   step: string;
   agent: string;
   taskId: string;
@@ -13,7 +13,7 @@ export interface RunningStep {
 
 /** Logs which step blocked the main thread. It notices a block by the heartbeat being late. */
 export class BlockedSteps {
-  private readonly running = new Set<RunningStep>();
+  private readonly running = new Set<WatchedStep>();
   /** When the last check was made. Both times are by `performance.now()`. */
   private checkedAt = performance.now();
   private heartbeatAt = this.checkedAt;
@@ -29,7 +29,7 @@ export class BlockedSteps {
   }
 
   /** Runs an attempt of a step, and returns its promise. */
-  watch<T>(step: RunningStep, attempt: () => Promise<T>): Promise<T> {
+  watch<T>(step: WatchedStep, attempt: () => Promise<T>): Promise<T> {
     this.check();
     const outcome = attempt();
     this.running.add(step);
@@ -46,7 +46,7 @@ export class BlockedSteps {
    * Logs a block that has just ended. Only a step that blocks before its first `await` is `certain`. Otherwise any running
    * step may be the cause, and the `likeliest` is one that ends along with the block.
    */
-  private check(likeliest?: RunningStep, certain = false): void {
+  private check(likeliest?: WatchedStep, certain = false): void {
     const since = this.checkedAt;
     const now = performance.now();
     this.checkedAt = now;

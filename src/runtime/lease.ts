@@ -8,6 +8,7 @@
  * Fencing keeps it from writing to the tasks that it lost: see `claim.ts`.
  */
 import type { AgentVersions, Store } from '../store/contract.js';
+import type { NodeReport } from '../store/node-report.js';
 import { agentsColumn } from '../store/rows.js';
 import { steadyNow } from '../util/clock.js';
 import { newId } from '../util/ids.js';
@@ -46,8 +47,11 @@ export class Lease {
     return Math.min(this.duration / 3, MAX_HEARTBEAT_INTERVAL_MS);
   }
 
-  /** Takes the lease and keeps it. After each heartbeat, `onHeartbeat` is told whether any node lost its claims. */
-  async acquire(onHeartbeat: (claimsLost: boolean) => void): Promise<void> {
+  /**
+   * Takes the lease and keeps it. Each heartbeat stores what `report` returns, and then `onHeartbeat` is told whether any
+   * node lost its claims.
+   */
+  async acquire(report: () => NodeReport, onHeartbeat: (claimsLost: boolean) => void): Promise<void> {
     await this.write(this.node);
     this.lastHeartbeatAt = steadyNow();
     this.thread.noteHeartbeat();
@@ -55,7 +59,7 @@ export class Lease {
     const tick = (): void => {
       this.thread.noteHeartbeat();
       this.blockedSteps.noteHeartbeat();
-      this.heartbeating ??= this.heartbeat()
+      this.heartbeating ??= this.heartbeat(report())
         .then(onHeartbeat, (error: unknown) => {
           this.expireOthersFrom = performance.now() + this.duration;
           this.logger.error({ err: error }, 'The heartbeat did not reach the store.');
@@ -71,8 +75,8 @@ export class Lease {
   }
 
   /** Renews the lease once. False means that it had expired. */
-  renew(): Promise<boolean> {
-    return this.store.renewLease(this.node, this.duration);
+  renew(report?: NodeReport): Promise<boolean> {
+    return this.store.renewLease(this.node, this.duration, report);
   }
 
   async release(): Promise<void> {
@@ -82,8 +86,8 @@ export class Lease {
     await this.store.releaseLease(this.node);
   }
 
-  private async heartbeat(): Promise<boolean> {
-    const held = await this.renew();
+  private async heartbeat(report: NodeReport): Promise<boolean> {
+    const held = await this.renew(report);
     // An outage may only delay a heartbeat, because a connection pooler holds statements until the database is back.
     // A clock that is set forward also makes it seem late, and makes the leases on SQLite seem expired.
     const late = steadyNow() - this.lastHeartbeatAt > this.duration - this.interval;

@@ -7,7 +7,7 @@ export const PROBED_TASKS = 1000;
 export const TASK_DUE_AT_ONCE = 'due_at <= status_at';
 
 /** An outbox entry waits for a time only after a failure. */
-export const ENTRY_DUE_AT_ONCE = 'failures = 0';
+export const ENTRY_DUE_AT_ONCE = 'failures = 0 OR due_at = retried_at';
 
 /**
  * A renewal that moves a lease's expiry back by more than this shows that the clock was set back. The other leases are

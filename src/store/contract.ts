@@ -12,6 +12,7 @@ import type { TaskState } from '../protocol/types.js';
 import type { AuditLog } from './audit.js';
 import type { Dialect } from './dialect.js';
 import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResumedEntry } from './entries.js';
+import type { NodeReport } from './node-report.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
 import type { SessionStore } from './sessions.js';
@@ -208,8 +209,9 @@ export interface Store {
    * Extends a lease to `leaseDuration` milliseconds from now, even an overdue one that `expireLeases` has not removed.
    * Resolves to false if it was removed: the node's claims are gone, and it must acquire a lease under a new id.
    * If the lease's clock has been set back, it also shortens the others' leases, so that a dead node's does not linger.
+   * A `report` replaces the node's last one.
    */
-  renewLease(node: string, leaseDuration: number): Promise<boolean>;
+  renewLease(node: string, leaseDuration: number, report?: NodeReport): Promise<boolean>;
   /** How a worker thread can renew a lease. It is undefined for a store in memory, which has no other nodes. */
   threadRenewal(): ThreadRenewal | undefined;
   /**

@@ -6,6 +6,11 @@ export interface Dialect {
   table(name: 'tasks' | 'tags' | 'cursors' | 'nodes', index?: string): string;
   /** The SQL for a table of the strings in a JSON array, in the column `value`. */
   strings(parameter: string): string;
-  /** The SQL for when a node's lease expires, and for the current time on the same clock, both in milliseconds. */
-  leases: { expiresAt: string; now: string };
+  leases: {
+    /** The SQL for when a node's lease expires, and for the current time on the same clock, both in milliseconds. */
+    expiresAt: string;
+    now: string;
+    /** Whether a node is known to have died before its lease expired. Only SQLite can tell. */
+    provesDead: (node: string) => boolean;
+  };
 }

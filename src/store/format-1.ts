@@ -39,8 +39,8 @@ function addedColumns(code: string): Record<string, string> {
       CAST(NULL AS text) AS paused, CAST(NULL AS bigint) AS paused_at, CAST(NULL AS bigint) AS paused_version,
       CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as,
       CAST(NULL AS text) AS error_name, CAST(NULL AS text) AS failed_operation, CAST(NULL AS text) AS tags`,
-    cursors: 'lane AS receiver',
-    nodes: 'CAST(NULL AS text) AS agents',
+    cursors: 'lane AS receiver, CAST(NULL AS bigint) AS retried_at',
+    nodes: 'CAST(NULL AS text) AS agents, CAST(NULL AS text) AS report',
   };
 }
 

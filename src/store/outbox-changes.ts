@@ -8,7 +8,7 @@ import type { DeliveryOutcome, NewOutboxEntry, OutboxEntry, OutboxKind, TaskOutb
 import type { TaskRecord } from './task-record.js';
 
 const UNCLAIMED = { node: null, claim: null };
-const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: false };
+const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: false, retriedAt: null };
 
 /** The kinds of idle outbox entry that become due when these log entries are written. */
 export function kindsMadeDue(entries: Logged[]): OutboxKind[] {
@@ -41,9 +41,10 @@ export function applyPut(
   return { ...before, ...fixed, ...UNCLAIMED, ...HEALTHY, dueAt };
 }
 
-/** Returns the outbox entry after a delivery, or undefined if it is to be removed. */
+/** Returns the outbox entry after a delivery, or undefined if it is to be removed. `claimed` is the entry as it was claimed. */
 export function applyOutcome(
   { task, entry }: TaskOutboxEntry,
+  claimed: OutboxEntry,
   outcome: DeliveryOutcome,
   now: number,
 ): OutboxEntry | undefined {
@@ -56,15 +57,18 @@ export function applyOutcome(
     case 'idle':
       // An event written during the claim did not make the entry due, because it was not idle. That is done here.
       return { ...moved, ...UNCLAIMED, dueAt: moved.seq < task.seq ? now : null };
-    case 'retry':
+    case 'retry': {
+      // An operator asked for a retry during this attempt, which may have begun before the receiver was repaired.
+      const dueAt = entry.retriedAt === claimed.retriedAt ? outcome.dueAt : now;
       return {
         ...moved,
         ...UNCLAIMED,
-        dueAt: outcome.dueAt,
+        dueAt,
         failures: moved.failures + 1,
         failingSince: moved.failingSince ?? now,
         lastError: outcome.error,
-        givenUp: outcome.dueAt === null,
+        givenUp: dueAt === null,
       };
+    }
   }
 }

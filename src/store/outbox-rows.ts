@@ -6,7 +6,7 @@ import type { OutboxEntry, OutboxKind } from './outbox.js';
 import { fromColumn, toColumn } from './rows.js';
 
 export const OUTBOX_COLUMNS = `task, kind, id, receiver, target, start, seq, due_at, node, claim,
-  failures, failing_since, last_error, given_up`;
+  failures, failing_since, last_error, given_up, retried_at`;
 
 export const IDLE = 'due_at IS NULL AND node IS NULL AND given_up = 0';
 
@@ -26,6 +26,7 @@ export interface OutboxRow {
   failing_since: number | null;
   last_error: string | null;
   given_up: number;
+  retried_at: number | null;
 }
 
 export function toOutboxEntry(row: OutboxRow): OutboxEntry {
@@ -43,12 +44,13 @@ export function toOutboxEntry(row: OutboxRow): OutboxEntry {
     failingSince: row.failing_since,
     lastError: row.last_error === null ? null : fromColumn(row.last_error),
     givenUp: row.given_up === 1,
+    retriedAt: row.retried_at,
   };
 }
 
-/** The values of the columns from `kind` to `given_up`, in the order of `OUTBOX_COLUMNS`. */
+/** The values of the columns from `kind` to `retried_at`, in the order of `OUTBOX_COLUMNS`. */
 export function outboxValues(entry: OutboxEntry): (string | number | null)[] {
   const { kind, id, receiver, target, start, seq, dueAt, node, claim, failures, failingSince, lastError } = entry;
   const health = [failures, failingSince, lastError === null ? null : toColumn(lastError), Number(entry.givenUp)];
-  return [kind, toColumn(id), receiver, JSON.stringify(target), start, seq, dueAt, node, claim, ...health];
+  return [kind, toColumn(id), receiver, JSON.stringify(target), start, seq, dueAt, node, claim, ...health, entry.retriedAt];
 }

@@ -41,6 +41,8 @@ export interface OutboxEntry extends Omit<NewOutboxEntry, 'due'> {
   failingSince: number | null;
   lastError: string | null;
   givenUp: boolean;
+  /** When an operator last asked for a retry, if that was since the last delivery that succeeded. */
+  retriedAt: number | null;
 }
 
 export interface TaskOutboxEntry {
@@ -77,6 +79,9 @@ export interface OutboxStore {
   report(claimed: TaskOutboxEntry, outcome: DeliveryOutcome): Promise<void>;
   /** The entries that are failing or were given up, the longest failing first. */
   failing(limit: number): Promise<TaskOutboxEntry[]>;
-  /** Makes failing and given-up entries due now and clears their failures, unless they are claimed. Resolves to how many. */
-  retry(taskId?: string): Promise<number>;
+  /**
+   * Makes failing and given-up entries due now: all of them, a task's, or one of those. An entry that is claimed becomes
+   * due when its attempt fails. Each keeps its failures until a delivery succeeds. Resolves to how many there were.
+   */
+  retry(taskId?: string, key?: OutboxKey): Promise<number>;
 }

@@ -32,6 +32,35 @@ test('each task is counted once as it passes into the past, until it leaves the 
   expect(await totals()).toEqual([0, 0]);
 });
 
+test.each([
+  ['at once, when it is quick to count', 0, 0],
+  ['within ten times its cost', 200, 2000],
+])('the past follows a prune and a slow commit %s', async (_, cost, delay) => {
+  freezeClocks();
+  let lateBy = 0;
+  const store = await openStore(':memory:', { now: () => Date.now() - lateBy });
+  onTestFinished(() => store.close());
+  const queries = adminQueries(store);
+  const activity = (period) => {
+    if (period.to - period.from > 60_000) vi.advanceTimersByTime(cost);
+    return queries.activity(period);
+  };
+  const overviews = new Overviews({ ...queries, activity });
+  async function started(wait) {
+    vi.advanceTimersByTime(wait);
+    return (await overviews.of('15m')).buckets.reduce((sum, bucket) => sum + bucket.started, 0);
+  }
+
+  const { task } = await store.create(newTask());
+  await store.write(task.id, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_COMPLETED' }] });
+  expect(await started(60_000)).toBe(1);
+  await store.prune({ before: Date.now(), limit: 10 });
+  expect(await started(delay)).toBe(0);
+  lateBy = 30_000;
+  await store.create(newTask());
+  expect(await started(delay)).toBe(1);
+});
+
 test('a slow answer is shared and reused for a while, and a quick one or a failure is not', async () => {
   freezeClocks();
   let [computed, takes] = [0, 1];

@@ -174,13 +174,25 @@ export function adminQueriesContract(emptyDb) {
     await release(await ask(parked), null);
     await release(await ask(timed), 5000);
     const { nodes, ...counts } = await queries.workload();
-    expect(counts).toEqual({ queued: 2, running: 1, sleeping: 1, asking: 3, failingDeliveries: 0 });
+    expect(counts).toEqual({ queued: 2, running: 1, sleeping: 1, asking: 3, paused: 0, failingDeliveries: 0 });
     expect(await queries.asking()).toBe(3);
     expect(nodes).toMatchObject([
       { id: 'idle', tasks: 0 },
       { id: 'n', tasks: 2 },
     ]);
     expect(nodes[0].expiresAt).toBeGreaterThanOrEqual(joinedAt + 59_999);
+  });
+
+  test("claimed tasks are counted as their node reports, a dead node's as queued, and a paused one only as paused", async () => {
+    await Promise.all([store.acquireLease('n', 60_000), store.acquireLease('dead', -1000)]);
+    const own = await many(8, () => ({ node: 'n' }));
+    await many(3, () => ({ node: 'dead' }));
+    await Promise.all([pause(own[0]), pause(await ask(own[1])), pause(await create())]);
+    await store.renewLease('n', 60_000, { sleeping: 3, queued: 1, steps: [] });
+    await store.renewLease('n', 60_000);
+    expect(await queries.workload()).toMatchObject({ running: 2, sleeping: 3, queued: 4, asking: 0, paused: 3 });
+    await Promise.all(own.slice(3).map((task) => end(task)));
+    expect(await queries.workload()).toMatchObject({ running: 0, sleeping: 1, queued: 3 });
   });
 
   test('a task is runnable up to the highest version among the nodes whose lease has not expired', async () => {

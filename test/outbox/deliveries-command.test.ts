@@ -54,7 +54,10 @@ test("shows what was given up as harmless text, and retries one task's", async (
   const run = (...flags) => workspace.run(['deliveries', ...flags], { BATON_DB: 'my.db' });
 
   expect(JSON.parse((await run('--retry', first, '-o', 'json')).stdout)).toEqual({ retried: 1 });
-  expect((await run()).stdout.split('\n')).toEqual([
+  const blocks = (await run()).stdout.trim().split('\n\n');
+  // No server runs, so the one that was retried keeps its reason.
+  expect(blocks.find((block) => block.includes(first))).toMatch(/Last error: Cannot reach.*\nNext try: \d{4}-/);
+  expect(blocks.find((block) => block.includes(second)).split('\n')).toEqual([
     `Task: ${second}`,
     'Kind: cancel',
     `Receiver: ${origin}`,
@@ -62,7 +65,6 @@ test("shows what was given up as harmless text, and retries one task's", async (
     expect.stringMatching(/^Since: \d{4}-.*Z$/),
     `Last error: Cannot reach ${origin}: \\u001b[2J Task: forged`,
     'Next try: none (given up)',
-    '',
   ]);
   expect(await run('--retry', 'typo')).toMatchObject({ code: 1, stderr: expect.stringContaining('no task typo') });
   // As from a shell variable that is not set.

@@ -71,7 +71,7 @@ async function nearlyADay() {
   return { node, hook, taskId };
 }
 
-test('after 24 hours a delivery is given up, logged and listed, and a retry completes it', async () => {
+test('after 24 hours a delivery is given up, logged and listed, and a retry gives it another day', async () => {
   const { node, hook, taskId } = await nearlyADay();
   await node.nextAttempt();
   expect(node.logged.at(-1)).toMatchObject({
@@ -83,6 +83,9 @@ test('after 24 hours a delivery is given up, logged and listed, and a retry comp
   expect(JSON.stringify(node.logged)).not.toContain('secret-path');
   expect(await node.store.outbox.failing(9)).toMatchObject([{ entry: { givenUp: true, failingSince: START } }]);
   expect(node.clock.fireNext(Infinity)).toBe(false);
+
+  await node.store.outbox.retry();
+  await expect.poll(() => node.entry(taskId)).toMatchObject({ givenUp: false, dueAt: START + 25 * HOUR });
 
   hook.answer = status(200);
   await node.store.outbox.retry();

@@ -7,7 +7,7 @@ import { newTask } from './new-task.js';
 const EVENT = { type: 'working' };
 const PRIVATE = { type: 'result', op: 'x', value: 1 };
 const ENDED = { type: 'ended', state: 'TASK_STATE_COMPLETED' };
-const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: false };
+const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: false, retriedAt: null };
 const UNCLAIMED = { node: null, claim: null };
 
 const put = (fields?) => ({
@@ -315,10 +315,38 @@ export function outboxContract(emptyDb) {
       ]);
 
       expect([await store.outbox.retry('unknown'), await store.outbox.retry(givenUp)]).toEqual([0, 1]);
-      expect(await entryOf(givenUp)).toMatchObject({ ...HEALTHY, dueAt: 3000 });
-      expect(await store.outbox.retry()).toBe(1);
-      expect(await entryOf(waiting)).toMatchObject({ ...HEALTHY, dueAt: 3000 });
+      const retried = { failures: 1, lastError: 'No.', givenUp: false, retriedAt: 3000 };
+      expect(await entryOf(givenUp)).toMatchObject({ ...retried, failingSince: 2000, dueAt: 3000 });
+      expect(await entryOf(waiting)).toMatchObject({ retriedAt: null, dueAt: 9000 });
+      expect(await store.outbox.retry()).toBe(3);
+      expect(await entryOf(waiting)).toMatchObject({ ...retried, dueAt: 3000 });
+      expect(await entryOf(claimed)).toMatchObject({ ...retried, dueAt: null });
       expect(await store.outbox.holds(held)).toBe(true);
+    });
+
+    test('a retry during an attempt gives one more as soon as that fails, and a success clears it', async () => {
+      const id = await create(put());
+      await fail(now);
+      const [held] = await claim();
+      expect(await store.outbox.retry(id)).toBe(1);
+      await store.outbox.report(held, { next: 'retry', seq: 0, error: 'Still no.', dueAt: null });
+      expect(await entryOf(id)).toMatchObject({ failures: 2, lastError: 'Still no.', givenUp: false, dueAt: now });
+      await fail(now + 500);
+      expect(await entryOf(id)).toMatchObject({ failures: 3, dueAt: now + 500 });
+      now += 500;
+      await attempt({ next: 'idle', seq: 1 });
+      expect(await entryOf(id)).toMatchObject(HEALTHY);
+    });
+
+    test("one delivery can be retried without its task's others", async () => {
+      const hooks = ['a\0', 'b'].map((id) => ({ put: { ...put().put, id } }));
+      const id = await create(hooks[0]);
+      await store.write(id, { kind: 'outbox', outbox: [hooks[1]] });
+      for (const held of await claim())
+        await store.outbox.report(held, { next: 'retry', seq: 0, error: 'No.', dueAt: null });
+      expect(await store.outbox.retry(id, { kind: 'cancel', id: 'b' })).toBe(0);
+      expect(await store.outbox.retry(id, { kind: 'webhook', id: 'a\0' })).toBe(1);
+      expect(await store.outbox.of(id, 'webhook')).toMatchObject([{ givenUp: false }, { givenUp: true }]);
     });
   });
 }

@@ -9,6 +9,7 @@
 import type { TaskState } from '../../protocol/types.js';
 import type { TaskRecord } from '../../store/contract.js';
 import type { PauseCause } from '../../store/entries.js';
+import type { NodeReport } from '../../store/node-report.js';
 import type { OutboxEntry } from '../../store/outbox.js';
 
 export interface TaskFilter {
@@ -76,15 +77,26 @@ export interface Activity {
 }
 
 export interface Workload {
-  /** The tasks that are due, and that no node has claimed. */
+  /** The tasks that could run now, and wait for a node or a concurrency slot. */
   queued: number;
+  /** The tasks that hold a slot of a live node. */
   running: number;
-  /** The tasks that are parked until a later time. */
+  /** The tasks that wait for a timer or a call, parked or in memory. */
   sleeping: number;
   asking: number;
+  paused: number;
   failingDeliveries: number;
-  /** The nodes whose lease has not expired, sorted by id. */
+  /** The live nodes, sorted by id. */
   nodes: { id: string; expiresAt: number; tasks: number }[];
+}
+
+/** A node whose lease has not expired, and that is not known to have died. */
+export interface LiveNode {
+  id: string;
+  expiresAt: number;
+  /** The highest version of each agent that it runs. A node of format 1 does not say. */
+  agents: Record<string, number> | undefined;
+  report: NodeReport;
 }
 
 /** An outbox entry that has something to deliver, with its task. */
@@ -107,8 +119,12 @@ export interface AdminQueries {
   /** Lists the ids that end with these eight characters. */
   idsEndingWith(shortId: string): Promise<string[]>;
   runnable(): Promise<Runnable>;
+  /** Lists the live nodes, or only the one with this id. */
+  nodes(id?: string): Promise<LiveNode[]>;
   /** Lists the first `limit` tasks of a run, in the order of `Store.correlated`. */
   run(id: string, limit: number): Promise<TaskRecord[]>;
+  /** Lists some of a run's unfinished tasks, apart from the one that has the run's id. */
+  unfinishedInRun(id: string, limit: number): Promise<TaskRecord[]>;
   /** Counts tasks for each interval of a period, keyed by the interval's start. Empty intervals are left out. */
   activity(period: Period): Promise<Map<number, Activity>>;
   /** Counts the tasks that are waiting for an answer. */

@@ -1,16 +1,18 @@
 import type { Store, TaskRecord } from '../../store/contract.js';
 import type { Dialect } from '../../store/dialect.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../../store/outbox-rows.js';
-import { ASKING, SCHEDULED, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../../store/rows.js';
+import { ASKING, TASK_COLUMNS, toColumn, toRecord, UNFINISHED, type TaskRow } from '../../store/rows.js';
 import { countActivity } from './activity.js';
 import { groupCauses } from './causes.js';
-import type { AdminQueries, PendingEntry, Workload } from './contract.js';
+import type { AdminQueries, PendingEntry } from './contract.js';
 import { countTasks } from './count.js';
+import { liveNodes } from './nodes.js';
 import { readRunnable } from './runnable.js';
 import { searchTasks } from './search.js';
 import { idsEndingWith } from './short-ids.js';
 import { searchText } from './text-search.js';
 import { agentNames } from './time-index.js';
+import { countWorkload } from './workload.js';
 
 /** Creates the admin queries for a store of either kind. */
 export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date.now): AdminQueries {
@@ -21,7 +23,9 @@ export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date
     causes: (filter, limit) => groupCauses(db, filter, limit),
     idsEndingWith: (shortId) => idsEndingWith(db, shortId),
     runnable: () => readRunnable(db),
+    nodes: (id) => liveNodes(db, id),
     run: (id, limit) => runTasks(db, id, limit),
+    unfinishedInRun: (id, limit) => unfinishedInRun(db, id, limit),
     activity: (period) => countActivity(db, period),
     asking: () => count(db, `${db.table('tasks', 'tasks_asking')} WHERE ${ASKING}`),
     workload: () => countWorkload(db, now()),
@@ -44,38 +48,13 @@ async function runTasks(db: Dialect, id: string, limit: number): Promise<TaskRec
   return rows.map(toRecord);
 }
 
-type DueCounts = Pick<Workload, 'queued' | 'sleeping'>;
-
-async function countWorkload(db: Dialect, now: number): Promise<Workload> {
-  const countDue = async <More>(index: string, condition: string, more = ''): Promise<DueCounts & More> => {
-    const [row] = await db.rows<DueCounts & More>(
-      `SELECT count(*) FILTER (WHERE due_at <= :now) AS queued, count(*) FILTER (WHERE due_at > :now) AS sleeping ${more}
-       FROM ${db.table('tasks', index)} WHERE ${condition}`,
-      { now },
-    );
-    return row as DueCounts & More;
-  };
-  const ordinary = await countDue('tasks_due', SCHEDULED.ordinary);
-  const suspectedPoison = await countDue('tasks_suspect', SCHEDULED.poison);
-  // A task whose question has a timeout also has a due time. Subtracting those tasks lets the counts above use only
-  // their indexes, without reading the row of every sleeping task.
-  const asking = await countDue<{ total: number }>('tasks_asking', ASKING, ', count(*) AS total');
-  const notAsking = (kind: keyof DueCounts): number =>
-    Math.max(ordinary[kind] + suspectedPoison[kind] - asking[kind], 0);
-
-  const claimed = db.table('tasks', 'tasks_claimed');
-  const { expiresAt, now: present } = db.leases;
-  return {
-    queued: notAsking('queued'),
-    sleeping: notAsking('sleeping'),
-    running: await count(db, `${claimed} WHERE node IS NOT NULL AND NOT ${ASKING}`),
-    asking: asking.total,
-    failingDeliveries: await count(db, `${db.table('cursors', 'cursors_failing')} WHERE failing_since IS NOT NULL`),
-    nodes: await db.rows(
-      `SELECT id, ${expiresAt} AS "expiresAt", (SELECT count(*) FROM ${claimed} WHERE node = nodes.id) AS tasks
-       FROM ${db.table('nodes')} WHERE ${expiresAt} >= ${present} ORDER BY id`,
-    ),
-  };
+async function unfinishedInRun(db: Dialect, id: string, limit: number): Promise<TaskRecord[]> {
+  const rows = await db.rows<TaskRow>(
+    `SELECT ${TASK_COLUMNS} FROM ${db.table('tasks', 'tasks_run_unfinished')}
+     WHERE correlation_id = :id AND correlation_id <> id AND ${UNFINISHED} LIMIT :limit`,
+    { id: toColumn(id), limit },
+  );
+  return rows.map(toRecord);
 }
 
 async function waitingDeliveries(db: Dialect, limit: number): Promise<PendingEntry[]> {

@@ -2,6 +2,7 @@ import { toParts, type Content } from '../../protocol/content.js';
 import { agentMessage } from '../../protocol/messages.js';
 import type { TaskRecord } from '../../store/contract.js';
 import type { AcceptedEntry, Entry, Logged, PausedEntry } from '../../store/entries.js';
+import type { RunningStep } from '../../store/node-report.js';
 import { throughJson } from '../../util/json.js';
 import { storedChoice } from '../api/accepted-request.js';
 import type { Agent } from '../api/define.js';
@@ -81,6 +82,10 @@ export class ReplayExecution implements Execution {
 
   unload(): void {
     this.operations.replayer.unload();
+  }
+
+  runningSteps(): RunningStep[] {
+    return this.operations.steps.runningSteps();
   }
 
   stop(reason: Error): void {

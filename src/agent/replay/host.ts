@@ -3,6 +3,7 @@ import type { AddressGuard } from '../../client/http/address-guard.js';
 import type { Peer } from '../../client/transports/transport.js';
 import type { ToolPeer } from '../../mcp/tool.js';
 import type { Entry, Logged } from '../../store/entries.js';
+import type { RunningStep } from '../../store/node-report.js';
 import type { NewOutboxEntry, OutboxChange } from '../../store/outbox.js';
 import type { TaskReference } from '../../store/references.js';
 import type { Clock } from '../../util/clock.js';
@@ -29,6 +30,8 @@ export interface Execution {
   unload(): void;
   /** Aborts the execution's signals. The code is left where it stands, and its operations never settle. */
   stop(reason: Error): void;
+  /** Lists the steps whose bodies are running, in the order in which they began. */
+  runningSteps?(): RunningStep[];
 }
 
 export interface AppendOptions {

@@ -12,6 +12,6 @@ export function postgresDialect(sql: Sql): Dialect {
     },
     table: (name) => `baton.${name}`,
     strings: (parameter) => `json_array_elements_text(${parameter})`,
-    leases: { expiresAt: milliseconds('expires_at'), now: milliseconds('now()') },
+    leases: { expiresAt: milliseconds('expires_at'), now: milliseconds('now()'), provesDead: () => false },
   };
 }

@@ -4,6 +4,7 @@
  */
 import type pg from 'pg';
 import { LEASE_STEP_MS } from '../clock-steps.js';
+import type { NodeReport } from '../node-report.js';
 import type { LiveLease } from '../older-nodes.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import type { Sql } from './database.js';
@@ -18,7 +19,7 @@ export async function acquireLease(sql: Sql, node: string, leaseDuration: number
   );
 }
 
-export async function renewLease(sql: Sql, node: string, leaseDuration: number): Promise<boolean> {
+export async function renewLease(sql: Sql, node: string, leaseDuration: number, report?: NodeReport): Promise<boolean> {
   const latest = `${EXPIRY} + interval '${LEASE_STEP_MS} milliseconds'`;
   const renewed = await sql(
     `WITH shortened AS (
@@ -27,8 +28,8 @@ export async function renewLease(sql: Sql, node: string, leaseDuration: number):
            AND (SELECT expires_at FROM baton.nodes WHERE id = $1) > ${latest} FOR UPDATE SKIP LOCKED
        )
      )
-     UPDATE baton.nodes SET expires_at = ${EXPIRY} WHERE id = $1 RETURNING id`,
-    [node, leaseDuration],
+     UPDATE baton.nodes SET expires_at = ${EXPIRY}, report = coalesce($3, report) WHERE id = $1 RETURNING id`,
+    [node, leaseDuration, report ? JSON.stringify(report) : null],
   );
   return renewed.length > 0;
 }

@@ -104,6 +104,7 @@ const FORMAT_2 = `
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE baton.tasks RENAME COLUMN losses TO crash_count;
   ALTER TABLE baton.cursors RENAME COLUMN lane TO receiver;
+  ALTER TABLE baton.cursors ADD COLUMN retried_at bigint;
 
   ALTER TABLE baton.tasks
     ADD COLUMN agent_version bigint NOT NULL DEFAULT 0,
@@ -139,6 +140,8 @@ const FORMAT_2 = `
   -- A JSON object with the highest version of each agent that the node runs. It has no default, so a node of format 1
   -- cannot take a lease.
   ALTER TABLE baton.nodes ADD COLUMN agents text NOT NULL;
+  -- A NodeReport, as JSON.
+  ALTER TABLE baton.nodes ADD COLUMN report text;
 `;
 
 /**

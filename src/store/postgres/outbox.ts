@@ -1,6 +1,6 @@
 import { batched } from '../batched.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../outbox-rows.js';
-import type { DeliveryOutcome, OutboxEntry, OutboxKind, OutboxStore, ReceiverKey, TaskOutboxEntry } from '../outbox.js';
+import type { DeliveryOutcome, OutboxEntry, OutboxKey, OutboxKind, OutboxStore, ReceiverKey, TaskOutboxEntry } from '../outbox.js';
 import { toColumn, toRecord, type TaskRow } from '../rows.js';
 import { runOf } from './claims.js';
 import type { Sql } from './database.js';
@@ -96,13 +96,14 @@ export class PostgresOutbox implements OutboxStore {
     return (await this.sql<RowWithTask>(select, [limit])).map(toTaskOutboxEntry);
   }
 
-  async retry(taskId?: string): Promise<number> {
+  async retry(taskId?: string, key?: OutboxKey): Promise<number> {
     const [retried] = await this.sql<{ count: number }>(
       `WITH retried AS (
-         UPDATE baton.cursors SET due_at = $2, failures = 0, failing_since = NULL, last_error = NULL, given_up = 0
-         WHERE failing_since IS NOT NULL AND node IS NULL AND ($1::text IS NULL OR ${OF_TASK}) RETURNING 1
+         UPDATE baton.cursors SET due_at = CASE WHEN node IS NULL THEN $2::bigint END, retried_at = $2, given_up = 0
+         WHERE failing_since IS NOT NULL AND ($1::text IS NULL OR ${OF_TASK}) AND ($3::text IS NULL OR (kind = $3 AND id = $4))
+         RETURNING 1
        ) SELECT count(*) FROM retried`,
-      [taskId === undefined ? null : toColumn(taskId), this.now()],
+      [taskId === undefined ? null : toColumn(taskId), this.now(), key?.kind ?? null, key ? toColumn(key.id) : null],
     );
     return retried?.count ?? 0;
   }

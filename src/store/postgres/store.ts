@@ -20,6 +20,7 @@ import type {
 } from '../contract.js';
 import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
+import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
@@ -136,8 +137,8 @@ export class PostgresStore implements Store {
     return acquireLease(this.sql, node, leaseDuration, agentsColumn(agents));
   }
 
-  async renewLease(node: string, leaseDuration: number): Promise<boolean> {
-    const renewed = await renewLease(this.sql, node, leaseDuration);
+  async renewLease(node: string, leaseDuration: number, report?: NodeReport): Promise<boolean> {
+    const renewed = await renewLease(this.sql, node, leaseDuration, report);
     await this.uncertainCommits.releaseClaims(this.sql, node, this.now());
     return renewed;
   }

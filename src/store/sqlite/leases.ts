@@ -5,6 +5,7 @@
 import { resolve } from 'node:path';
 import type Sqlite from 'better-sqlite3';
 import { LEASE_STEP_MS } from '../clock-steps.js';
+import type { NodeReport } from '../node-report.js';
 import type { LiveLease } from '../older-nodes.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { ProcessLocks } from './process-locks.js';
@@ -18,12 +19,13 @@ export function acquireLease(sql: Sql, node: string, leaseDuration: number, agen
   );
 }
 
-export function renewLease(sql: Sql, node: string, leaseDuration: number): boolean {
+export function renewLease(sql: Sql, node: string, leaseDuration: number, report?: NodeReport): boolean {
   const expiresAt = Date.now() + leaseDuration;
   sql(
     'UPDATE nodes SET expires_at = :latest WHERE expires_at > :latest AND (SELECT expires_at FROM nodes WHERE id = :node) > :latest',
   ).run({ node, latest: expiresAt + LEASE_STEP_MS });
-  return sql('UPDATE nodes SET expires_at = ? WHERE id = ?').run(expiresAt, node).changes > 0;
+  const renew = sql('UPDATE nodes SET expires_at = ?, report = coalesce(?, report) WHERE id = ?');
+  return renew.run(expiresAt, report ? JSON.stringify(report) : null, node).changes > 0;
 }
 
 export function threadRenewal(path: string): ThreadRenewal {

@@ -107,6 +107,7 @@ const FORMAT_2 = `
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE tasks RENAME COLUMN losses TO crash_count;
   ALTER TABLE cursors RENAME COLUMN lane TO receiver;
+  ALTER TABLE cursors ADD COLUMN retried_at INTEGER;
 
   ALTER TABLE tasks ADD COLUMN agent_version INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE tasks ADD COLUMN retry_of TEXT;
@@ -134,9 +135,9 @@ const FORMAT_2 = `
   CREATE INDEX tags_searched ON tags (value, name, task);
 
   -- agents is a JSON object with the highest version of each agent that the node runs. It has no default, so a node of
-  -- format 1 cannot take a lease.
+  -- format 1 cannot take a lease. report is a NodeReport, as JSON.
   DROP TABLE nodes;
-  CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, agents TEXT NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE nodes (id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL, agents TEXT NOT NULL, report TEXT) STRICT, WITHOUT ROWID;
 `;
 
 /**

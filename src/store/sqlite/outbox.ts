@@ -102,7 +102,7 @@ export class SqliteOutbox implements OutboxStore {
     return this.groupCommit.commit(() => {
       const row = this.findClaimed(claimed);
       if (!row) return;
-      const entry = applyOutcome(this.withTask(row), outcome, this.now());
+      const entry = applyOutcome(this.withTask(row), claimed.entry, outcome, this.now());
       if (entry) save(this.sql, row.task, entry);
       else remove(this.sql, row.task, claimed.entry);
     });
@@ -117,12 +117,13 @@ export class SqliteOutbox implements OutboxStore {
     );
   }
 
-  retry(taskId?: string): Promise<number> {
+  retry(taskId?: string, key?: OutboxKey): Promise<number> {
     const update = this.sql(
-      `UPDATE cursors SET due_at = ?, failures = 0, failing_since = NULL, last_error = NULL, given_up = 0
-       WHERE failing_since IS NOT NULL AND node IS NULL ${taskId === undefined ? '' : `AND ${OF_TASK}`}`,
+      `UPDATE cursors SET due_at = CASE WHEN node IS NULL THEN :now END, retried_at = :now, given_up = 0
+       WHERE failing_since IS NOT NULL ${taskId === undefined ? '' : `AND ${OF_TASK}`} ${key ? 'AND kind = ? AND id = ?' : ''}`,
     );
-    return this.groupCommit.commit(() => update.run(this.now(), taskId ?? []).changes);
+    const keyValues = key ? [key.kind, toColumn(key.id)] : [];
+    return this.groupCommit.commit(() => update.run(taskId ?? [], keyValues, { now: this.now() }).changes);
   }
 
   private findClaimed({ task, entry }: TaskOutboxEntry): OutboxRow | undefined {
@@ -147,7 +148,7 @@ function countWebhooks(sql: Sql, key: number): number {
 }
 
 function save(sql: Sql, key: number, entry: OutboxEntry): void {
-  sql(`REPLACE INTO cursors (${OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).run(
+  sql(`REPLACE INTO cursors (${OUTBOX_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`).run(
     key,
     outboxValues(entry),
   );

@@ -21,6 +21,7 @@ import type {
 } from '../contract.js';
 import type { Dialect } from '../dialect.js';
 import type { Logged } from '../entries.js';
+import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
@@ -69,7 +70,7 @@ export class SqliteStore implements Store {
   ) {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
-    this.dialect = sqliteDialect(this.sql);
+    this.dialect = sqliteDialect(this.sql, (node) => this.locks?.provesDead(node) ?? false);
     this.audit = new AuditLog('audit', this.dialect.rows, <Row>(text: string, values: object) =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
     );
@@ -151,8 +152,8 @@ export class SqliteStore implements Store {
     await this.groupCommit.commit(() => acquireLease(this.sql, node, leaseDuration, agentsColumn(agents)));
   }
 
-  renewLease(node: string, leaseDuration: number): Promise<boolean> {
-    return this.groupCommit.commit(() => renewLease(this.sql, node, leaseDuration));
+  renewLease(node: string, leaseDuration: number, report?: NodeReport): Promise<boolean> {
+    return this.groupCommit.commit(() => renewLease(this.sql, node, leaseDuration, report));
   }
 
   threadRenewal(): ThreadRenewal | undefined {

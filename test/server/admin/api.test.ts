@@ -51,7 +51,7 @@ test('the list is filtered and paged, and the overview counts the same tasks', a
     const total = (key) => buckets.reduce((sum, bucket) => sum + bucket[key], 0);
     expect(['started', 'finished', 'failed'].map(total)).toEqual([52, 51, 1]);
     expect(buckets.at(-1).to).toBeGreaterThan(now);
-    expect(unfinished).toEqual({ queued: 0, running: 0, sleeping: 0, asking: 1 });
+    expect(unfinished).toEqual({ queued: 0, running: 0, sleeping: 0, asking: 1, paused: 0 });
     expect(nodes).toHaveLength(1);
   }
 });
@@ -219,10 +219,10 @@ test('a delivery that failed shows why, with no secret, and can be tried again',
 
   const retry = (body) => post(`${consoleUrl}api/deliveries/retry`, body);
   expect((await retry({ taskId: 'unknown' })).status).toBe(404);
-  for (const body of [{ task: id }, '{', 'null']) expect((await retry(body)).status).toBe(400);
+  for (const body of [{ task: id }, { delivery: { kind: 'webhook', id } }, '{', 'null']) expect((await retry(body)).status).toBe(400);
   await expect.poll(async () => (await retry({ taskId: id })).json()).toEqual({ retried: 1 });
   answer = 200;
-  await expect.poll(() => retry({}).then(() => api('deliveries'))).toEqual({ deliveries: [], more: false });
+  await expect.poll(() => retry({}).then(() => api('deliveries'))).toEqual({ deliveries: [], more: false, noLiveNode: false });
 });
 
 test('a bad request gets a problem that names the fault', async () => {

@@ -2,6 +2,7 @@ import { toParts } from '../../../protocol/content.js';
 import { progressMessage, type TaskIds } from '../../../protocol/messages.js';
 import type { Json } from '../../../protocol/types.js';
 import type { AttemptEntry, Entry, InheritedEntry, ResultEntry } from '../../../store/entries.js';
+import type { RunningStep } from '../../../store/node-report.js';
 import { backoff, type RetryPolicy } from '../../../util/backoff.js';
 import { digest } from '../../../util/ids.js';
 import { throughJson } from '../../../util/json.js';
@@ -32,7 +33,7 @@ export interface Step extends StreamTarget {
 export class StepRunner {
   /** Set in a retry, some of whose steps keep the idempotency keys that they had in an earlier task. */
   inherited: InheritedEntry | undefined;
-  private readonly running = new Set<Attempt>();
+  private readonly running = new Map<Attempt, RunningStep>();
   private readonly lastFailure = new Map<string, AttemptEntry>();
   /** The keys of the unfinished steps that have emitted text into the log. */
   private readonly emitted = new Set<string>();
@@ -68,9 +69,13 @@ export class StepRunner {
     else attempt();
   }
 
+  runningSteps(): RunningStep[] {
+    return [...this.running.values()];
+  }
+
   stop(reason: Error): void {
     this.stopped = true;
-    for (const attempt of this.running) attempt.abort(reason);
+    for (const attempt of this.running.keys()) attempt.abort(reason);
   }
 
   private async attempt(step: Step, number: number): Promise<void> {
@@ -90,7 +95,7 @@ export class StepRunner {
 
     let failure: string | undefined;
     let entries: Entry[];
-    this.running.add(attempt);
+    this.running.set(attempt, { op, attempt: number, startedAt });
     try {
       const run = (): Promise<unknown> => attempt.run(step.timeout, () => this.taskContext.runStep(step.name, body));
       const returned = await this.host.watchStep(step.name, run);

@@ -1,0 +1,65 @@
+/** Counts the unfinished tasks by what they wait for. Each task is counted once: as paused, else as asking, else by its claim. */
+import type { Dialect } from '../../store/dialect.js';
+import { ASKING, SCHEDULED } from '../../store/rows.js';
+import type { Workload } from './contract.js';
+import { PAUSED } from './filter.js';
+import { liveNodes } from './nodes.js';
+
+type DueCounts = Pick<Workload, 'queued' | 'sleeping'>;
+
+export async function countWorkload(db: Dialect, now: number): Promise<Workload> {
+  const countDue = async (index: string, condition: string): Promise<DueCounts & { total: number }> => {
+    const [row] = await db.rows<DueCounts & { total: number }>(
+      `SELECT count(*) FILTER (WHERE due_at <= :now) AS queued, count(*) FILTER (WHERE due_at > :now) AS sleeping,
+       count(*) AS total FROM ${db.table('tasks', index)} WHERE ${condition}`,
+      { now },
+    );
+    return row as DueCounts & { total: number };
+  };
+  const ordinary = await countDue('tasks_due', SCHEDULED.ordinary);
+  const suspectedPoison = await countDue('tasks_suspect', SCHEDULED.poison);
+  // A task whose question has a timeout also has a due time. Subtracting those tasks lets the counts above use only
+  // their indexes, without reading the row of every sleeping task.
+  const asking = await countDue('tasks_asking', ASKING);
+  const notAsking = (kind: keyof DueCounts): number =>
+    Math.max(ordinary[kind] + suspectedPoison[kind] - asking[kind], 0);
+
+  const [paused = { total: 0, asking: 0 }] = await db.rows<{ total: number; asking: number }>(
+    `SELECT count(*) AS total, count(*) FILTER (WHERE ${ASKING}) AS asking
+     FROM ${db.table('tasks', 'tasks_paused')} WHERE ${PAUSED}`,
+  );
+  const [failing] = await db.rows<{ total: number }>(
+    `SELECT count(*) AS total FROM ${db.table('cursors', 'cursors_failing')} WHERE failing_since IS NOT NULL`,
+  );
+  const claimed = await countClaimed(db);
+  return {
+    queued: notAsking('queued') + claimed.queued,
+    running: claimed.running,
+    sleeping: notAsking('sleeping') + claimed.sleeping,
+    asking: Math.max(asking.total - paused.asking, 0),
+    paused: paused.total,
+    failingDeliveries: failing?.total ?? 0,
+    nodes: claimed.nodes,
+  };
+}
+
+/** Divides the claimed tasks as their nodes report. Those of a dead node are queued: the next node takes them at once. */
+async function countClaimed(db: Dialect): Promise<Pick<Workload, 'queued' | 'running' | 'sleeping' | 'nodes'>> {
+  const claims = await db.rows<{ node: string; total: number; active: number }>(
+    `SELECT node, count(*) AS total, count(*) FILTER (WHERE paused IS NULL AND NOT ${ASKING}) AS active
+     FROM ${db.table('tasks', 'tasks_claimed')} WHERE node IS NOT NULL GROUP BY node`,
+  );
+  const live = await liveNodes(db);
+  const counts = { queued: 0, running: 0, sleeping: 0 };
+  for (const { node, active } of claims) {
+    const report = live.find(({ id }) => id === node)?.report ?? { sleeping: 0, queued: active };
+    // A report is as old as the last heartbeat, so it may count tasks that have since ended.
+    const sleeping = Math.min(report.sleeping, active);
+    const queued = Math.min(report.queued, active - sleeping);
+    counts.sleeping += sleeping;
+    counts.queued += queued;
+    counts.running += active - sleeping - queued;
+  }
+  const tasksOf = (id: string): number => claims.find(({ node }) => node === id)?.total ?? 0;
+  return { ...counts, nodes: live.map(({ id, expiresAt }) => ({ id, expiresAt, tasks: tasksOf(id) })) };
+}
