@@ -38,7 +38,7 @@ function usePages<Row>(taskId: string, route: 'log' | 'messages', seq: number): 
         setLog({ rows, through });
         return through < seq ? 0 : 250;
       },
-      (problem) => setLog({ rows, through, problem }),
+      ({ message }) => setLog({ rows, through, problem: message }),
     );
   }, [taskId, behind]);
   return log;

@@ -1,6 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
+import { disconnectedAt } from '../data/request.js';
 import { messageOf } from '../format.js';
+import { useObserved } from '../observable.js';
 import { Problem } from './page.js';
 
 interface Action {
@@ -12,6 +14,11 @@ interface Action {
 
 export function useAction(act: () => Promise<unknown>): Action {
   const [state, setState] = useState<Omit<Action, 'start'>>({ busy: false });
+  // A problem from while the server was away is out of date once it is back.
+  const connected = useObserved(disconnectedAt) === undefined;
+  useEffect(() => {
+    if (connected) setState((last) => (last.problem ? { busy: false } : last));
+  }, [connected]);
   const start = (): void => {
     if (state.busy) return;
     setState({ busy: true });

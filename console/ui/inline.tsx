@@ -7,7 +7,8 @@ import { dateTime, relative } from '../format.js';
 /** A CSS class that sets the colour `--tone`. */
 export type Tone = 'plain' | 'busy' | 'good' | 'warning' | 'bad' | 'accent';
 
-export const STATE_TONES: Record<TaskState, Tone> = {
+export const STATE_TONES: Record<TaskState | 'paused', Tone> = {
+  paused: 'warning',
   TASK_STATE_UNSPECIFIED: 'plain',
   TASK_STATE_SUBMITTED: 'plain',
   TASK_STATE_WORKING: 'busy',
@@ -23,8 +24,8 @@ export function Pill({ tone, children }: { tone: Tone; children: ComponentChildr
   return <span class={`pill ${tone}`}>{children}</span>;
 }
 
-export function State({ state }: { state: TaskState }): JSX.Element {
-  return <Pill tone={STATE_TONES[state]}>{stateName(state)}</Pill>;
+export function State({ state }: { state: TaskState | 'paused' }): JSX.Element {
+  return <Pill tone={STATE_TONES[state]}>{state === 'paused' ? state : stateName(state)}</Pill>;
 }
 
 export function RelativeTime({ time }: { time: number }): JSX.Element {

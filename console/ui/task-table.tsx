@@ -21,7 +21,7 @@ export function TaskTable({ tasks }: { tasks: TaskRow[] }): JSX.Element {
             </a>
           </td>
           <td>
-            <State state={task.state} />
+            <State state={task.paused ? 'paused' : task.state} />
           </td>
           <td>{task.agent}</td>
           <td>

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Deliveries, DeliveryRow } from '../../src/admin/api.js';
 import { usePoll } from '../data/poll.js';
 import { api, post } from '../data/request.js';
+import { useSession } from '../data/session.js';
 import { countOf, shortId } from '../format.js';
 import { href } from '../router.js';
 import { ActionButton } from '../ui/action.js';
@@ -16,28 +16,29 @@ const TONES: Record<DeliveryRow['status'], Tone> = {
   'given up': 'bad',
 };
 
+/** The rows show that a retry was asked for and what came of it, so there is no message to go out of date. */
+function retry(row?: DeliveryRow): Promise<unknown> {
+  return post(
+    api(['deliveries', 'retry']),
+    row ? { taskId: row.taskId, delivery: { kind: row.kind, id: row.id } } : {},
+  );
+}
+
 export function DeliveriesView(): JSX.Element {
   const found = usePoll<Deliveries>(api(['deliveries']));
-  const [outcome, setOutcome] = useState('');
-  const retry = async (taskId?: string): Promise<void> => {
-    const { retried } = await post<{ retried: number }>(api(['deliveries', 'retry']), { taskId });
-    setOutcome(`Asked for another try of ${countOf(retried, 'delivery', 'deliveries')}.`);
-  };
-  const aside = (
-    <>
-      <span class="muted" role="status">
-        {outcome}
-      </span>
-      {found.data?.deliveries.some(({ failures }) => failures > 0) && (
-        <ActionButton act={() => retry()}>Try all again</ActionButton>
-      )}
-    </>
-  );
+  const { mayAct } = useSession();
+  const anyFailing = found.data?.deliveries.some(({ failures }) => failures > 0);
+  const aside = mayAct && anyFailing && <ActionButton act={() => retry()}>Try all again</ActionButton>;
   return (
     <Page title="Deliveries" aside={aside}>
       <Loaded from={found}>
-        {({ deliveries, more }) => (
+        {({ deliveries, more, noLiveNode }) => (
           <div class="panel">
+            {noLiveNode && deliveries.length > 0 && (
+              <p class="body" role="status">
+                <strong>No node is alive.</strong> Nothing is sent until a server runs on this store.
+              </p>
+            )}
             {deliveries.length === 0 ? (
               <Empty title="Nothing waits to be delivered">
                 A webhook, a Kafka event or a cancel is listed here while it waits or fails.
@@ -45,7 +46,7 @@ export function DeliveriesView(): JSX.Element {
             ) : (
               <Table name="deliveries" columns={['Receiver', 'Status', 'Why', 'Task', 'Next try', 'Action']}>
                 {deliveries.map((delivery) => (
-                  <Row {...delivery} retry={() => retry(delivery.taskId)} />
+                  <Row key={[delivery.taskId, delivery.kind, delivery.id].join()} {...delivery} />
                 ))}
               </Table>
             )}
@@ -57,7 +58,8 @@ export function DeliveriesView(): JSX.Element {
   );
 }
 
-function Row(row: DeliveryRow & { retry: () => Promise<void> }): JSX.Element {
+function Row(row: DeliveryRow): JSX.Element {
+  const { mayAct } = useSession();
   return (
     <tr>
       <td>
@@ -81,8 +83,15 @@ function Row(row: DeliveryRow & { retry: () => Promise<void> }): JSX.Element {
         </a>
         <small>{row.agent}</small>
       </td>
-      <td class="muted">{row.nextTry !== null && <RelativeTime time={row.nextTry} />}</td>
-      <td>{row.failures > 0 && <ActionButton act={row.retry}>Try again</ActionButton>}</td>
+      <td class="muted">
+        {row.nextTry !== null && (row.nextTry > Date.now() ? <RelativeTime time={row.nextTry} /> : 'now')}
+        {row.retriedAt !== null && (
+          <small>
+            Retry asked <RelativeTime time={row.retriedAt} />
+          </small>
+        )}
+      </td>
+      <td>{mayAct && row.failures > 0 && <ActionButton act={() => retry(row)}>Try again</ActionButton>}</td>
     </tr>
   );
 }

@@ -30,6 +30,7 @@ export function OverviewView(): JSX.Element {
         {(data) => (
           <>
             <Tiles {...data} />
+            {data.pauses.length > 0 && <Pauses {...data} />}
             <Chart buckets={data.buckets} />
             <div class="split">
               <Latest />
@@ -45,10 +46,11 @@ export function OverviewView(): JSX.Element {
 function Tiles({ unfinished, failingDeliveries }: Overview): JSX.Element {
   const tasks = (state: string): string => href(['tasks'], { state });
   const tiles: [string, number, string, Tone, string?][] = [
-    ['Queued', unfinished.queued, 'due, and not yet claimed', 'plain'],
-    ['Running', unfinished.running, 'claimed by a node', 'busy'],
+    ['Queued', unfinished.queued, 'waiting for their turn', 'plain'],
+    ['Running', unfinished.running, 'on a live node', 'busy'],
     ['Sleeping', unfinished.sleeping, 'on a timer or a call', 'accent'],
     ['Asking', unfinished.asking, 'waiting for an answer', 'warning', tasks('asking')],
+    ['Paused', unfinished.paused, 'until resumed', 'warning', tasks('paused')],
     ['Failing deliveries', failingDeliveries, 'webhooks, Kafka, cancels', 'bad', href(['deliveries'])],
   ];
   return (
@@ -61,6 +63,26 @@ function Tiles({ unfinished, failingDeliveries }: Overview): JSX.Element {
         </div>
       ))}
     </div>
+  );
+}
+
+function Pauses({ pauses }: Overview): JSX.Element {
+  return (
+    <Panel title="Paused tasks" tone="warning">
+      <Table name="pauses" columns={['Why the newest paused', 'Agent', 'Tasks']}>
+        {pauses.map(({ agent, tasks, newest, why }) => (
+          <tr key={newest}>
+            <td>
+              <a href={href(['tasks', newest])}>Paused {why}</a>
+            </td>
+            <td>{agent}</td>
+            <td>
+              <a href={href(['tasks'], { agent, state: 'paused' })}>{count(tasks)}</a>
+            </td>
+          </tr>
+        ))}
+      </Table>
+    </Panel>
   );
 }
 

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { Arrow, RunDiagram } from '../../src/admin/api.js';
-import { usePoll } from '../data/poll.js';
+import { FINISHED_INTERVAL_MS, usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
 import { countOf, dateTime, duration, shortId } from '../format.js';
 import { href, replace, useRoute } from '../router.js';
@@ -23,7 +23,7 @@ const STYLES: Record<Arrow['type'], [Tone, 'solid' | 'dashed']> = {
 };
 
 export function RunView({ id }: { id: string }): JSX.Element {
-  const run = usePoll<RunDiagram>(api(['runs', id]), ({ finished }) => (finished ? undefined : 1000));
+  const run = usePoll<RunDiagram>(api(['runs', id]), ({ finished }) => (finished ? FINISHED_INTERVAL_MS : 1000));
   const above = (
     <>
       <a href={href(['tasks'])}>Tasks</a> / <span class="mono">{id}</span>
@@ -34,7 +34,7 @@ export function RunView({ id }: { id: string }): JSX.Element {
     <Page
       title={first ? `A run of ${first.agent}` : 'Run'}
       above={above}
-      aside={first && <State state={first.state} />}
+      aside={run.data && <State state={run.data.state} />}
     >
       <Loaded from={run}>
         {(data) => (

@@ -1,4 +1,4 @@
-import type { LogRow } from '../../src/admin/api.js';
+import type { LogRow, TaskDetail } from '../../src/admin/api.js';
 
 /** The span of time that a row covers. An instant has no `to`, and a wait that is not over has Infinity. */
 export interface Span {
@@ -7,9 +7,9 @@ export interface Span {
   to?: number;
 }
 
-const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'call']);
+const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'call', 'pause']);
 
-/** Gives each row its span. A sleep, a question or a call is drawn on its first row, and lasts until its last row. */
+/** Gives each row its span. A sleep, a question, a call or a pause is drawn on its first row, and lasts until its last row. */
 export function spansOf(rows: LogRow[]): Span[] {
   const waits = new Map<string, Span>();
   return rows.map((row) => {
@@ -26,4 +26,13 @@ export function spansOf(rows: LogRow[]): Span[] {
     waits.set(row.op, span);
     return span;
   });
+}
+
+/** A running step has no entry yet, so it is drawn after the log, with a negative `seq`. */
+export function runningSpans(steps: TaskDetail['runningSteps']): Span[] {
+  return steps.map(({ title, startedAt }, index) => ({
+    row: { seq: -1 - index, at: startedAt, kind: 'step', title, gist: 'is running' },
+    from: startedAt,
+    to: Infinity,
+  }));
 }

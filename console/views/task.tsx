@@ -2,14 +2,14 @@ import type { JSX } from 'preact';
 import type { TaskDetail } from '../../src/admin/api.js';
 import { isAsking, isTerminal } from '../../src/protocol/states.js';
 import { draftsOf } from '../data/drafts.js';
-import { usePoll } from '../data/poll.js';
+import { FINISHED_INTERVAL_MS, usePoll } from '../data/poll.js';
 import { answerQuestion } from '../data/questions.js';
 import { api } from '../data/request.js';
 import { RpcRequest } from '../data/rpc.js';
 import { countOf, dateTime, duration, looksLikeData, shortId } from '../format.js';
 import { href } from '../router.js';
 import { ActionButton } from '../ui/action.js';
-import { Code, Disclosure } from '../ui/code.js';
+import { Disclosure } from '../ui/code.js';
 import { Composer } from '../ui/composer.js';
 import { RelativeTime, State, STATE_TONES } from '../ui/inline.js';
 import { Facts, Loaded, Page, Panel } from '../ui/page.js';
@@ -17,10 +17,13 @@ import { Parts } from '../ui/parts.js';
 import { endOf } from '../ui/task-table.js';
 import { Artifact } from './artifact.js';
 import { Messages } from './messages.js';
+import { Failures, Pause } from './stopped.js';
 import { Timeline } from './timeline.js';
 
 export function TaskView({ id }: { id: string }): JSX.Element {
-  const detail = usePoll<TaskDetail>(api(['tasks', id]), ({ state }) => (isTerminal(state) ? undefined : 400));
+  const detail = usePoll<TaskDetail>(api(['tasks', id]), ({ state }) =>
+    isTerminal(state) ? FINISHED_INTERVAL_MS : 400,
+  );
   const above = (
     <>
       <a href={href(['tasks'])}>Tasks</a> / <span class="mono">{id}</span>
@@ -36,6 +39,7 @@ export function TaskView({ id }: { id: string }): JSX.Element {
         {(task) => (
           <>
             <Summary {...task} />
+            <Pause {...task} />
             <Status {...task} />
             <Timeline task={task} />
             {task.artifacts.map((artifact) => (
@@ -73,7 +77,8 @@ function Summary(task: TaskDetail): JSX.Element {
     <section class="summary" aria-label="Summary">
       <Facts
         of={{
-          State: <State state={task.state} />,
+          State: <State state={task.paused ? 'paused' : task.state} />,
+          'Running step': task.runningSteps.map(({ title }) => title).join('; '),
           Agent: <a href={href(['agents', task.agent])}>{task.agent}</a>,
           Caller: task.owner,
           Context: (
@@ -92,21 +97,23 @@ function Summary(task: TaskDetail): JSX.Element {
   );
 }
 
-function Status({ id, state, statusMessage, question, cause, agentPath }: TaskDetail): JSX.Element | null {
+function Status(task: TaskDetail): JSX.Element | null {
+  const { id, state, statusMessage, question, cause, failures, paused, agentPath } = task;
   const tone = STATE_TONES[state];
   const asking = isAsking(state);
   const statusParts = statusMessage?.parts ?? [];
-  if (!asking && !cause && statusParts.length === 0) return null;
+  // A paused task's error is shown with its pause, and its status only tells its caller to wait.
+  const failed = !paused && (cause !== undefined || failures.length > 0);
+  if (!asking && !failed && (paused || statusParts.length === 0)) return null;
 
   // A failure's data part repeats its text, so the parts after the text are collapsed.
   const details = tone === 'bad' && statusParts[0]?.kind === 'text' ? statusParts.slice(1) : [];
   return (
     <Panel title={asking ? 'Waiting for an answer' : tone === 'bad' ? 'What went wrong' : 'Status'} tone={tone}>
       <div class="body stack">
-        {cause && (
+        {failed && (
           <>
-            <p class="prose mono">{cause.message}</p>
-            <Disclosure summary="Stack trace">{() => <Code text={cause.trace} />}</Disclosure>
+            <Failures failures={failures} cause={cause} />
             <h3>What its caller was told</h3>
           </>
         )}

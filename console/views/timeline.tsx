@@ -11,7 +11,7 @@ import { Inspector } from '../ui/inspector.js';
 import { Facts, Loading, Panel, Problem } from '../ui/page.js';
 import { endOf } from '../ui/task-table.js';
 import { VirtualList } from '../ui/virtual-list.js';
-import { spansOf, type Span } from './spans.js';
+import { runningSpans, spansOf, type Span } from './spans.js';
 
 const TONES: Record<LogRow['kind'], Tone> = {
   status: 'plain',
@@ -23,6 +23,7 @@ const TONES: Record<LogRow['kind'], Tone> = {
   artifact: 'good',
   chunk: 'good',
   call: 'busy',
+  pause: 'warning',
   crash: 'bad',
   cause: 'bad',
   note: 'plain',
@@ -30,9 +31,10 @@ const TONES: Record<LogRow['kind'], Tone> = {
 
 export function Timeline({ task }: { task: TaskDetail }): JSX.Element {
   const { rows, problem } = useLog(task.id, task.seq);
-  const spans = useMemo(() => spansOf(rows), [rows]);
+  const logged = useMemo(() => spansOf(rows), [rows]);
+  const spans = logged.concat(runningSpans(task.runningSteps));
   const { entry } = useRoute().query;
-  const selected = useMemo(() => rows.findIndex(({ seq }) => String(seq) === entry), [rows, entry]);
+  const selected = entry === undefined ? -1 : spans.findIndex((span) => span.row.seq === Number(entry));
   const row = rows[selected];
   const select = (seq?: number): void => replace(href(['tasks', task.id], { entry: seq }));
   const scale = { start: task.createdAt, end: Math.max(endOf(task), task.createdAt + 1) };

@@ -33,6 +33,8 @@ export interface Overview {
   buckets: { from: number; to: number; started: number; finished: number; failed: number }[];
   /** Unfinished tasks: waiting for a node or a slot, holding a slot, on a timer or a call, asking, and paused. */
   unfinished: { queued: number; running: number; sleeping: number; asking: number; paused: number };
+  /** The largest groups of paused tasks. `why` is that of the group's newest task, and follows the word "paused". */
+  pauses: { agent: string; tasks: number; newest: string; why: string }[];
   failingDeliveries: number;
   nodes: { id: string; expiresAt: number; tasks: number }[];
 }
@@ -64,6 +66,7 @@ export interface TaskRow {
   contextId: string;
   correlationId: string;
   state: TaskState;
+  paused: boolean;
   createdAt: number;
   statusAt: number;
   /** The start of the task's first message. */
@@ -86,13 +89,31 @@ export interface TaskDetail extends TaskRow {
   question?: string;
   /** The parts of `statusMessage` in A2A's form, without their files, for readers other than the page. */
   statusParts: Part[];
-  /** The error that failed the task, if its caller was not shown it. */
-  cause?: { message: string; trace: string };
+  /** The error that failed or paused the task, if its caller was not shown it. */
+  cause?: ErrorView;
+  /** The operations whose failure ended or paused the task. */
+  failures: FailureView[];
+  /** `why` follows the word "paused". */
+  pause?: { since: number; why: string };
+  /** The steps that were running at its node's last heartbeat, and have logged nothing since. */
+  runningSteps: { title: string; startedAt: number }[];
   artifacts: ArtifactView[];
   /** How many parts of the artifacts were left off the end. */
   moreParts?: number;
   /** The path at which the page can answer or cancel the task. It is set only if the page can act as the owner. */
   agentPath?: string;
+}
+
+export interface ErrorView {
+  message: string;
+  trace: string;
+}
+
+export interface FailureView {
+  key: string;
+  name: string;
+  attempts: number;
+  error?: ErrorView;
 }
 
 export interface ArtifactView {
@@ -157,15 +178,16 @@ export interface LogRow {
     | 'artifact'
     | 'chunk'
     | 'call'
+    | 'pause'
     | 'crash'
     | 'cause'
     | 'note';
   title: string;
   gist: string;
   failed?: true;
-  /** The key of the entry's operation. A sleep, a question or a call lasts from its first row to its last. */
+  /** The key of the entry's operation. A sleep, a question, a call or a pause lasts from its first row to its last. */
   op?: string;
-  /** Set if the row belongs to a call that continues after it. */
+  /** Set if the row belongs to a call or a pause that continues after it. */
   pending?: true;
   /** When a step or an attempt began. */
   startedAt?: number;

@@ -16,16 +16,25 @@ import type { TaskLogReader } from './task-log-reader.js';
 
 type RowFields = Omit<LogRow, 'seq' | 'at'>;
 
+/** Joins the rows of a pause, as an operation's key does. No operation has this key, since it has no number. */
+const PAUSE_KEY = 'pause';
+
+/** Names a step, with its attempt if that is not the first. */
+export function stepTitle(op: string, attempt: number): string {
+  return attempt > 1 ? `${stepName(op)}, attempt ${attempt}` : stepName(op);
+}
+
 /** Converts a page of a task's log to rows of the console's timeline. The reader must have read through that page. */
-export function logRows(task: TaskRecord, page: Logged[], { callStarts, answeredQuestions }: TaskLogReader): LogRow[] {
+export function logRows(task: TaskRecord, page: Logged[], reader: TaskLogReader): LogRow[] {
   const ops = new Set(page.flatMap(({ entry }) => ('op' in entry && entry.op ? entry.op : [])));
   const first = page[0]?.seq ?? 0;
   // A call may have begun on an earlier page, and its rows need the entries that began it.
-  const earlier = [...ops].flatMap((op) => callStarts.get(op) ?? []).filter(({ seq }) => seq < first);
+  const earlier = [...ops].flatMap((op) => reader.callStarts.get(op) ?? []).filter(({ seq }) => seq < first);
   const calls = new CallIndex(task.id, task.agent, [...earlier, ...page]);
   return page.map(({ seq, at, entry }) => {
-    const fields = callFields(entry, calls) ?? fieldsOf(entry, answeredQuestions.get(seq));
-    return { seq, at, ...fields, title: summarize(fields.title), pending: entry.type === 'call' || undefined };
+    const fields = callFields(entry, calls) ?? fieldsOf(entry, seq, reader);
+    const pending = entry.type === 'call' || entry.type === 'paused' || undefined;
+    return { seq, at, ...fields, title: summarize(fields.title), pending };
   });
 }
 
@@ -37,7 +46,7 @@ function callFields(entry: Entry, calls: CallIndex): RowFields | undefined {
   return { kind: 'call', title: `${draft.callee}: ${verb}`, ...summary, op: entry.op, until };
 }
 
-function fieldsOf(entry: Entry, question: string | undefined): RowFields {
+function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
   switch (entry.type) {
     case 'accepted': {
       const title = entry.retry ? `submitted as a ${describeRetry(entry.retry)}` : 'submitted';
@@ -53,8 +62,10 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       const { state, message, op, until } = entry;
       return { kind: 'question', title: stateName(state), gist: summarizeParts(message?.parts), op, until };
     }
-    case 'answer':
-      return { kind: 'answer', title: 'answered', gist: summarizeParts(entry.message.parts), op: question };
+    case 'answer': {
+      const op = reader.answeredQuestions.get(seq);
+      return { kind: 'answer', title: 'answered', gist: summarizeParts(entry.message.parts), op };
+    }
     case 'artifact': {
       const { name, artifactId, parts } = entry.artifact;
       return { kind: 'artifact', title: name ?? artifactId, gist: summarizeParts(parts) };
@@ -62,7 +73,7 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
     case 'chunk':
       return { kind: 'chunk', title: entry.artifactId, gist: summarize(entry.text) };
     case 'result':
-      return entry.kept ? keptFields(entry) : resultFields(entry);
+      return entry.kept ? keptFields(entry) : resultFields(entry, reader.attemptAt(entry.op, seq));
     case 'timer':
       return { kind: 'sleep', title: 'sleep', gist: '', op: entry.op, until: entry.until };
     case 'attempt': {
@@ -76,10 +87,10 @@ function fieldsOf(entry: Entry, question: string | undefined): RowFields {
       return { kind: 'cause', title: entry.error.name, gist: summarize(entry.error.message), failed: true };
     case 'paused': {
       const failed = entry.cause !== 'operator' || undefined;
-      return { kind: 'status', title: 'paused', gist: summarize(describePause(entry)), failed };
+      return { kind: 'pause', title: 'paused', gist: summarize(describePause(entry)), failed, op: PAUSE_KEY };
     }
     case 'resumed':
-      return { kind: 'status', title: 'resumed', gist: summarize(describeResume(entry)) };
+      return { kind: 'pause', title: 'resumed', gist: summarize(describeResume(entry)), op: PAUSE_KEY };
     case 'inherited':
       return { kind: 'note', title: 'retry begins', gist: 'What has no kept result above is done again.' };
     case 'tagged':
@@ -107,11 +118,11 @@ function keptFields(entry: ResultEntry): RowFields {
   return { kind: 'note', title: `kept ${stepName(op)}`, gist, failed: error ? true : undefined };
 }
 
-function resultFields({ op, value, error, startedAt }: ResultEntry): RowFields {
+function resultFields({ op, value, error, startedAt }: ResultEntry, attempt: number): RowFields {
   const outcome = error
     ? { gist: summarize(error.message), failed: true as const, op }
     : { gist: summarize(value), op };
-  if (startedAt !== undefined) return { kind: 'step', title: stepName(op), startedAt, ...outcome };
+  if (startedAt !== undefined) return { kind: 'step', title: stepTitle(op, attempt), startedAt, ...outcome };
   if (error) return { kind: 'answer', title: 'unanswered', ...outcome };
   // A sleep is the only operation that ends with no value.
   if (value === undefined) return { kind: 'sleep', title: 'woke', ...outcome };

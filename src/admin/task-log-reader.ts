@@ -1,10 +1,11 @@
 import { TaskFold } from '../protocol/fold.js';
 import type { Artifact } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import type { Logged, StoredError } from '../store/entries.js';
+import type { Logged, PausedEntry, StoredError } from '../store/entries.js';
 import { typesFor } from '../store/entry-types.js';
 import { toEvent } from '../store/events.js';
 import { readTaskAt, SMALL_BYTES } from '../store/read-task.js';
+import { readFailedOperations, type FailedOperation } from './failures.js';
 import { readLogPages } from './log-pages.js';
 import { artifactViews, type ArtifactViews } from './previews.js';
 
@@ -12,10 +13,15 @@ import { artifactViews, type ArtifactViews } from './previews.js';
 export class TaskLogReader {
   /** The error that failed the task, if its caller was not shown it. */
   cause: StoredError | undefined;
+  /** The entry that began the task's last pause, unless it was resumed. */
+  pause: PausedEntry | undefined;
   /** Maps the `seq` of each answer to the operation key of the question that it answers. */
   readonly answeredQuestions = new Map<number, string>();
   /** The submit and ack entries of each call, by operation key. Describing the call's later entries needs them. */
   readonly callStarts = new Map<string, Logged[]>();
+  /** By operation key, how many attempts had failed as of each entry that changed the count. */
+  private readonly failedAttempts = new Map<string, { seq: number; count: number }[]>();
+  private failed: { seq: number; operations: FailedOperation[] } | undefined;
   private readonly fold: TaskFold;
   private cachedViews: ArtifactViews | undefined;
   private lastQuestion = '';
@@ -39,6 +45,17 @@ export class TaskLogReader {
     return (this.cachedViews ??= artifactViews(this.artifacts, this.partsPath));
   }
 
+  /** The number of the attempt that ended with the entry `seq`. */
+  attemptAt(op: string, seq: number): number {
+    return (this.failedAttempts.get(op)?.findLast((each) => each.seq < seq)?.count ?? 0) + 1;
+  }
+
+  async failedOperations(task: TaskRecord): Promise<FailedOperation[]> {
+    if (this.failed?.seq !== task.seq)
+      this.failed = { seq: task.seq, operations: await readFailedOperations(this.store, task) };
+    return this.failed.operations;
+  }
+
   /** Reads the log up to and including the entry `seq`. Concurrent calls take turns, so no entry is applied twice. */
   readThrough(seq: number): Promise<this> {
     const done = this.queue.then(async () => {
@@ -60,12 +77,28 @@ export class TaskLogReader {
     return done;
   }
 
+  private countAttempts(op: string, seq: number, count: number): void {
+    const counts = this.failedAttempts.get(op) ?? [];
+    counts.push({ seq, count });
+    this.failedAttempts.set(op, counts);
+  }
+
   private apply(logged: Logged): void {
     const { seq, entry } = logged;
     this.through = seq;
     switch (entry.type) {
       case 'cause':
         this.cause = entry.error;
+        return;
+      case 'paused':
+        this.pause ??= entry;
+        return;
+      case 'resumed':
+        this.pause = undefined;
+        for (const op of entry.redo ?? []) this.countAttempts(op, seq, 0);
+        return;
+      case 'attempt':
+        this.countAttempts(entry.op, seq, entry.attempt);
         return;
       case 'question':
         this.lastQuestion = entry.op;
@@ -92,12 +125,9 @@ export class TaskLogReader {
       case 'noted':
       case 'result':
       case 'timer':
-      case 'attempt':
       case 'held':
       case 'executing':
       case 'recovered':
-      case 'paused':
-      case 'resumed':
       case 'inherited':
       case 'tagged':
         return;

@@ -3,15 +3,17 @@ import QuickLRU from 'quick-lru';
 import { isAsking, TASK_STATES } from '../protocol/states.js';
 import type { Artifact, Part } from '../protocol/types.js';
 import type { Store, TaskRecord } from '../store/contract.js';
-import type { AcceptedEntry, Entry } from '../store/entries.js';
+import type { AcceptedEntry, Entry, StoredError } from '../store/entries.js';
 import { LOG_PAGE } from '../store/events.js';
-import { stackTraceOf } from '../timeline/annotations.js';
+import { describePause, stepName } from '../timeline/annotations.js';
+import { stackTraceOf } from '../timeline/stack-trace.js';
 import { pathOf, type ServedAgents } from './agents.js';
-import type { LogEntry, LogPage, MessagePage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
-import { logRows } from './log-rows.js';
+import type { ErrorView, LogEntry, LogPage, MessagePage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
+import { logRows, stepTitle } from './log-rows.js';
 import { readMessagePart, readMessages, readStatus } from './messages.js';
 import { throwNotFound } from './not-found.js';
 import type { AdminQueries } from './queries/contract.js';
+import { readRunningSteps } from './running-steps.js';
 import { summarizeParts } from './summaries.js';
 import { TaskLogReader } from './task-log-reader.js';
 
@@ -64,7 +66,10 @@ export class Tasks {
   async detail(id: string): Promise<TaskDetail> {
     const task = await this.record(id);
     const { seq, deadline, dueAt, node } = task;
-    const { cause, views } = await this.reader(task, seq);
+    const reader = await this.reader(task, seq);
+    const { pause, views, cause = pause?.error } = reader;
+    const failed = await reader.failedOperations(task);
+    const running = await readRunningSteps(this.options.store, task);
     // The page calls agents as the caller `local`, so it can answer or cancel only that caller's tasks.
     const served = task.owner === 'local' ? this.options.served.get(task.agent) : undefined;
     return {
@@ -74,10 +79,15 @@ export class Tasks {
       dueAt,
       node,
       ...(await readStatus(this.options.store, task, this.options.partsPath(task.id))),
-      cause: cause && {
-        message: cause.message.slice(0, MAX_TRACE_LENGTH),
-        trace: stackTraceOf(cause).slice(0, MAX_TRACE_LENGTH),
-      },
+      cause: errorView(cause),
+      failures: failed.map(({ key, attempts, error }) => ({
+        key,
+        name: stepName(key),
+        attempts,
+        error: errorView(error),
+      })),
+      pause: task.pause && pause ? { since: task.pause.at, why: describePause(pause) } : undefined,
+      runningSteps: running.map(({ op, attempt, startedAt }) => ({ title: stepTitle(op, attempt), startedAt })),
       ...views,
       agentPath: served && pathOf(served),
     };
@@ -122,7 +132,19 @@ export class Tasks {
 
   private async row(task: TaskRecord): Promise<TaskRow> {
     const { id, agent, owner, contextId, correlationId, state, createdAt, statusAt } = task;
-    return { id, agent, owner, contextId, correlationId, state, createdAt, statusAt, gist: await this.summaryOf(task) };
+    const gist = await this.summaryOf(task);
+    return {
+      id,
+      agent,
+      owner,
+      contextId,
+      correlationId,
+      state,
+      paused: task.pause !== null,
+      createdAt,
+      statusAt,
+      gist,
+    };
   }
 
   private async summaryOf({ id, bytes }: TaskRecord): Promise<string> {
@@ -135,4 +157,13 @@ export class Tasks {
     this.summaries.set(id, structuredClone(summary));
     return summary;
   }
+}
+
+function errorView(error: StoredError | undefined): ErrorView | undefined {
+  return (
+    error && {
+      message: error.message.slice(0, MAX_TRACE_LENGTH),
+      trace: stackTraceOf(error).slice(0, MAX_TRACE_LENGTH),
+    }
+  );
 }

@@ -1,5 +1,7 @@
-import type { TaskRecord } from '../store/contract.js';
+import { readRunningSteps } from '../admin/running-steps.js';
+import type { Store, TaskRecord } from '../store/contract.js';
 import type { PauseCause } from '../store/entries.js';
+import { stepName } from '../timeline/annotations.js';
 import { readTimeline, timelineJsonLines, timelineMermaid, timelineText } from '../timeline/index.js';
 import { SetupError } from '../util/setup-error.js';
 import { BATON } from './calling/resume.js';
@@ -23,16 +25,31 @@ const PAUSE_ADVICE: Record<PauseCause, string> = {
 /** `baton log` */
 export async function log(id: string, { db, output }: LogFlags): Promise<void> {
   const store = await openExisting(db, { readOnly: true });
-  const [timeline, tasks] = await Promise.all([readTimeline(store, id), store.correlated(id)]).finally(() =>
-    store.close(),
-  );
+  const read = async () => {
+    const [timeline, tasks] = await Promise.all([readTimeline(store, id), store.correlated(id)]);
+    return { timeline, tasks, running: output === 'text' ? await describeRunningSteps(store, tasks) : [] };
+  };
+  const { timeline, tasks, running } = await read().finally(() => store.close());
   if (timeline.length === 0)
     throw new SetupError(`The store has no task or run "${oneLine(id)}". Check the id, and --db.`);
   for (const text of FORMATS[output](timeline)) {
     print(text);
     await drained();
   }
+  if (running.length > 0) print(`\n${running.join('')}`);
   if (output === 'text') printPauses(tasks, db);
+}
+
+/** A step has no entry until its attempt ends, so the timeline does not show it. */
+async function describeRunningSteps(store: Store, tasks: TaskRecord[]): Promise<string[]> {
+  const lines: string[] = [];
+  for (const task of tasks) {
+    for (const { op, attempt, startedAt } of await readRunningSteps(store, task)) {
+      const step = `the step ${oneLine(stepName(op))}, attempt ${attempt}`;
+      lines.push(`Task ${task.id} of ${task.agent} is running ${step}, since ${new Date(startedAt).toISOString()}.\n`);
+    }
+  }
+  return lines;
 }
 
 /** A paused task's last status is `working`, and other tasks' events may follow its pause, so the end says it again. */

@@ -6,7 +6,7 @@ export const PROBED_TASKS = 1000;
 /** A task that is due no later than its last status was queued, answered or handed over, and waits for no timer. */
 export const TASK_DUE_AT_ONCE = 'due_at <= status_at';
 
-/** An outbox entry waits for a time only after a failure. */
+/** An outbox entry waits for a time only after a failure, and not once an operator has asked for a retry. */
 export const ENTRY_DUE_AT_ONCE = 'failures = 0 OR due_at = retried_at';
 
 /**

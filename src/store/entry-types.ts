@@ -48,7 +48,7 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   noted:     { event: false, readers: ['history'] },
   result:    { event: false, readers: ['replay', 'timeline'], finishes: ownOperation },
   timer:     { event: false, readers: ['replay', 'timeline'] },
-  attempt:   { event: false, readers: ['replay', 'timeline'] },
+  attempt:   { event: false, readers: ['replay', 'timeline', 'console'] },
   held:      { event: false, readers: ['replay'], finishes: ownOperation },
   call:      { event: false, readers: ['replay', 'timeline', 'console'] },
   executing: { event: false, readers: ['replay'] },

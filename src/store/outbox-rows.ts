@@ -52,5 +52,17 @@ export function toOutboxEntry(row: OutboxRow): OutboxEntry {
 export function outboxValues(entry: OutboxEntry): (string | number | null)[] {
   const { kind, id, receiver, target, start, seq, dueAt, node, claim, failures, failingSince, lastError } = entry;
   const health = [failures, failingSince, lastError === null ? null : toColumn(lastError), Number(entry.givenUp)];
-  return [kind, toColumn(id), receiver, JSON.stringify(target), start, seq, dueAt, node, claim, ...health, entry.retriedAt];
+  return [
+    kind,
+    toColumn(id),
+    receiver,
+    JSON.stringify(target),
+    start,
+    seq,
+    dueAt,
+    node,
+    claim,
+    ...health,
+    entry.retriedAt,
+  ];
 }

@@ -12,6 +12,7 @@ import type {
   Tags,
 } from '../store/entries.js';
 import { payloadOf, type Payload } from './lines.js';
+import { stackTraceOf } from './stack-trace.js';
 
 /** Something that happened to one task, such as a step or a pause, as opposed to a message between two parties. */
 export interface Annotation {
@@ -161,9 +162,4 @@ export function stepName(op: string): string {
 
 function formatDuration(milliseconds: number): string {
   return milliseconds < 1000 ? `${Math.max(milliseconds, 0)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
-}
-
-/** Formats an error's stack trace, followed by those of its causes. */
-export function stackTraceOf({ name, message, stack = `${name}: ${message}`, cause }: StoredError): string {
-  return cause ? `${stack}\nCaused by ${stackTraceOf(cause)}` : stack;
 }

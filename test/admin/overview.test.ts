@@ -15,7 +15,7 @@ test('each task is counted once as it passes into the past, until it leaves the 
   freezeClocks();
   const store = await openStore(':memory:');
   onTestFinished(() => store.close());
-  const overviews = new Overviews(adminQueries(store));
+  const overviews = new Overviews(store, adminQueries(store));
   async function totals() {
     const { buckets } = await overviews.of('15m');
     return ['started', 'finished'].map((key) => buckets.reduce((sum, bucket) => sum + bucket[key], 0));
@@ -45,7 +45,7 @@ test.each([
     if (period.to - period.from > 60_000) vi.advanceTimersByTime(cost);
     return queries.activity(period);
   };
-  const overviews = new Overviews({ ...queries, activity });
+  const overviews = new Overviews(store, { ...queries, activity });
   async function started(wait) {
     vi.advanceTimersByTime(wait);
     return (await overviews.of('15m')).buckets.reduce((sum, bucket) => sum + bucket.started, 0);

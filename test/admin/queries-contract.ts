@@ -174,7 +174,15 @@ export function adminQueriesContract(emptyDb) {
     await release(await ask(parked), null);
     await release(await ask(timed), 5000);
     const { nodes, ...counts } = await queries.workload();
-    expect(counts).toEqual({ queued: 2, running: 1, sleeping: 1, asking: 3, paused: 0, failingDeliveries: 0 });
+    expect(counts).toEqual({
+      queued: 2,
+      running: 1,
+      sleeping: 1,
+      asking: 3,
+      paused: 0,
+      pauses: [],
+      failingDeliveries: 0,
+    });
     expect(await queries.asking()).toBe(3);
     expect(nodes).toMatchObject([
       { id: 'idle', tasks: 0 },

@@ -54,6 +54,21 @@ const names = (effects) => effects.map(({ name }) => name);
 const resultOf = (task) => task.artifacts[0].parts[0].text;
 
 function suite(emptyDb) {
+  test('`show` and `baton log` name a running step, and `show` the one that failed', async ({ workspace }) => {
+    const db = await emptyDb(workspace);
+    const { deploy, admin, send, reaches } = operate(workspace, db);
+    const text = async (...args) => (await workspace.run([...args, '--db', db])).stdout;
+    await deploy({ BROKEN: 'mail' });
+    const id = await send('slow mail');
+    await expect.poll(() => text('admin', 'show', id)).toMatch(/Running: +step:slow#1, attempt 1, since 2/);
+    expect(await text('log', id)).toContain(`Task ${id} of refunds is running the step slow, attempt 1, since 2`);
+
+    workspace.write('go', '');
+    await reaches(id, 'FAILED');
+    const failedOperations = [{ key: 'step:mail#1', attempts: 1 }];
+    expect(await admin('show', id)).toMatchObject({ runningSteps: [], failedOperations });
+  });
+
   test('a paused task finishes its step and keeps its answer, until it is resumed', async ({ workspace }) => {
     const { deploy, admin, send, get, reaches, effects } = operate(workspace, await emptyDb(workspace));
     await deploy();

@@ -3,6 +3,7 @@ import { describe } from 'vitest';
 import { program, requires } from '../support/requires.js';
 import { conversations } from './browser-conversation.js';
 import { CHROMIUM, chromiumForSuite } from './browser-harness.js';
+import { operations } from './browser-operations.js';
 import { partsOfMessages } from './browser-parts.js';
 import { safety } from './browser-safety.js';
 import { tryingAgents } from './browser-try-it.js';
@@ -14,5 +15,6 @@ requires(CHROMIUM, program('curl', "use your system's package manager"))('the co
   describe('a conversation', conversations);
   describe('parts', partsOfMessages);
   describe('views', views);
+  describe('operations', operations);
   describe('safety', safety);
 });

@@ -3,10 +3,12 @@ import { id } from '../../protocol/fields.js';
 import { isAsking, isTerminal } from '../../protocol/states.js';
 import type { TaskRecord } from '../../store/contract.js';
 import type { AcceptedEntry, PausedEntry, StoredError } from '../../store/entries.js';
-import { stackTraceOf } from '../../timeline/annotations.js';
+import { stackTraceOf } from '../../timeline/stack-trace.js';
 import { isoTime } from '../../util/clock.js';
+import { readFailedOperations } from '../failures.js';
 import { readLogPages } from '../log-pages.js';
 import { throwNotFound } from '../not-found.js';
+import { readRunningSteps } from '../running-steps.js';
 import { summarizeParts } from '../summaries.js';
 import { defineOperation, findTask, type AdminContext } from './operation.js';
 import { readOperations, recordedOperation, type RecordedOperation } from './recorded-operations.js';
@@ -25,6 +27,12 @@ const taskDetail = taskSummary.extend({
     .object({ name: z.string(), message: z.string(), stack: z.string() })
     .nullable()
     .describe('the error behind the reason, which its caller does not see'),
+  failedOperations: z
+    .array(z.object({ key: z.string(), attempts: z.int() }))
+    .describe('the operations whose failure ended or paused it'),
+  runningSteps: z
+    .array(z.object({ key: z.string(), attempt: z.int(), startedAt: z.iso.datetime() }))
+    .describe("as of its node's last heartbeat"),
   waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call'])),
   operations: z.array(recordedOperation),
 });
@@ -43,6 +51,10 @@ export const show = defineOperation({
     const summary = await readSummary(context, task);
     const accepted = await readAccepted(context, task.id);
     const operations = await readOperations(context, task);
+    const failed = await readFailedOperations(context.reader, task);
+    const running = await readRunningSteps(context.reader, task);
+    // The log shows a step as retrying until its next attempt has ended.
+    const waiting = operations.filter(({ key }) => !running.some(({ op }) => op === key));
     return {
       ...summary,
       correlationId: task.correlationId,
@@ -52,7 +64,9 @@ export const show = defineOperation({
       node: task.node,
       retryFrom: accepted.retry?.from ?? null,
       ...(await readReason(context, task)),
-      waitsFor: waitsFor(task, operations, summary.noLiveNode, context.now()),
+      failedOperations: failed.map(({ key, attempts }) => ({ key, attempts })),
+      runningSteps: running.map(({ op, attempt, startedAt }) => ({ key: op, attempt, startedAt: isoTime(startedAt) })),
+      waitsFor: waitsFor(task, waiting, summary.noLiveNode, context.now()),
       operations,
     };
   },

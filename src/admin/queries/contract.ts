@@ -85,6 +85,8 @@ export interface Workload {
   sleeping: number;
   asking: number;
   paused: number;
+  /** The paused tasks by agent, cause and code, the largest group first. `newest` is the id of one of its tasks. */
+  pauses: { agent: string; tasks: number; newest: string }[];
   failingDeliveries: number;
   /** The live nodes, sorted by id. */
   nodes: { id: string; expiresAt: number; tasks: number }[];

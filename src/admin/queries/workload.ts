@@ -24,10 +24,12 @@ export async function countWorkload(db: Dialect, now: number): Promise<Workload>
   const notAsking = (kind: keyof DueCounts): number =>
     Math.max(ordinary[kind] + suspectedPoison[kind] - asking[kind], 0);
 
-  const [paused = { total: 0, asking: 0 }] = await db.rows<{ total: number; asking: number }>(
-    `SELECT count(*) AS total, count(*) FILTER (WHERE ${ASKING}) AS asking
-     FROM ${db.table('tasks', 'tasks_paused')} WHERE ${PAUSED}`,
+  // Ids begin with their time, so the highest is the newest.
+  const pauses = await db.rows<Workload['pauses'][number] & { asking: number }>(
+    `SELECT agent, count(*) AS tasks, max(id) AS newest, count(*) FILTER (WHERE ${ASKING}) AS asking
+     FROM ${db.table('tasks', 'tasks_paused')} WHERE ${PAUSED} GROUP BY agent, paused, code ORDER BY 2 DESC, 3`,
   );
+  const paused = (kind: 'tasks' | 'asking'): number => pauses.reduce((sum, group) => sum + group[kind], 0);
   const [failing] = await db.rows<{ total: number }>(
     `SELECT count(*) AS total FROM ${db.table('cursors', 'cursors_failing')} WHERE failing_since IS NOT NULL`,
   );
@@ -36,8 +38,9 @@ export async function countWorkload(db: Dialect, now: number): Promise<Workload>
     queued: notAsking('queued') + claimed.queued,
     running: claimed.running,
     sleeping: notAsking('sleeping') + claimed.sleeping,
-    asking: Math.max(asking.total - paused.asking, 0),
-    paused: paused.total,
+    asking: Math.max(asking.total - paused('asking'), 0),
+    paused: paused('tasks'),
+    pauses: pauses.map(({ agent, tasks, newest }) => ({ agent, tasks, newest })),
     failingDeliveries: failing?.total ?? 0,
     nodes: claimed.nodes,
   };

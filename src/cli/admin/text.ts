@@ -66,6 +66,12 @@ export function detailText(task: TaskDetail): string {
     'Paused by': task.pausedBy ?? (pauseCause && PAUSE_CAUSES[pauseCause]),
     Code: task.code,
     Reason: task.reason,
+    'Failed in': task.failedOperations
+      .map(({ key, attempts }) => `${key}, after ${attempts} ${attempts === 1 ? 'attempt' : 'attempts'}`)
+      .join('; '),
+    Running: task.runningSteps
+      .map(({ key, attempt, startedAt }) => `${key}, attempt ${attempt}, since ${startedAt}`)
+      .join('; '),
     'Waits for': task.waitsFor.map((each) => WAITS[each]).join(', '),
     Node: task.noLiveNode ? noLiveNodeText(task) : task.node,
     Caller: task.caller,

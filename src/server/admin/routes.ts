@@ -31,6 +31,12 @@ const FILTER = z.object({
   until: wholeNumber.optional(),
   page: wholeNumber.optional(),
 });
+const RETRY = z
+  .strictObject({
+    taskId: z.string().optional(),
+    delivery: z.strictObject({ kind: z.enum(['webhook', 'kafka', 'cancel']), id: z.string() }).optional(),
+  })
+  .refine(({ taskId, delivery }) => !delivery || taskId !== undefined, { path: ['delivery'], error: 'needs a taskId' });
 
 const AFTER = z.object({ after: wholeNumber.default(0) });
 
@@ -43,7 +49,7 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
   const queries = adminQueries(store);
   const tasks = new Tasks({ store, served, partsPath }, queries);
   const runs = new Runs(store, queries, tasks);
-  const overviews = new Overviews(queries);
+  const overviews = new Overviews(store, queries);
 
   api.get('/session', (request) => describeSession(options, sessions, request));
   api.get('/agents', () => listAgents(db, served, queries));
@@ -80,8 +86,8 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
   api.get('/deliveries', () => listDeliveries(store, queries));
   api.post('/deliveries/retry', async (request) => {
     const { operator } = operatorOf(options, request);
-    const { taskId } = validate(z.strictObject({ taskId: z.string().optional() }), request.body);
-    return { retried: await withWritableStore((writable) => retryDeliveries(writable, operator, taskId)) };
+    const { taskId, delivery } = validate(RETRY, request.body);
+    return { retried: await withWritableStore((writable) => retryDeliveries(writable, operator, taskId, delivery)) };
   });
   // Without this route, an unknown API path would get the page.
   api.get('/*', (_, reply) => reply.callNotFound());

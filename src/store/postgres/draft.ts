@@ -44,7 +44,8 @@ export class Draft {
 
   report(claimed: OutboxEntry, outcome: DeliveryOutcome, now: number): void {
     const entry = this.outbox.get(mapKey(claimed));
-    if (entry?.claim === claimed.claim) this.set(claimed, applyOutcome({ task: this.task, entry }, claimed, outcome, now));
+    if (entry?.claim === claimed.claim)
+      this.set(claimed, applyOutcome({ task: this.task, entry }, claimed, outcome, now));
   }
 
   private record({ task, entries, bodies }: Applied, changes: OutboxChange[] = [], now: number): Written {

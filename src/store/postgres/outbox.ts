@@ -1,6 +1,14 @@
 import { batched } from '../batched.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../outbox-rows.js';
-import type { DeliveryOutcome, OutboxEntry, OutboxKey, OutboxKind, OutboxStore, ReceiverKey, TaskOutboxEntry } from '../outbox.js';
+import type {
+  DeliveryOutcome,
+  OutboxEntry,
+  OutboxKey,
+  OutboxKind,
+  OutboxStore,
+  ReceiverKey,
+  TaskOutboxEntry,
+} from '../outbox.js';
 import { toColumn, toRecord, type TaskRow } from '../rows.js';
 import { runOf } from './claims.js';
 import type { Sql } from './database.js';

@@ -219,10 +219,13 @@ test('a delivery that failed shows why, with no secret, and can be tried again',
 
   const retry = (body) => post(`${consoleUrl}api/deliveries/retry`, body);
   expect((await retry({ taskId: 'unknown' })).status).toBe(404);
-  for (const body of [{ task: id }, { delivery: { kind: 'webhook', id } }, '{', 'null']) expect((await retry(body)).status).toBe(400);
+  for (const body of [{ task: id }, { delivery: { kind: 'webhook', id } }, '{', 'null'])
+    expect((await retry(body)).status).toBe(400);
   await expect.poll(async () => (await retry({ taskId: id })).json()).toEqual({ retried: 1 });
   answer = 200;
-  await expect.poll(() => retry({}).then(() => api('deliveries'))).toEqual({ deliveries: [], more: false, noLiveNode: false });
+  await expect
+    .poll(() => retry({}).then(() => api('deliveries')))
+    .toEqual({ deliveries: [], more: false, noLiveNode: false });
 });
 
 test('a bad request gets a problem that names the fault', async () => {
