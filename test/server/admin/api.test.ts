@@ -76,7 +76,7 @@ test("a task's log shows attempts, sleeps, questions and the cause of its failur
   expect(rows.filter(({ title }) => title !== 'working')).toMatchObject([
     { kind: 'status', title: 'submitted', gist: 'go' },
     { kind: 'attempt', title: 'fetch, attempt 1', gist: 'Busy.', failed: true, startedAt: time, until: time },
-    { kind: 'step', title: 'fetch', gist: '7', startedAt: time },
+    { kind: 'step', title: 'fetch, attempt 2', gist: '7', startedAt: time },
     { kind: 'sleep', op: 'sleep#1', until: time },
     { kind: 'sleep', op: 'sleep#1' },
     { kind: 'question', gist: 'Go on?', op: 'ask#1' },
