@@ -118,12 +118,10 @@ export class SqliteOutbox implements OutboxStore {
   }
 
   retry(taskId?: string, key?: OutboxKey): Promise<number> {
-    const update = this.sql(
-      `UPDATE cursors SET due_at = CASE WHEN node IS NULL THEN :now END, retried_at = :now, given_up = 0
-       WHERE failing_since IS NOT NULL ${taskId === undefined ? '' : `AND ${OF_TASK}`} ${key ? 'AND kind = ? AND id = ?' : ''}`,
-    );
+    const update = `UPDATE cursors SET due_at = CASE WHEN node IS NULL THEN :now END, retried_at = :now, given_up = 0
+       WHERE failing_since IS NOT NULL ${taskId === undefined ? '' : `AND ${OF_TASK}`} ${key ? 'AND kind = ? AND id = ?' : ''}`;
     const keyValues = key ? [key.kind, toColumn(key.id)] : [];
-    return this.groupCommit.commit(() => update.run(taskId ?? [], keyValues, { now: this.now() }).changes);
+    return this.groupCommit.commit(() => this.sql(update).run(taskId ?? [], keyValues, { now: this.now() }).changes);
   }
 
   private findClaimed({ task, entry }: TaskOutboxEntry): OutboxRow | undefined {
