@@ -5,11 +5,11 @@
 import { ProtocolError } from '../protocol/errors.js';
 import type { Json, Metadata } from '../protocol/types.js';
 import type { AuditOutcome, NewAuditRecord } from '../store/audit.js';
-import type { Store } from '../store/contract.js';
+import type { Store, TaskRecord } from '../store/contract.js';
 
 /** These fields of an input hold no text of a caller or a task. Any other may, so an erasure removes it. */
 const IMPERSONAL = new Set(['agent', 'state', 'version', 'code', 'since', 'until', 'olderThan', 'givenUp']);
-/** A value whose JSON is longer is cut, so that a record stays small whatever the input. */
+/** A value whose JSON is longer is left out, so that a record stays small whatever the input. */
 const MAX_VALUE_LENGTH = 4096;
 const NOTHING: AuditOutcome = { changed: 0, unchanged: 0, refused: 0, next: null, error: null };
 
@@ -18,7 +18,7 @@ export interface AuditedAction {
   operator: string;
   action: string;
   taskId?: string | undefined;
-  input?: object;
+  input?: Record<string, unknown>;
   /** Continues the record of the bulk action whose last batch gave this cursor. */
   cursor?: string | undefined;
   /** The action erases what its input names, so its own record must not keep that. */
@@ -35,6 +35,8 @@ export async function audited<Result>(
   const key = await audit.begin(toRecord(action), action.cursor);
   let result: Result;
   try {
+    // Earlier records may name a caller whose tasks have all been pruned.
+    if (action.erases) await audit.redact([], new Set(Object.values(action.input ?? {}).flat()));
     result = await run();
   } catch (error) {
     // The message is not kept, because it may quote the task. If the store has failed, the record stays pending.
@@ -46,13 +48,24 @@ export async function audited<Result>(
   return result;
 }
 
+/**
+ * Removes from the audit log what its records say of tasks that are about to be erased. It comes first, because
+ * afterwards nothing says whose the tasks were.
+ */
+export function redactAudit({ audit }: Store, tasks: readonly TaskRecord[]): Promise<void> {
+  const texts = tasks.flatMap(({ owner, tags }) => [owner, ...Object.entries(tags ?? {}).map((tag) => tag.join('='))]);
+  return audit.redact(
+    tasks.map(({ id }) => id),
+    new Set(texts),
+  );
+}
+
 function toRecord({ at, operator, action, taskId, input = {}, erases }: AuditedAction): NewAuditRecord {
   const [impersonal, details]: [Metadata, Metadata] = [{}, {}];
   for (const [name, value] of Object.entries(input) as [string, Json | undefined][]) {
     if (value === undefined) continue;
-    const json = JSON.stringify(value);
     (IMPERSONAL.has(name) ? impersonal : details)[name] =
-      json.length > MAX_VALUE_LENGTH ? `${json.slice(0, MAX_VALUE_LENGTH)}…` : value;
+      JSON.stringify(value).length > MAX_VALUE_LENGTH ? '(too long)' : value;
   }
   const erased = erases && Object.keys(details).length > 0;
   return { at, operator, action, taskId: taskId ?? null, input: impersonal, details: erased ? null : details };

@@ -1,5 +1,6 @@
 /** The audit log: a record of each action of an operator. `admin/audit.ts` decides what goes into one. */
 import type { Metadata } from '../protocol/types.js';
+import type { Dialect } from './dialect.js';
 import { fromColumn, toColumn } from './rows.js';
 
 export interface NewAuditRecord {
@@ -38,8 +39,7 @@ export interface AuditQuery {
   limit: number;
 }
 
-/** Runs a statement whose parameters are written `:name`. */
-type Run = <Row>(text: string, values: Record<string, string | number | null | undefined>) => Promise<Row[]>;
+const REDACTION_PAGE = 1000;
 
 export const AUDIT_COLUMNS =
   'at, operator, action, task_id, input, details, changed, unchanged, refused, next, error, pending';
@@ -55,8 +55,9 @@ interface AuditRow extends AuditOutcome, Pick<AuditRecord, 'key' | 'at' | 'opera
 export class AuditLog {
   constructor(
     private readonly table: string,
-    private readonly read: Run,
-    private readonly write: Run,
+    private readonly dialect: Dialect,
+    /** Runs a statement that writes and returns rows. */
+    private readonly write: Dialect['rows'] = dialect.rows,
   ) {}
 
   /**
@@ -101,11 +102,31 @@ export class AuditLog {
     const [escapedOperator, escapedAction, escapedId] = [operator, action, taskId].map(
       (text) => text && toColumn(text),
     );
-    const rows = await this.read<AuditRow>(
+    const rows = await this.dialect.rows<AuditRow>(
       `SELECT key, ${AUDIT_COLUMNS} FROM ${this.table} WHERE ${conditions.join(' AND ') || 'TRUE'} ORDER BY key DESC LIMIT :limit`,
       { operator: escapedOperator, action: escapedAction, taskId: escapedId, before, limit },
     );
     return rows.map(toAuditRecord);
+  }
+
+  /** Erases the details of the actions on these tasks, and of each bulk action that was given one of these texts. */
+  async redact(taskIds: readonly string[], texts: ReadonlySet<unknown>): Promise<void> {
+    const erase = `UPDATE ${this.table} SET details = NULL WHERE details <> '{}' AND`;
+    await this.write(`${erase} task_id IN (SELECT value FROM ${this.dialect.strings(':ids')} AS ids) RETURNING key`, {
+      ids: JSON.stringify(taskIds),
+    });
+    const bulk = `SELECT key, details FROM ${this.table}
+      WHERE task_id IS NULL AND details <> '{}' AND key > :after ORDER BY key LIMIT ${REDACTION_PAGE}`;
+    for (let after: number | undefined = 0; after !== undefined;) {
+      const rows: { key: number; details: string }[] = await this.dialect.rows(bulk, { after });
+      const naming = rows.filter(({ details }) =>
+        Object.values(JSON.parse(details) as Metadata)
+          .flat()
+          .some((value) => texts.has(value)),
+      );
+      await Promise.all(naming.map(({ key }) => this.write(`${erase} key = :key RETURNING key`, { key })));
+      after = rows[REDACTION_PAGE - 1]?.key;
+    }
   }
 
   /** Deletes up to `limit` records of actions that began before a time, and resolves to how many. */

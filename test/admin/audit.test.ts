@@ -122,6 +122,6 @@ function suite(emptyDb) {
     now += 1000;
     await admin('pause', { caller: 'x'.repeat(100_000), yes: true });
     await prune(store, { before: now });
-    expect((await records()).map(({ input }) => input.caller.length)).toEqual([4097]);
+    expect((await records()).map(({ input }) => input)).toEqual([{ caller: '(too long)' }]);
   });
 }

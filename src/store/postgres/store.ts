@@ -64,7 +64,7 @@ export class PostgresStore implements Store {
       this.notifications.publish(taskIds),
     );
     this.dialect = postgresDialect(this.database.slowSql);
-    this.audit = new AuditLog('baton.audit', this.dialect.rows, this.dialect.rows);
+    this.audit = new AuditLog('baton.audit', this.dialect);
     this.sessions = postgresSessions(this.sql, now);
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }

@@ -71,7 +71,7 @@ export class SqliteStore implements Store {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql, (node) => this.locks?.provesDead(node) ?? false);
-    this.audit = new AuditLog('audit', this.dialect.rows, <Row>(text: string, values: object) =>
+    this.audit = new AuditLog('audit', this.dialect, <Row>(text: string, values = {}) =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
     );
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
