@@ -68,7 +68,7 @@ async function runBulk(request: Request): Promise<void> {
   const { operation, input, call } = request;
   const done = pastTense(operation.name);
   const { matched } = (await call({ ...input, yes: false })) as ActionCount;
-  if (matched === 0 || !input.yes) {
+  if (!input.yes) {
     const advice = matched === 0 ? '' : ` Add --yes to ${operation.name} ${matched === 1 ? 'it' : 'them'}.`;
     const text = `${countOf(matched)} would be ${done}. Nothing changed.${advice}\n`;
     printResult(request, { matched, changed: 0, unchanged: 0, refused: 0 }, text);

@@ -13,6 +13,7 @@ import {
   throwNotFound,
 } from '../../admin/index.js';
 import { TASK_STATES } from '../../protocol/states.js';
+import { operatorOf } from './access.js';
 import { CONSOLE_PATH, type AdminOptions } from './options.js';
 import { sendPart } from './send-part.js';
 import { describeSession } from './sign-in/index.js';
