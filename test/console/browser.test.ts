@@ -6,6 +6,7 @@ import { CHROMIUM, chromiumForSuite } from './browser-harness.js';
 import { operations } from './browser-operations.js';
 import { partsOfMessages } from './browser-parts.js';
 import { safety } from './browser-safety.js';
+import { signingIn } from './browser-sign-in.js';
 import { tryingAgents } from './browser-try-it.js';
 import { views } from './browser-views.js';
 
@@ -17,4 +18,5 @@ requires(CHROMIUM, program('curl', "use your system's package manager"))('the co
   describe('views', views);
   describe('operations', operations);
   describe('safety', safety);
+  describe('signing in', signingIn);
 });

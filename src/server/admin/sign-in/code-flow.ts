@@ -25,16 +25,23 @@ export function newChallenge(): Challenge {
   };
 }
 
-/** Whether the provider, or the person there, said no. Any other error is a fault. */
+/** Whether the provider, or the person there, said no. */
 export function isDenial(error: unknown): boolean {
   return error instanceof oauth.AuthorizationResponseError && error.error === 'access_denied';
 }
 
+/** Whether the provider would grant none of the scopes. The person may lack them, or the client may be set up wrongly. */
+export function isScopeRefusal(error: unknown): boolean {
+  return isProviderError(error) && ['invalid_scope', 'invalid_target'].includes(error.error);
+}
+
+function isProviderError(error: unknown): error is oauth.AuthorizationResponseError | oauth.ResponseBodyError {
+  return error instanceof oauth.AuthorizationResponseError || error instanceof oauth.ResponseBodyError;
+}
+
 /** Says what went wrong, for the log. The library's errors hold the provider's whole reply, which may have a token. */
 export function describeFault(error: unknown): string {
-  if (error instanceof oauth.AuthorizationResponseError || error instanceof oauth.ResponseBodyError) {
-    return [error.error, error.error_description].filter(Boolean).join(': ');
-  }
+  if (isProviderError(error)) return [error.error, error.error_description].filter(Boolean).join(': ');
   if (error instanceof oauth.WWWAuthenticateChallengeError) return "The provider refused the client's id or secret.";
   return (error as Error).message;
 }

@@ -15,7 +15,7 @@ import type { OidcClient } from '../../auth/types.js';
 import { CONSOLE_PATH, type AdminOptions } from '../options.js';
 import { validate } from '../validate.js';
 import type { Attempts } from './attempts.js';
-import { CodeFlow, describeFault, isDenial, newChallenge, type Challenge } from './code-flow.js';
+import { CodeFlow, describeFault, isDenial, isScopeRefusal, newChallenge, type Challenge } from './code-flow.js';
 import { Cookie, serverUrl } from './cookies.js';
 import { checkMaySignIn, type Sessions } from './sessions.js';
 
@@ -75,7 +75,7 @@ export function addOidcRoutes(
     if (reason === 'PERMISSION_DENIED') return 'scope';
     if (isDenial(error)) return 'denied';
     logFault(error);
-    return 'fault';
+    return isScopeRefusal(error) ? 'scope' : 'fault';
   }
 
   function logFault(error: unknown): void {
