@@ -6,7 +6,7 @@ import { Observable } from '../observable.js';
 import { api, ApiError, delay, lastRefusal, post, request } from './request.js';
 
 const RETRY_MS = 1000;
-const CHECK_MS = 30_000;
+const CHECK_MS = 10_000;
 
 export type Access =
   /** The server has not said yet. `problem` is why, if it has answered with an error. */
@@ -58,7 +58,7 @@ export async function watchSession(): Promise<never> {
   );
   addEventListener('visibilitychange', () => document.hidden || void checkSession());
   for (;;) {
-    await checkSession();
+    if (!document.hidden || access.value.state === 'unknown') await checkSession();
     await delay(access.value.state === 'unknown' ? RETRY_MS : CHECK_MS);
   }
 }
@@ -82,6 +82,7 @@ export async function signInAtProvider(): Promise<void> {
 
 export async function signOut(): Promise<void> {
   await post(api(['sign-out']), {});
-  // Loading the page again leaves nothing that the session read in memory.
+  // This leaves nothing that the session read in the tab.
+  sessionStorage.clear();
   location.reload();
 }

@@ -9,7 +9,7 @@ export function Account(): JSX.Element | null {
   return (
     <section class="account" aria-label="Account">
       <bdi title={operator}>{name ?? operator}</bdi>
-      {!mayAct && <span class="pill">Read only</span>}
+      {!mayAct && <span class="pill plain">Read only</span>}
       {maySignOut && <ActionButton act={signOut}>Sign out</ActionButton>}
     </section>
   );

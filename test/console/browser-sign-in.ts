@@ -81,6 +81,7 @@ export function signingIn() {
     const address = page.url();
 
     await page.context().clearCookies();
+    await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange', { bubbles: true })));
     await shows(page.getByRole('main'), 'Your session has ended.');
     expect(await page.content()).not.toContain('refund');
     await enterKey(page, KEYS.ops);
@@ -88,6 +89,10 @@ export function signingIn() {
     expect(await panel(page, 'Account').textContent()).toBe('key:opsSign out');
     expect(page.url()).toBe(address);
     expect(await page.content()).not.toContain(KEYS.ops);
+
+    await link(page, 'Overview').click();
+    await page.context().clearCookies();
+    await page.getByLabel('API key').waitFor();
   });
 
   test('at another address than the public one says where to go', async () => {
