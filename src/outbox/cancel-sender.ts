@@ -1,8 +1,6 @@
 import type { CancelTarget } from '../agent/call/callee.js';
-import { CallFailed } from '../client/failure.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { RuntimeServices } from '../runtime/services.js';
-import { unlessAborted } from '../util/abort.js';
 import type { Delivery, Sender } from './sender.js';
 
 /** Cancels the tasks that a task opened with other agents and no longer waits for. */
@@ -20,19 +18,10 @@ export class CancelSender implements Sender {
       await this.runtime.cancelAny(taskId);
       return 'drop';
     }
-    try {
-      const peer = await unlessAborted(this.services.peers.reach({ url, auth, guard }), signal);
-      await peer.cancel(taskId, signal);
-    } catch (error) {
-      // An A2A error is final, so it is not retried. It usually means that the task has finished meanwhile.
-      if (!(error instanceof CallFailed && error.code !== undefined && error.kind === 'semantic')) throw error;
-      if (!/^TASK_NOT_/.test(error.reason)) {
-        this.services.logger.warn(
-          { taskId: task.id, receiver: entry.receiver, error: error.message },
-          'A cancel was refused.',
-        );
-      }
-    }
+    const { peers, logger } = this.services;
+    const refusal = await peers.cancel({ url, auth, guard }, taskId, signal);
+    if (refusal)
+      logger.warn({ taskId: task.id, receiver: entry.receiver, error: refusal.message }, 'A cancel was refused.');
     return 'drop';
   }
 }

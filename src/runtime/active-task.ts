@@ -19,6 +19,7 @@ import { Claim, type ClaimHolder, type Release } from './claim.js';
 import { readConversation } from './conversation.js';
 import type { ExecutionHost } from './executor.js';
 import { executorOf } from './executors.js';
+import { addLateCancel } from './late-cancels.js';
 import type { Allocation } from './memory-pool.js';
 import type { TaskReport } from './node-report.js';
 import { Inheritance } from './retry/inheritance.js';
@@ -204,10 +205,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   }
 
   addToOutbox(put: NewOutboxEntry): void {
-    const { feed, logger } = this.services;
+    const { logger } = this.services;
     const { id: taskId, correlationId } = this.claim.task;
-    feed.write(taskId, { kind: 'outbox', outbox: [{ put }] }).catch((error: unknown) => {
-      logger.error({ err: error, taskId, correlationId }, 'The store failed, so a task that this one called goes on.');
+    addLateCancel(this.services, taskId, put).catch((error: unknown) => {
+      logger.error({ err: error, taskId, correlationId }, 'A cancel failed, so a task that this one called goes on.');
     });
   }
 

@@ -18,7 +18,7 @@
 import { failureEntry, TaskFailed } from '../agent/api/outcomes.js';
 import { afterMicrotasks, never, type AppendOptions } from '../agent/replay/host.js';
 import { LIMITS } from '../protocol/limits.js';
-import type { Change, TaskHead, TaskRecord } from '../store/contract.js';
+import type { Change, Refusal, TaskHead, TaskRecord } from '../store/contract.js';
 import type { Entry, Logged } from '../store/entries.js';
 import { UnknownEntry } from '../store/entry-types.js';
 import { StoreUnavailable } from '../store/unavailable.js';
@@ -35,6 +35,8 @@ const STORE_RETRY = { attempts: 8, delay: 100, maxDelay: 5000 };
 const UNKNOWN_ENTRY_WAIT_MS = 60_000;
 
 export type Release = Omit<Extract<Change, { kind: 'release' }>, 'kind' | 'epoch' | 'outbox' | 'crashCount'>;
+
+const hasEnded = (refusal: Refusal): boolean => refusal === 'finished' || refusal === 'missing';
 
 export interface ClaimHolder {
   /** Takes each new entry once, in order, whoever wrote it. */
@@ -127,6 +129,11 @@ export class Claim implements CommitListener {
     if (this.loaded) this.schedule();
   }
 
+  /** Another process may end a task and erase it before this one has read its end. */
+  missing(): void {
+    this.end(true);
+  }
+
   /** Ends the claim in memory, without writing to the store. */
   end(finished = false): void {
     if (this.over) return;
@@ -184,7 +191,7 @@ export class Claim implements CommitListener {
       const result = await this.withRetry(() => (tries++, this.services.feed.write(this.task.id, change)));
       if ('refused' in result) {
         if (result.refused !== 'behind') {
-          this.end(result.refused === 'finished');
+          this.end(hasEnded(result.refused));
           return;
         }
         // A write that reported a failure may have been committed. Only a replay can tell.
@@ -206,7 +213,7 @@ export class Claim implements CommitListener {
 
   private async writeCrashCount(crashCount: number): Promise<void> {
     const result = await this.services.feed.write(this.task.id, { kind: 'crash-count', epoch: this.epoch, crashCount });
-    if ('refused' in result) this.end(result.refused === 'finished');
+    if ('refused' in result) this.end(hasEnded(result.refused));
   }
 
   /** Replaces entries that would take the log past its limits by the task's failure. */

@@ -6,7 +6,7 @@ import type { Logger } from '../util/logger.js';
 export interface CommitListener {
   /** `entries` saves a read of the store. It may be empty, and calls may come out of order. */
   committed(head: TaskHead, entries: Logged[]): void;
-  /** The task is no longer in the store: it has ended, and has been pruned. */
+  /** The task is no longer in the store: it has ended, and has been pruned or erased. */
   missing?(): void;
   /** The node has stopped, so no more commits will be announced. */
   close?(): void;
@@ -55,6 +55,12 @@ export class CommitFeed {
 
   write(taskId: string, change: Change): Promise<Written | { refused: Refusal }> {
     return this.announce(this.store.write(taskId, change));
+  }
+
+  async erase(taskIds: readonly string[]): Promise<number> {
+    const erased = await this.store.erase(taskIds);
+    this.refresh(taskIds);
+    return erased;
   }
 
   /** Announces what other nodes may have done to these tasks or, with no ids, to any. */

@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events';
 import type { RemoteCallee } from '../agent/call/callee.js';
 import { findCard, openTransport } from '../client/discovery.js';
+import { CallFailed } from '../client/failure.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
 import type { RemoteTransport } from '../client/transports/remote-transport.js';
 import { Sessions } from '../mcp/index.js';
+import { unlessAborted } from '../util/abort.js';
 import { ExpiringCache } from '../util/expiring-cache.js';
 
 /** Caches connections to remote agents and MCP servers, so that a call need not begin by fetching a card. */
@@ -27,6 +29,22 @@ export class Peers {
       peer.catch(() => this.known.delete(key));
     }
     return peer;
+  }
+
+  /** Cancels a remote task. An A2A error is final, so it resolves to the agent's refusal, unless the task is over anyway. */
+  async cancel(
+    { url, auth, guard }: RemoteCallee,
+    taskId: string,
+    signal: AbortSignal,
+  ): Promise<CallFailed | undefined> {
+    try {
+      const peer = await unlessAborted(this.reach({ url, auth, guard }), signal);
+      await peer.cancel(taskId, signal);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof CallFailed && error.code !== undefined && error.kind === 'semantic')) throw error;
+      return /^TASK_NOT_/.test(error.reason) ? undefined : error;
+    }
   }
 
   close(): Promise<void> {

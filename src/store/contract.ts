@@ -11,7 +11,7 @@
 import type { TaskState } from '../protocol/types.js';
 import type { AuditLog } from './audit.js';
 import type { Dialect } from './dialect.js';
-import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResumedEntry } from './entries.js';
+import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResultEntry, ResumedEntry } from './entries.js';
 import type { NodeReport } from './node-report.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
@@ -199,6 +199,12 @@ export interface Store {
    * refers to (see `references.ts`).
    */
   prune(request: PruneRequest): Promise<Pruned>;
+  /** Deletes those of these tasks that have ended, each whole, whatever needs them. Resolves to how many. */
+  erase(taskIds: readonly string[]): Promise<number>;
+  /** Overwrites a `result` entry. Only an erasure may do that, to remove what the entry copied from another task. */
+  replaceResult(taskId: string, seq: number, entry: ResultEntry): Promise<void>;
+  /** Removes what the database's files still hold of deleted rows, as far as the database lets a client do that. */
+  purge(): Promise<void>;
 
   /**
    * Gives a node a lease, which expires `leaseDuration` milliseconds from now unless it is renewed. The node's claims

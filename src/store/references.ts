@@ -6,6 +6,8 @@ import type { Entry, ResultEntry } from './entries.js';
 /** Stands for the last `turns` turns of the task `id`, as it was after the entry `seq`. To read them loads `bytes`. */
 export type TaskReference = Record<'id', string> & Record<'seq' | 'turns' | 'bytes', number>;
 
+const CONVERSATION_KEY = /(^|\/)conversation#\d+$/;
+
 /** A step's result begins with `op`, so only an entry of `referringEntry` begins like this. */
 const START = '{"type":"result","value":{"earlierTasks":';
 
@@ -17,8 +19,20 @@ export function referringEntry(op: string, earlierTasks: TaskReference[]): Resul
 }
 
 export function referencesOf({ op, value }: ResultEntry): TaskReference[] | undefined {
-  if (!isObject(value) || !/(^|\/)conversation#\d+$/.test(op)) return undefined;
+  if (!isObject(value) || !CONVERSATION_KEY.test(op)) return undefined;
   return (value as Record<string, Json>).earlierTasks as TaskReference[] | undefined;
+}
+
+/** Returns a result of `conversation()` without the turns of these tasks, or undefined if the entry has none of them. */
+export function withoutTurnsOf(entry: ResultEntry, ids: ReadonlySet<string>): ResultEntry | undefined {
+  const references = referencesOf(entry);
+  if (references) {
+    const kept = references.filter(({ id }) => !ids.has(id));
+    return kept.length < references.length ? { ...entry, value: { earlierTasks: kept } } : undefined;
+  }
+  if (!Array.isArray(entry.value) || !CONVERSATION_KEY.test(entry.op)) return undefined;
+  const kept = (entry.value as { taskId: string }[]).filter(({ taskId }) => !ids.has(taskId));
+  return kept.length < entry.value.length ? { ...entry, value: kept } : undefined;
 }
 
 /** What a replay loads for an entry, besides the entry itself. */

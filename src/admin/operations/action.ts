@@ -15,7 +15,7 @@ import { findTask, type AdminContext, type AdminOperation } from './operation.js
 import { readSummary, taskSummary } from './task-summary.js';
 
 /** A batch has this many tasks. Those that are changed at once have logs of this many bytes, or are one task. */
-const BATCH = { tasks: 200, bytes: 8 * 2 ** 20 };
+export const BATCH = { tasks: 200, bytes: 8 * 2 ** 20 };
 
 export const actionInput = z.strictObject({
   id: id.optional().describe("the task's id; leave it out to use filters"),
@@ -25,18 +25,18 @@ export const actionInput = z.strictObject({
 });
 
 const oneTask = taskSummary.extend({ changed: z.boolean() });
-const count = z.object({ matched: z.int() });
-const batch = z.object({
+export const actionCount = z.object({ matched: z.int() });
+export const actionBatch = z.object({
   changed: z.int(),
   unchanged: z.int(),
   refused: z.array(z.object({ id: z.string(), reason: z.string() })),
   next: z.string().nullable(),
 });
-const actionOutput = z.union([oneTask, count, batch]);
+const actionOutput = z.union([oneTask, actionCount, actionBatch]);
 
 export type ActionResult = z.output<typeof oneTask>;
-export type ActionCount = z.output<typeof count>;
-export type ActionBatch = z.output<typeof batch>;
+export type ActionCount = z.output<typeof actionCount>;
+export type ActionBatch = z.output<typeof actionBatch>;
 
 /** `task` is the one to report, which for a retry is the new one. */
 export interface Outcome {
@@ -108,7 +108,7 @@ async function applyToAll(
   return result;
 }
 
-function* groupsBySize(tasks: TaskRecord[]): Iterable<TaskRecord[]> {
+export function* groupsBySize(tasks: TaskRecord[]): Iterable<TaskRecord[]> {
   let [group, bytes]: [TaskRecord[], number] = [[], 0];
   for (const task of tasks) {
     if (bytes + task.bytes > BATCH.bytes) {

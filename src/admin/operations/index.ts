@@ -7,6 +7,7 @@
  */
 import { audit } from './audit.js';
 import { causes } from './causes.js';
+import { erase } from './erase.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
@@ -16,6 +17,7 @@ import { cancel, pause, resume } from './unfinished-actions.js';
 export type { ActionBatch, ActionCount, ActionResult } from './action.js';
 export type { AuditEntry } from './audit.js';
 export type { CauseSummary } from './causes.js';
+export type { Erasure } from './erase.js';
 export { fillPath, inputFields, methodOf, pathFields, type InputField } from './fields.js';
 export { DEFAULT_LIMIT } from './list.js';
 export type { AdminContext, AdminOperation } from './operation.js';
@@ -23,4 +25,14 @@ export { mayWrite, runOperation } from './run.js';
 export type { TaskDetail } from './show.js';
 export type { TaskSummary } from './task-summary.js';
 
-export const ADMIN_OPERATIONS: readonly AdminOperation[] = [list, show, causes, pause, resume, cancel, retry, audit];
+export const ADMIN_OPERATIONS: readonly AdminOperation[] = [
+  list,
+  show,
+  causes,
+  pause,
+  resume,
+  cancel,
+  retry,
+  erase,
+  audit,
+];

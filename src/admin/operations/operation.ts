@@ -9,7 +9,7 @@ export interface AdminContext {
   /** Tasks are only read from it. Every write to one goes to `writer`. */
   reader: Store;
   /** Inside a node this must be its commit feed, so that the node's followers and scheduler hear of each write. */
-  writer: Pick<Store, 'create' | 'write'>;
+  writer: Pick<Store, 'create' | 'write' | 'erase'>;
   /** Who is acting, in the form of a caller's id. */
   operator: string;
   /** Whether the operator holds a scope. One who can open the store, or uses a local server without `auth`, holds all. */

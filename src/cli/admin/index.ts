@@ -8,7 +8,7 @@ import type { Command } from 'commander';
 export async function addAdminCommand(program: Command): Promise<void> {
   const admin = program
     .command('admin')
-    .description('list, inspect, pause, resume, cancel and retry the tasks of a store or a server');
+    .description('list, inspect, pause, resume, cancel, retry and erase the tasks of a store or a server');
   // The table brings its schemas with it, which would slow the start of every other command.
   if (process.argv.includes('admin')) (await import('./commands.js')).addOperations(admin);
 }

@@ -1,7 +1,7 @@
 /** Chooses how each operation's result is shown as text. One with no entry here shows its fields as they are. */
-import type { ActionResult, AdminOperation, AuditEntry, TaskDetail } from '../../admin/operations/index.js';
+import type { ActionResult, AdminOperation, AuditEntry, Erasure, TaskDetail } from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
-import { actionText, causeTable, columns, detailText, taskTable } from './text.js';
+import { actionText, causeTable, columns, detailText, erasureText, taskTable } from './text.js';
 
 interface ListText {
   /** What one item is called. */
@@ -21,6 +21,7 @@ export function listText({ name }: AdminOperation): ListText {
 
 export function resultText({ name, input }: AdminOperation, result: object): string {
   if (name === 'show') return detailText(result as TaskDetail);
+  if (name === 'erase') return erasureText(result as Erasure);
   if ('yes' in input.shape) return actionText(name, result as ActionResult);
   return Object.entries(result)
     .map(([label, value]) => field(label, cell(value)))

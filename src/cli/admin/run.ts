@@ -5,6 +5,7 @@ import {
   type ActionBatch,
   type ActionCount,
   type AdminOperation,
+  type Erasure,
 } from '../../admin/operations/index.js';
 import { drained, hideStatus, isLive, note, print, showStatus } from '../terminal/screen.js';
 import { listText, resultText } from './results.js';
@@ -31,6 +32,12 @@ export async function runAndPrint(request: Request): Promise<void> {
   if ('yes' in operation.input.shape && input.id === undefined) return runBulk(request);
   const result = (await call(input)) as object;
   printResult(request, result, resultText(operation, result));
+  noteNotCanceled(result);
+}
+
+function noteNotCanceled({ notCanceled = [] }: Partial<Erasure>): void {
+  for (const { url, taskId, reason } of notCanceled)
+    note(`The task ${taskId} at ${url} could not be canceled, and may still be running: ${reason}`);
 }
 
 function printResult({ format }: Request, json: unknown, text: string): void {
@@ -78,7 +85,9 @@ async function runBulk(request: Request): Promise<void> {
   const totals = { matched, changed: 0, unchanged: 0, refused: 0 };
   let notedAt = -Infinity;
   for (let cursor: string | undefined; ;) {
-    const { changed, unchanged, refused, next } = (await call({ ...input, cursor })) as ActionBatch;
+    const batch = (await call({ ...input, cursor })) as ActionBatch;
+    const { changed, unchanged, refused, next } = batch;
+    noteNotCanceled(batch);
     totals.changed += changed;
     totals.unchanged += unchanged;
     totals.refused += refused.length;

@@ -1,5 +1,5 @@
 /** Formats the results of admin operations. A value that a caller or an agent chose cannot begin a line of its own. */
-import type { ActionResult, CauseSummary, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
+import type { ActionResult, CauseSummary, Erasure, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
 import { describeTags } from '../../timeline/annotations.js';
 import { printable } from '../../util/printable.js';
 import { oneLine } from '../terminal/screen.js';
@@ -107,6 +107,11 @@ export function actionText(action: string, task: ActionResult): string {
     return `Task ${String(retryOf)} was ${outcome}\n${warning}`;
   }
   return `Task ${id} ${changed ? `was ${pastTense(action)}.` : `is ${state}. Nothing changed.`}\n${warning}`;
+}
+
+export function erasureText({ id, changed }: Erasure): string {
+  const others = changed > 1 ? `, with ${countOf(changed - 1)} that had copies of its content` : '';
+  return `Task ${String(id)} was erased${others}.\n`;
 }
 
 function noLiveNodeText({ agent, version }: TaskSummary): string {

@@ -35,11 +35,13 @@ export async function pruneTasks(sql: Sql, request: PruneRequest, now: number): 
   const contexts = prunableContexts(candidates);
   const references = contexts.length === 0 ? [] : await sql<{ body: string }>(REFERENCES, [contexts]);
   const { toDelete, next } = pruneBatch(candidates, referredIds(references), request, now);
-  const deleted =
-    toDelete.length === 0
-      ? []
-      : await sql(DELETE_TASKS, [toDelete.map(({ key }) => key), toDelete.map(({ version }) => version)]);
-  return { deleted: deleted.length, next };
+  return { deleted: await deleteTasks(sql, toDelete), next };
+}
+
+/** Deletes the tasks whose rows are still as they were read, and resolves to how many. */
+export async function deleteTasks(sql: Sql, rows: { key: number; version: number }[]): Promise<number> {
+  if (rows.length === 0) return 0;
+  return (await sql(DELETE_TASKS, [rows.map(({ key }) => key), rows.map(({ version }) => version)])).length;
 }
 
 export async function unansweredTasks(sql: Sql, before: number, limit: number): Promise<TaskRecord[]> {

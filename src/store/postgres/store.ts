@@ -19,7 +19,7 @@ import type {
   Written,
 } from '../contract.js';
 import type { Dialect } from '../dialect.js';
-import type { Logged } from '../entries.js';
+import type { Logged, ResultEntry } from '../entries.js';
 import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
@@ -28,6 +28,7 @@ import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import type { Database, Sql } from './database.js';
 import { postgresDialect } from './dialect.js';
+import { eraseTasks, replaceResult } from './erasure.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
 import { correlatedTasks, earlierTasks, listTasks } from './listing.js';
@@ -131,6 +132,21 @@ export class PostgresStore implements Store {
 
   prune(request: PruneRequest): Promise<Pruned> {
     return pruneTasks(this.database.slowSql, request, this.now());
+  }
+
+  async erase(taskIds: readonly string[]): Promise<number> {
+    const erased = await eraseTasks(this.database.slowSql, taskIds);
+    this.notifications.publish(taskIds);
+    return erased;
+  }
+
+  replaceResult(taskId: string, seq: number, entry: ResultEntry): Promise<void> {
+    return replaceResult(this.sql, taskId, seq, entry);
+  }
+
+  /** The server reuses the space of deleted rows in its own time. */
+  purge(): Promise<void> {
+    return Promise.resolve();
   }
 
   acquireLease(node: string, leaseDuration: number, agents?: AgentVersions): Promise<void> {

@@ -57,6 +57,8 @@ function open(path: string, options: OpenOptions): Database {
       syncFully(db);
       db.pragma('journal_mode = WAL');
       db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+      // Every update leaves an old row behind, so to switch this on only for an erasure would be too late.
+      db.pragma('secure_delete = ON');
       migrate(db, MIGRATIONS, options);
     }
     // A full check would read the whole file. These reads find a file that was cut short or overwritten.

@@ -20,7 +20,7 @@ import type {
   Written,
 } from '../contract.js';
 import type { Dialect } from '../dialect.js';
-import type { Logged } from '../entries.js';
+import type { Logged, ResultEntry } from '../entries.js';
 import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
@@ -28,6 +28,7 @@ import type { SessionStore } from '../sessions.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
+import { eraseTasks, purge, replaceResult } from './erasure.js';
 import { statementsFor } from './format-1.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
@@ -145,6 +146,18 @@ export class SqliteStore implements Store {
 
   prune(request: PruneRequest): Promise<Pruned> {
     return this.groupCommit.commit(() => pruneTasks(this.sql, request, this.now()));
+  }
+
+  erase(taskIds: readonly string[]): Promise<number> {
+    return this.groupCommit.commit(() => eraseTasks(this.sql, taskIds));
+  }
+
+  replaceResult(taskId: string, seq: number, entry: ResultEntry): Promise<void> {
+    return this.groupCommit.commit(() => replaceResult(this.sql, taskId, seq, entry));
+  }
+
+  purge(): Promise<void> {
+    return purge(this.db);
   }
 
   async acquireLease(node: string, leaseDuration: number, agents?: AgentVersions): Promise<void> {
