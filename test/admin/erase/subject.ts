@@ -1,0 +1,20 @@
+/** The agent of erase.test.ts. Its message is a verb, a text, and for `call` the URL of the agent to call. */
+import { defineAgent } from 'baton-a2a';
+
+const echo = defineAgent({ name: 'echo', description: 'Echoes.', run: (task) => task.text });
+
+export default defineAgent({
+  name: 'support',
+  description: 'Copies its message wherever it can.',
+  async run(task) {
+    const [verb, text, url] = task.text.split(' ');
+    await task.tag({ order: `tag-${text}` });
+    await task.conversation();
+    await task.step('copy', () => text.repeat(500));
+    await task.call(echo, text);
+    if (verb === 'call') await task.call(url, 'sleep there');
+    if (verb === 'sleep') await task.sleep('1h');
+    if (verb === 'fail') throw new Error(text);
+    return text;
+  },
+});
