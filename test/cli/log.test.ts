@@ -88,6 +88,7 @@ test('a call that is made again after a resume keeps its two remote tasks apart'
   const waits = spansOf(rows.map((row) => ({ ...row, at: row.seq }))).filter(({ to }) => to !== undefined);
   expect(waits).toMatchObject([
     { from: 2, to: 4 },
+    { from: 5, to: 6, row: { kind: 'pause' } },
     { from: 7, to: 9 },
   ]);
 });
