@@ -10,7 +10,7 @@ export class Attempts {
   private readonly failures = new RateLimiterMemory({ points: FAILURES_PER_MINUTE, duration: 60 });
 
   /** An attempt counts as a failure until it succeeds, so sending many at once gains nothing. */
-  async run(request: FastifyRequest, attempt: () => Promise<void>): Promise<void> {
+  async run<T>(request: FastifyRequest, attempt: () => Promise<T>): Promise<T> {
     const { limitKey } = authenticationOf(request);
     await this.failures.consume(limitKey).catch((refusal: unknown) => {
       const seconds = Math.ceil((refusal as RateLimiterRes).msBeforeNext / 1000);
@@ -18,7 +18,8 @@ export class Attempts {
         headers: { 'retry-after': String(seconds) },
       });
     });
-    await attempt();
+    const result = await attempt();
     await this.failures.reward(limitKey);
+    return result;
   }
 }

@@ -39,10 +39,12 @@ export function addOidcRoutes(
     const base = serverUrl(options, request);
     const returnTo = viewUrl(base, validate(START, request.body).returnTo);
     const challenge = newChallenge();
-    const url = await codeFlow.authorizationUrl(base + CALLBACK_PATH, challenge).catch((error: unknown) => {
-      logFault(error);
-      throw new ProtocolError('UNAVAILABLE', "The identity provider cannot be used. The server's log says why.");
-    });
+    const url = await attempts.run(request, () =>
+      codeFlow.authorizationUrl(base + CALLBACK_PATH, challenge).catch((error: unknown) => {
+        logFault(error);
+        throw new ProtocolError('UNAVAILABLE', "The identity provider cannot be used. The server's log says why.");
+      }),
+    );
     const flow = Buffer.from(JSON.stringify({ ...challenge, returnTo })).toString('base64url');
     flowCookie(base, challenge.state).set(reply, flow, FLOW_LIFETIME_MS);
     return { url };

@@ -38,7 +38,11 @@ test('a session outlasts a restart and the provider, but not the removal of the 
 test('someone with neither scope, or whom the provider turns away, gets no session', async () => {
   const { site, provider } = await withProvider();
   // The provider gives Noa a token only if the sign-in asks for the one scope that Noa has.
-  for (const [login, scopes, failure] of [['noa', [], 'scope'], ['noa', ['tasks'], 'scope'], ['stranger', [], 'denied']]) {
+  for (const [login, scopes, failure] of [
+    ['noa', [], 'scope'],
+    ['noa', ['tasks'], 'scope'],
+    ['stranger', [], 'denied'],
+  ]) {
     await site.deploy({ oidc: { ...provider.oidc, scopes } });
     const browser = visitor(site.url);
     expect(await browser.signInAs(login, 'tasks')).toBe(`${site.consoleUrl}tasks#sign-in=${failure}`);
@@ -99,6 +103,16 @@ test('the log says why a sign-in could not be completed', async () => {
   expect(await browser.signInAs('ada')).toMatch(/#sign-in=fault$/);
   expect(logged()).toMatch(/invalid_client|id or secret/);
   expect((await browser.session()).status).toBe(401);
+});
+
+test('a provider that is down is not asked without end', async () => {
+  const { site, provider } = await withProvider();
+  provider.down = true;
+  const statuses = [];
+  for (let count = 0; count < 11; count++) {
+    statuses.push((await visitor(site.nodes[0].url).send('/console/api/sign-in/oidc', { body: {} })).status);
+  }
+  expect(statuses).toEqual([...Array(10).fill(503), 429]);
 });
 
 test.each([
