@@ -33,7 +33,7 @@ const SESSION_PATH = api(['session']);
 let checks = 0;
 
 /** Asks the server who is signed in. Only the latest answer counts, since an earlier one may predate a sign-in. */
-export async function checkSession(): Promise<void> {
+async function checkSession(): Promise<void> {
   const check = ++checks;
   const next = await request<Session>(SESSION_PATH).then(
     (session): Access => ({ state: 'signed-in', session }),
