@@ -116,6 +116,24 @@ function suite(emptyDb) {
     expect(await admin('show', { id })).toMatchObject({ state: 'paused' });
   });
 
+  test("an erasure leaves no text of the task or its caller in any record, and keeps the others'", async () => {
+    const entry = { ...newTask().entry, tags: { order: 'SECRET-17' } };
+    const [id] = [await stored({ owner: 'key:SECRET', entry }), await stored({ owner: 'key:other' })];
+    await admin('pause', { caller: 'key:other', yes: true });
+    await admin('pause', { agent: 'a', tag: ['x=y', 'order=SECRET-17'], yes: true });
+    await admin('pause', { caller: 'key:SECRET', yes: true });
+    await admin('pause', { caller: 'key:SECRET-and-pruned', yes: true });
+    await expect(admin('retry', { id, from: 'charge SECRET' })).rejects.toThrow('is paused');
+    await admin('erase', { id: id.slice(-8) });
+    await admin('erase', { caller: 'key:SECRET-and-pruned', yes: true });
+
+    const all = await records();
+    expect(JSON.stringify(all)).not.toContain('SECRET');
+    expect(all.map(({ redacted }) => redacted)).toEqual([true, false, true, true, true, true, false]);
+    expect(all.slice(-2).map(({ input }) => input)).toEqual([{ agent: 'a' }, { caller: 'key:other' }]);
+    expect(await records({ task: id })).toMatchObject([{ action: 'erase', changed: 1 }, { action: 'retry' }]);
+  });
+
   test('a record is small whatever the input, and goes when its retention has passed', async () => {
     const id = await stored();
     await Promise.all(Array.from({ length: 201 }, () => admin('resume', { id })));
