@@ -203,6 +203,9 @@ function suite(emptyDb) {
     await killed.kill();
     const { admin } = operate(workspace, db);
     expect((await admin('retry', '--state', 'failed', '--yes')).matched).toBeLessThanOrEqual(1800);
+    const [second, first] = await admin('audit');
+    expect(second.status).toBe('done');
+    expect(first.changed).toBeGreaterThanOrEqual(200);
     const all = await admin('list', '--limit', '9000');
     const retryOf = new Map(all.map((task) => [task.id, task.retryOf]));
     expect(all).toHaveLength(4000);

@@ -1,5 +1,5 @@
 /** The store on PostgreSQL, in the schema `baton`. */
-import { AuditLog } from '../audit.js';
+import type { AuditLog } from '../audit.js';
 import { batched } from '../batched.js';
 import type {
   AgentVersions,
@@ -24,6 +24,7 @@ import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
+import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import type { Database, Sql } from './database.js';
@@ -65,7 +66,7 @@ export class PostgresStore implements Store {
       this.notifications.publish(taskIds),
     );
     this.dialect = postgresDialect(this.database.slowSql);
-    this.audit = new AuditLog('baton.audit', this.dialect);
+    this.audit = new SqlAuditLog('baton.audit', this.dialect);
     this.sessions = postgresSessions(this.sql, now);
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }

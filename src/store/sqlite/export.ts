@@ -1,9 +1,9 @@
 /** Reads a snapshot of a whole store for a move to PostgreSQL, without writing to it. */
 import Sqlite, { type Database } from 'better-sqlite3';
 import { SetupError } from '../../util/setup-error.js';
-import { AUDIT_COLUMNS } from '../audit.js';
 import { OUTBOX_COLUMNS } from '../outbox-rows.js';
 import { TASK_COLUMNS } from '../rows.js';
+import { AUDIT_COLUMNS } from '../sql-audit-log.js';
 import { statementsFor } from './format-1.js';
 import { liveLeases } from './leases.js';
 import { checkFormat } from './migrate.js';

@@ -1,6 +1,6 @@
 /** The store on one SQLite file. Reads run at once, and writes wait for the next group commit. */
 import type { Database } from 'better-sqlite3';
-import { AuditLog } from '../audit.js';
+import type { AuditLog } from '../audit.js';
 import { batched } from '../batched.js';
 import type {
   AgentVersions,
@@ -25,6 +25,7 @@ import type { NodeReport } from '../node-report.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
+import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
 import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
@@ -72,7 +73,7 @@ export class SqliteStore implements Store {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql, (node) => this.locks?.provesDead(node) ?? false);
-    this.audit = new AuditLog('audit', this.dialect, <Row>(text: string, values = {}) =>
+    this.audit = new SqlAuditLog('audit', this.dialect, <Row>(text: string, values = {}) =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
     );
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);

@@ -41,7 +41,11 @@ test('every route gives nothing to anonymous and ordinary callers, and only an a
   const claimed = async () => (await as('reading', `/admin/v1/tasks/${id}`)).json;
   await expect.poll(claimed).toMatchObject({ node: null, waitsFor: ['timer'] });
 
-  const routes = registered.filter(({ url }) => /^\/(admin|console\/api)\//.test(url));
+  // Only the page and the routes by which one signs in are open.
+  const open = ['', '/*', '/assets/*', '/api/sign-in', '/api/sign-in/key', '/api/sign-out'].map(
+    (path) => `/console${path}`,
+  );
+  const routes = registered.filter(({ url }) => !['/', ...open].includes(url));
   for (const operation of ADMIN_OPERATIONS) {
     for (const path of operation.paths) {
       expect(routes).toContainEqual({ method: methodOf(operation), url: `/admin/v1${path.replace('{id}', ':id')}` });
