@@ -21,6 +21,7 @@ import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
 import { replayCheck } from './scenarios/replay-check.js';
 import { replies } from './scenarios/replies.js';
+import { search } from './scenarios/search.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
 import { steps } from './scenarios/steps.js';
@@ -47,6 +48,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     conversations,
     endless,
     console: webConsole,
+    search,
     scrape,
     check: replayCheck,
     migration,

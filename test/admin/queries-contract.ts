@@ -111,6 +111,7 @@ export function adminQueriesContract(emptyDb) {
       { retried: true },
       { version: 0, until: 131_000 },
       { version: 1 },
+      { states: [SUBMITTED, 'TASK_STATE_WORKING'], agent: 'old' },
       { version: 1, owner: 'heavy', states: [FAILED] },
       { version: 1, states: [SUBMITTED] },
       { tags: [['shop', 'big']] },
@@ -142,6 +143,15 @@ export function adminQueriesContract(emptyDb) {
     const steps = await queries.activity({ from: 21_000, to: 999_000, step: 1_000_000 });
     const failed = all.filter(({ state }) => state === FAILED).length;
     expect(steps).toEqual(new Map([[0, { started: all.length - 500, finished: old.length, failed }]]));
+  });
+
+  test('a task in progress is found whether it is claimed, due, suspected, paused or waiting for no time', async () => {
+    const tasks = await many(6, () => ({ node: 'n' }));
+    const [, due, suspected, paused, idle, done] = tasks;
+    await store.write(suspected.id, { kind: 'crash-count', epoch: 1, crashCount: 2 });
+    await Promise.all([release(due, 5000), release(suspected, 0, 'lost'), release(paused, 0), release(idle, null)]);
+    await Promise.all([pause(paused, 'c'), end(done)]);
+    expect(await found({ states: [SUBMITTED, 'TASK_STATE_WORKING'] })).toEqual(ids(tasks.slice(0, 5)).reverse());
   });
 
   test('activity counts each start and each end in its own interval', async () => {

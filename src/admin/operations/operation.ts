@@ -3,7 +3,7 @@ import { invalidParams } from '../../protocol/errors.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import { throwNotFound } from '../not-found.js';
 import { adminQueries } from '../queries/queries.js';
-import { isShortId } from '../queries/short-ids.js';
+import { isShortId } from '../queries/blocks.js';
 
 export interface AdminContext {
   /** Tasks are only read from it. Every write to one goes to `writer`. */

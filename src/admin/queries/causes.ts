@@ -1,7 +1,7 @@
 import type { Dialect } from '../../store/dialect.js';
 import { fromColumn, HAS_CAUSE, STATE_CODES, type TaskRow } from '../../store/rows.js';
 import type { CauseGroup, TaskFilter } from './contract.js';
-import { isEmpty, matchesIn, select, smallestRange } from './indexes.js';
+import { matchesIn, select, smallestRange } from './indexes.js';
 
 /** The first columns of the index `tasks_causes`, in its order, so that grouping needs no sort. */
 const GROUP = 'code, error_name, failed_operation, agent, state, paused';
@@ -11,10 +11,9 @@ type GroupRow = Pick<TaskRow, 'code' | 'error_name' | 'failed_operation' | 'agen
 
 export async function groupCauses(db: Dialect, filter: TaskFilter, limit: number): Promise<CauseGroup[]> {
   const selection = await select(db, filter);
-  if (isEmpty(selection)) return [];
+  if (!selection) return [];
   const range = (await smallestRange(db, selection)) ?? {
     from: `${db.table('tasks', 'tasks_causes')} WHERE TRUE`,
-    order: GROUP,
   };
   // Paused tasks are one group whatever state their callers see.
   const rows = await db.rows<GroupRow>(

@@ -1,6 +1,6 @@
 /**
  * The admin queries read across all agents and owners. An index that has every task slows every task's writes, so they
- * add only one, for short ids and versions. Otherwise they use partial indexes, the runtime's own, and the fact that a
+ * add only one, for agents, versions and short ids. Otherwise they use partial indexes, the runtime's own, and the fact that a
  * task's key (its row number) rises with time.
  * So where the nodes' clocks differ, a time bound is off by as much.
  *

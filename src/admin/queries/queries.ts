@@ -9,7 +9,7 @@ import { countTasks } from './count.js';
 import { liveNodes } from './nodes.js';
 import { readRunnable } from './runnable.js';
 import { searchTasks } from './search.js';
-import { idsEndingWith } from './short-ids.js';
+import { idsEndingWith } from './blocks.js';
 import { searchText } from './text-search.js';
 import { agentNames } from './time-index.js';
 import { countWorkload } from './workload.js';

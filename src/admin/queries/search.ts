@@ -4,29 +4,18 @@
  *
  * 1. If an index narrows the tasks down to a few, as for a rare tag, caller or code, it reads those.
  * 2. It scans the newest `SCAN_LIMIT_ROWS` keys. That fills the page for any filter that many tasks pass.
- * 3. For a filter that the indexes by owner cannot check, it reads the smallest range of an index that it can find.
- * 4. Otherwise it searches the older tasks through an index by agent and owner, a batch of owners at a time. It uses the
- *    index by context if a context is wanted, unless the context is large and the states are rare. Otherwise it uses the
- *    index by state and status time.
+ * 3. It reads the smallest range of an index that it can find, however large that is. `indexes.ts` lists the ranges.
+ * 4. If that range is of an owner, a context or the tasks in progress, it searches an index by agent and owner instead, a
+ *    batch of owners at a time: the index by context if a context is wanted, or else that by state and status time.
  *
  * Each statement's rows are merged into one list of the newest matches. Once that list fills a page, its oldest row is
  * a cutoff: later statements skip everything older.
  */
-import { isSettled } from '../../protocol/states.js';
 import type { Dialect } from '../../store/dialect.js';
 import { TASK_COLUMNS, toRecord, type TaskRow } from '../../store/rows.js';
 import type { Search, SearchPage } from './contract.js';
 import { matches, type FilterSql } from './filter.js';
-import {
-  isEmpty,
-  isUnusual,
-  matchesIn,
-  SCAN_LIMIT_ROWS,
-  select,
-  smallestRange,
-  type IndexRange,
-  type Selection,
-} from './indexes.js';
+import { matchesIn, SCAN_LIMIT_ROWS, select, smallestRange, type IndexRange, type Selection } from './indexes.js';
 import { fromOwnerIndex, ownerBatches, UNINDEXED_KEY, type OwnerBatch } from './time-index.js';
 
 /** A large range of an index is read in parts of this many keys, so that a statement does not block SQLite for long. */
@@ -41,7 +30,7 @@ export async function searchTasks(db: Dialect, search: Search): Promise<SearchPa
 /** Finds one row more than a page, which shows whether there is a next page. */
 export async function searchRows(db: Dialect, search: Search): Promise<TaskRow[]> {
   const selection = await select(db, search, search.before);
-  return isEmpty(selection) ? [] : new TaskSearch(db, search, selection).rows();
+  return selection ? new TaskSearch(db, search, selection).rows() : [];
 }
 
 export function toPage(rows: TaskRow[], limit: number): SearchPage {
@@ -84,10 +73,12 @@ class TaskSearch {
     if (this.cutoff || scanFrom === low) return this.newest;
 
     this.values.high = scanFrom;
-    const range = await this.rangeForOlderTasks();
+    const [first, second] = selection.ranges;
+    const smaller = second && (await smallestRange(db, selection, KEYS_PER_PART));
+    const range = smaller ?? (first?.ifLarge === 'owners' ? undefined : first);
     if (range) {
       await this.collectRange(range);
-    } else if (context !== undefined && !(search.states && (await this.stateIsRarer(context)))) {
+    } else if (context !== undefined) {
       for await (const batch of ownerBatches(db, { agent, owner, context })) await this.collectByContext(batch);
     } else {
       for await (const batch of ownerBatches(db, { agent, owner })) await this.collectByStatus(batch);
@@ -95,25 +86,8 @@ class TaskSearch {
     return this.newest;
   }
 
-  /** Chooses between plans 3 and 4. */
-  private async rangeForOlderTasks(): Promise<IndexRange | undefined> {
-    const { agent, owner, context, version, run } = this.values;
-    const { ranges } = this.selection;
-    const unusual = this.filter.codes.every(isUnusual);
-    const byOwner = [version, run, this.search.tags?.[0]].every((value) => value === undefined);
-    if (byOwner && this.filter.ofCause === '' && !this.search.paused) {
-      const byStateAlone = [agent, owner, context].every((value) => value === undefined);
-      return byStateAlone && unusual ? ranges.at(-1) : undefined;
-    }
-    // Few tasks are running or queued, as a rule, and only the index by owner finds those.
-    const inProgress = this.search.states?.every((state) => !isSettled(state)) && !this.search.paused;
-    if (inProgress) return undefined;
-    const smaller = ranges.length > 1 && (await smallestRange(this.db, this.selection, KEYS_PER_PART));
-    return smaller || ranges[0];
-  }
-
   private async collectRange(range: IndexRange): Promise<void> {
-    const step = range.divisible ? KEYS_PER_PART : this.values.high;
+    const step = range.ifLarge === 'parts' ? KEYS_PER_PART : this.values.high;
     for (let { high } = this.values; high > this.values.low; high -= step) {
       const low = Math.max(high - step, this.values.low);
       await this.collect(matchesIn(range, this.selection), UNINDEXED_KEY, { low, high });
@@ -137,21 +111,6 @@ class TaskSearch {
   private async countUpToLimit(from: string, values?: object): Promise<number> {
     const text = `SELECT count(*) AS total FROM (SELECT 1 FROM ${from} LIMIT ${SCAN_LIMIT_ROWS}) AS limited`;
     return (await this.db.rows<{ total: number }>(text, { ...this.values, ...values }))[0]?.total ?? 0;
-  }
-
-  /**
-   * Whether the context has many tasks and the wanted states have few. No index has both columns, so each task that one
-   * index finds costs a row read to check the other. The index that finds fewer tasks is the one to use.
-   */
-  private async stateIsRarer(context: string): Promise<boolean> {
-    if ((await this.countUpToLimit(`${fromOwnerIndex(this.db, context)} TRUE`)) < SCAN_LIMIT_ROWS) return false;
-    const { agent, owner } = this.values;
-    let total = 0;
-    for await (const batch of ownerBatches(this.db, { agent, owner })) {
-      total += await this.countUpToLimit(`${this.fromEachOwner(undefined)} AND ${this.inStates}`, batch);
-      if (total >= SCAN_LIMIT_ROWS) return false;
-    }
-    return true;
   }
 
   private fromEachOwner(context: string | undefined): string {

@@ -6,7 +6,7 @@ import type { Dialect } from '../../store/dialect.js';
 import { fromColumn, toColumn, type TaskRow } from '../../store/rows.js';
 import type { Search, SearchPage, TaskFilter } from './contract.js';
 import { newestRows, searchRows, toPage } from './search.js';
-import { idsEndingWith, isShortId } from './short-ids.js';
+import { idsEndingWith, isShortId } from './blocks.js';
 
 export async function searchText(db: Dialect, text: string, search: Search): Promise<SearchPage> {
   let rows: TaskRow[] = [];

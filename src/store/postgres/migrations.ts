@@ -125,9 +125,11 @@ const FORMAT_2 = `
   CREATE INDEX tasks_causes ON baton.tasks (code, error_name, failed_operation, agent, state, paused, agent_version, created_at, key)
     WHERE (state IN (4, 7) OR paused IS NOT NULL);
 
-  -- This serves searches by version and by the end of an id. Each block of keys is ordered apart, so that a commit
-  -- writes to a few pages and not to a random one for each task.
-  CREATE INDEX tasks_searched ON baton.tasks (agent_version, (key / 1024), substr(id, 29));
+  -- This serves searches by agent, by version and by the end of an id. Each block of keys is ordered apart, so that a
+  -- commit writes to a few pages and not to a random one for each task.
+  CREATE INDEX tasks_searched ON baton.tasks (agent, agent_version, (key / 1024), substr(id, 29));
+  -- With the indexes of claimed and due tasks, this has every task that is submitted or working.
+  CREATE INDEX tasks_idle ON baton.tasks (state) WHERE state IN (1, 2) AND node IS NULL AND due_at IS NULL;
 
   CREATE TABLE baton.tags (
     task bigint NOT NULL,
