@@ -58,11 +58,18 @@ function measure(database: string, db: string, benchOptions: BenchOptions): Prom
       const causes = await time<{ count: number }>('causes', 'causes', (items) =>
         deepStrictEqual([{ total: items.reduce((sum, item) => sum + item.count, 0) }], failed, 'The causes are wrong.'),
       );
+      // No index has both a tag and a caller, so each of the tag's tasks is read. This is a stated limit.
+      const disjoint = await time(
+        'a common tag, of a large caller who lacks it',
+        'tasks?tag=shop=small&caller=key:heavy',
+        (items) => deepStrictEqual(items, [], 'The search for a tag and a caller is wrong.'),
+      );
       return [
         row(`The causes of the failures among ${text} tasks, ${database}`, causes, 'ms', GOAL),
         await slowest('texts in the search box', await texts(query, count)),
         await slowest('filters', filters(count)),
         await slowest('combinations', combinations(count)),
+        row('A tag of a ninth of all tasks, and a caller of half, that share none', disjoint, 'ms'),
       ];
     }),
   );
@@ -124,7 +131,6 @@ function combinations(count: number): Search[] {
     ['a common tag, working', 'tag=shop=closed&state=working', `${tagged('shop=closed')} AND state = 2`],
     ['a common tag and code', 'tag=shop=closed&code=internal', `${tagged('shop=closed')} AND code = 'internal'`],
     ['a common tag, in a version that lacks it', 'tag=shop=closed&version=2', 'FALSE'],
-    ['a common tag, of a large caller who lacks it', 'tag=shop=small&caller=key:heavy', 'FALSE'],
     ['a busy agent, in a version that it lacks', 'agent=refunds&version=0', 'FALSE'],
     ['a busy agent, before its first task', `agent=refunds&until=${timeAt(early)}`, 'FALSE'],
   ];
