@@ -4,7 +4,7 @@
  */
 import type { ClaimRequest, Eligibility, TaskRecord, Upcoming } from '../contract.js';
 import { SCHEDULED, TASK_COLUMNS, toColumn, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 /** Each statement here has the agents as $1, and the run, or null, as $2. */
 const WANTED = 'FROM baton.tasks WHERE agent = name AND ($2::text IS NULL OR correlation_id = $2)';

@@ -10,6 +10,7 @@ import { checkFormat, migrate } from './migrate.js';
 import { MIGRATIONS } from './migrations.js';
 import { Pool } from './pool.js';
 import { DEFAULT_TIMEOUTS_MS } from './timeouts.js';
+import type { Sql } from './sql.js';
 import { readUrl } from './url.js';
 
 /** TCP probes begin after this much silence. They find a dead connection that has no timeout, such as the listening one. */
@@ -18,9 +19,6 @@ const KEEPALIVE_MS = 10_000;
 const FIRST_STATEMENT = { query_timeout: 30_000 };
 const DEADLOCK = '40P01';
 const MAX_DEADLOCKS = 5;
-
-/** Runs one statement, in a transaction of its own. */
-export type Sql = <Row = never>(text: string, values?: unknown[]) => Promise<Row[]>;
 
 export interface Database {
   sql: Sql;

@@ -1,5 +1,5 @@
 import type { Dialect } from '../dialect.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const milliseconds = (time: string): string => `CAST(extract(epoch FROM ${time}) * 1000 AS bigint)`;
 

@@ -1,7 +1,7 @@
 /** The two statements of a group commit: one reads the batch's tasks, and one saves them. */
 import { OUTBOX_COLUMNS, outboxValues, toOutboxEntry, type OutboxRow } from '../outbox-rows.js';
 import { changingValues, fixedValues, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 import { Draft } from './draft.js';
 
 const TASK_FIELDS = namesOf(TASK_COLUMNS).slice(1);

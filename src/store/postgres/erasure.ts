@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { ResultEntry } from '../entries.js';
 import { toColumn, UNFINISHED } from '../rows.js';
 import { StoreUnavailable } from '../unavailable.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 import { deleteTasks } from './retention.js';
 import { DEFAULT_TIMEOUTS_MS } from './timeouts.js';
 

@@ -2,7 +2,7 @@
 import type { ClientBase } from 'pg';
 import { MAX_CODE_LENGTH } from '../changes.js';
 import { changedTables, codeColumn, STATES_WITH_CODE, withChangedTables } from '../format-1.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 /** A batch ends with the entry that takes it past either limit. */
 const MAX_BATCH = { tasks: 2000, bytes: 4 * 2 ** 20 };

@@ -8,7 +8,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import type { NewTask, Written } from '../contract.js';
 import { StoreUnavailable } from '../unavailable.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 import { loadDrafts, saveDrafts } from './draft-statements.js';
 import { Draft } from './draft.js';
 import { isRefused, isTimeout } from './pool.js';

@@ -7,7 +7,7 @@ import { LEASE_STEP_MS } from '../clock-steps.js';
 import type { NodeReport } from '../node-report.js';
 import type { LiveLease } from '../older-nodes.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const EXPIRY = `now() + $2::float8 * interval '1 millisecond'`;
 

@@ -1,6 +1,6 @@
 import type { TaskQuery, TaskRecord } from '../contract.js';
 import { STATE_CODES, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const MATCHING = `FROM baton.tasks WHERE agent = $1 AND owner = $2 AND status_at >= $4 AND ($5::text IS NULL OR context_id = $5)`;
 

@@ -11,7 +11,7 @@ import type {
 } from '../outbox.js';
 import { toColumn, toRecord, type TaskRow } from '../rows.js';
 import { runOf } from './claims.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 import type { GroupCommit } from './group-commit.js';
 import type { UncertainCommits } from './uncertain-commits.js';
 

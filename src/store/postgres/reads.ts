@@ -11,7 +11,7 @@ import {
   type OutlineRow,
 } from '../outline.js';
 import { TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const MAX_SEQ = 2 ** 31 - 1;
 

@@ -1,7 +1,7 @@
 import { ENTRY_DUE_AT_ONCE, PROBED_TASKS, TASK_DUE_AT_ONCE } from '../clock-steps.js';
 import { SCHEDULED } from '../rows.js';
 import { scheduledVersions } from './claims.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const EVERY_VERSION = `${scheduledVersions(String(Number.MAX_SAFE_INTEGER))}, LATERAL`;
 

@@ -3,7 +3,7 @@ import type { Pruned, PruneRequest, TaskRecord } from '../contract.js';
 import { prunableContexts, pruneBatch, type PruneCandidate } from '../pruning.js';
 import { HOLDS_REFERENCES, referredIds } from '../references.js';
 import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const NEXT_TASKS = `
   SELECT key, id, context_id, version, created_at, seq, bytes, NOT (${UNFINISHED} OR status_at >= $1 OR coalesce(

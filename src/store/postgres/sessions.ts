@@ -1,5 +1,5 @@
 import { SESSION_COLUMNS, sessionValues, toSession, type SessionRow, type SessionStore } from '../sessions.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 
 const CREATE = `
   WITH expired AS (

@@ -1,5 +1,5 @@
 import { newId } from '../../util/ids.js';
-import type { Sql } from './database.js';
+import type { Sql } from './sql.js';
 import { isRefused } from './pool.js';
 
 /** A statement whose connection was lost may go on running for this long. */
