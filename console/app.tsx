@@ -10,8 +10,11 @@ import { useObserved } from './observable.js';
 import { href, useRoute } from './router.js';
 import { Account } from './ui/account.js';
 import { Empty, Loading, Page, Problem } from './ui/page.js';
+import { SearchBox } from './ui/search-box.js';
 import { AgentView } from './views/agent.js';
 import { AgentsView } from './views/agents.js';
+import { AuditView } from './views/audit.js';
+import { CausesView } from './views/causes.js';
 import { DeliveriesView } from './views/deliveries.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run.js';
@@ -19,7 +22,14 @@ import { SignInView } from './views/sign-in.js';
 import { TaskView } from './views/task.js';
 import { TasksView } from './views/tasks.js';
 
-const SECTIONS = { '': 'Overview', agents: 'Agents', tasks: 'Tasks', deliveries: 'Deliveries' };
+const SECTIONS = {
+  '': 'Overview',
+  agents: 'Agents',
+  tasks: 'Tasks',
+  failures: 'Failures',
+  deliveries: 'Deliveries',
+  audit: 'Audit',
+};
 
 export function App(): JSX.Element {
   const current = useObserved(access);
@@ -49,6 +59,7 @@ function SignedIn({ session }: { session: Session }): JSX.Element {
           </a>
         ))}
       </nav>
+      <SearchBox />
       <StoreName />
       <Account />
     </>
@@ -113,6 +124,10 @@ function View({ segments }: { segments: string[] }): JSX.Element {
       return <TaskView id={id} />;
     case 'runs/*':
       return <RunView id={id} />;
+    case 'failures':
+      return <CausesView />;
+    case 'audit':
+      return <AuditView />;
     case 'deliveries':
       return <DeliveriesView />;
     default:

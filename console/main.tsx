@@ -6,7 +6,9 @@ import { render } from 'preact';
 import { App } from './app.js';
 import { watchSession } from './data/session.js';
 import { followLinks } from './router.js';
+import { keepScrollPositions } from './scroll.js';
 
 followLinks();
+keepScrollPositions();
 void watchSession();
 render(<App />, document.body);

@@ -2,7 +2,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { stateName } from '../../src/protocol/states.js';
 import type { TaskState } from '../../src/protocol/types.js';
-import { dateTime, relative } from '../format.js';
+import { dateTime, relative, shortId } from '../format.js';
+import { href } from '../router.js';
 
 /** A CSS class that sets the colour `--tone`. */
 export type Tone = 'plain' | 'busy' | 'good' | 'warning' | 'bad' | 'accent';
@@ -30,6 +31,30 @@ export function State({ state }: { state: TaskState | 'paused' }): JSX.Element {
 
 export function RelativeTime({ time }: { time: number }): JSX.Element {
   return <span title={dateTime(time)}>{relative(time)}</span>;
+}
+
+export function TaskLink({ id, children }: { id: string; children?: string }): JSX.Element {
+  return (
+    <a class={children ? undefined : 'mono'} href={href(['tasks', id])}>
+      {children ?? shortId(id)}
+    </a>
+  );
+}
+
+/** Shows the filters and other arguments of an action. */
+export function Arguments({ of }: { of: Record<string, unknown> }): JSX.Element {
+  const given = Object.entries(of).filter(([, value]) => value !== undefined);
+  return (
+    <ul class="tags">
+      {given.flatMap(([name, values]) =>
+        [values].flat().map((value) => (
+          <li>
+            <span class="muted">{name}:</span> {typeof value === 'string' ? value : JSON.stringify(value)}
+          </li>
+        )),
+      )}
+    </ul>
+  );
 }
 
 /** Shows an untrusted URL without loading it. Only HTTP and HTTPS URLs become links, since others could run script. */

@@ -3,11 +3,12 @@ import type { Deliveries, DeliveryRow } from '../../src/admin/api.js';
 import { usePoll } from '../data/poll.js';
 import { api, post } from '../data/request.js';
 import { useSession } from '../data/session.js';
-import { countOf, shortId } from '../format.js';
-import { href } from '../router.js';
+import { useSteadyRows } from '../data/steady-rows.js';
+import { countOf } from '../format.js';
 import { ActionButton } from '../ui/action.js';
-import { Pill, RelativeTime, type Tone } from '../ui/inline.js';
+import { Pill, RelativeTime, TaskLink, type Tone } from '../ui/inline.js';
 import { Empty, Loaded, Page, Table } from '../ui/page.js';
+import { Outdated } from '../ui/paging.js';
 
 const TONES: Record<DeliveryRow['status'], Tone> = {
   waiting: 'plain',
@@ -31,37 +32,42 @@ export function DeliveriesView(): JSX.Element {
   const aside = mayAct && anyFailing && <ActionButton act={() => retry()}>Try all again</ActionButton>;
   return (
     <Page title="Deliveries" aside={aside}>
-      <Loaded from={found}>
-        {({ deliveries, more, noLiveNode }) => (
-          <div class="panel">
-            {noLiveNode && deliveries.length > 0 && (
-              <p class="body" role="status">
-                <strong>No node is alive.</strong> Nothing is sent until a server runs on this store.
-              </p>
-            )}
-            {deliveries.length === 0 ? (
-              <Empty title="Nothing waits to be delivered">
-                A webhook, a Kafka event or a cancel is listed here while it waits or fails.
-              </Empty>
-            ) : (
-              <Table name="deliveries" columns={['Receiver', 'Status', 'Why', 'Task', 'Next try', 'Action']}>
-                {deliveries.map((delivery) => (
-                  <Row key={[delivery.taskId, delivery.kind, delivery.id].join()} {...delivery} />
-                ))}
-              </Table>
-            )}
-            {more && <p class="body muted">There are more. These have failed or waited the longest.</p>}
-          </div>
-        )}
-      </Loaded>
+      <Loaded from={found}>{(data) => <List {...data} />}</Loaded>
     </Page>
   );
 }
 
-function Row(row: DeliveryRow): JSX.Element {
+function List({ deliveries, more, noLiveNode }: Deliveries): JSX.Element {
+  const keyOf = ({ taskId, kind, id }: DeliveryRow): string => [taskId, kind, id].join();
+  const { items, isGone, update } = useSteadyRows('deliveries', { items: deliveries, next: null }, keyOf);
+  return (
+    <div class="panel">
+      {noLiveNode && items.length > 0 && (
+        <p class="body" role="status">
+          <strong>No node is alive.</strong> Nothing is sent until a server runs on this store.
+        </p>
+      )}
+      {items.length === 0 ? (
+        <Empty title="Nothing waits to be delivered">
+          A webhook, a Kafka event or a cancel is listed here while it waits or fails.
+        </Empty>
+      ) : (
+        <Table name="deliveries" columns={['Receiver', 'Status', 'Why', 'Task', 'Next try', 'Action']}>
+          {items.map((row) => (
+            <Row key={keyOf(row)} row={row} gone={isGone(row)} />
+          ))}
+        </Table>
+      )}
+      {more && <p class="body muted">There are more. These have failed or waited the longest.</p>}
+      <Outdated update={update} />
+    </div>
+  );
+}
+
+function Row({ row, gone }: { row: DeliveryRow; gone: boolean }): JSX.Element {
   const { mayAct } = useSession();
   return (
-    <tr>
+    <tr class={gone ? 'gone' : undefined}>
       <td>
         <span class="mono">{row.receiver}</span>
         <small>{row.kind}</small>
@@ -78,9 +84,7 @@ function Row(row: DeliveryRow): JSX.Element {
         )}
       </td>
       <td>
-        <a class="mono" href={href(['tasks', row.taskId])}>
-          {shortId(row.taskId)}
-        </a>
+        <TaskLink id={row.taskId} />
         <small>{row.agent}</small>
       </td>
       <td class="muted">

@@ -1,14 +1,13 @@
 import type { JSX } from 'preact';
-import type { Overview, Range, TaskPage } from '../../src/admin/api.js';
+import type { Overview, Range } from '../../src/admin/api.js';
 import { usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
 import { count, duration, shortId } from '../format.js';
 import { href, useRoute } from '../router.js';
 import type { Tone } from '../ui/inline.js';
 import { Empty, Loaded, Page, Panel, Table } from '../ui/page.js';
-import { TaskTable } from '../ui/task-table.js';
 import { Chart } from './chart.js';
-import { NoTasks } from './tasks.js';
+import { NoTasks, TaskList } from './task-list.js';
 
 const RANGES: Record<Range, string> = { '15m': '15 min', '1h': '1 hour', '24h': '24 hours', '7d': '7 days' };
 
@@ -68,7 +67,7 @@ function Tiles({ unfinished, failingDeliveries }: Overview): JSX.Element {
 
 function Pauses({ pauses }: Overview): JSX.Element {
   return (
-    <Panel title="Paused tasks" tone="warning">
+    <Panel title="Paused tasks" tone="warning" aside={<a href={href(['failures'], { state: 'paused' })}>By cause</a>}>
       <Table name="pauses" columns={['Why the newest paused', 'Agent', 'Tasks']}>
         {pauses.map(({ agent, tasks, newest, why }) => (
           <tr key={newest}>
@@ -87,12 +86,9 @@ function Pauses({ pauses }: Overview): JSX.Element {
 }
 
 function Latest(): JSX.Element {
-  const page = usePoll<TaskPage>(api(['tasks']));
   return (
     <Panel title="Latest tasks" aside={<a href={href(['tasks'])}>All tasks</a>}>
-      <Loaded from={page}>
-        {({ tasks }) => (tasks.length > 0 ? <TaskTable tasks={tasks.slice(0, 8)} /> : <NoTasks />)}
-      </Loaded>
+      <TaskList input={{ limit: 8 }} empty={<NoTasks />} />
     </Panel>
   );
 }

@@ -5,19 +5,19 @@ import { draftsOf } from '../data/drafts.js';
 import { FINISHED_INTERVAL_MS, usePoll } from '../data/poll.js';
 import { answerQuestion } from '../data/questions.js';
 import { api } from '../data/request.js';
-import { RpcRequest } from '../data/rpc.js';
+import { useSession } from '../data/session.js';
 import { countOf, dateTime, duration, looksLikeData, shortId } from '../format.js';
 import { href } from '../router.js';
-import { ActionButton } from '../ui/action.js';
 import { Disclosure } from '../ui/code.js';
 import { Composer } from '../ui/composer.js';
-import { RelativeTime, State, STATE_TONES } from '../ui/inline.js';
+import { RelativeTime, State, STATE_TONES, TaskLink } from '../ui/inline.js';
 import { Facts, Loaded, Page, Panel } from '../ui/page.js';
 import { Parts } from '../ui/parts.js';
-import { endOf } from '../ui/task-table.js';
+import { endOf, TaskTags } from '../ui/task-table.js';
 import { Artifact } from './artifact.js';
 import { Messages } from './messages.js';
 import { Failures, Pause } from './stopped.js';
+import { TaskActions } from './task-actions.js';
 import { Timeline } from './timeline.js';
 
 export function TaskView({ id }: { id: string }): JSX.Element {
@@ -58,13 +58,11 @@ function titleOf({ gist, agent }: TaskDetail): string {
   return gist === '' || looksLikeData(gist) ? `A task of ${agent}` : gist;
 }
 
-function Actions({ id, state, agentPath, correlationId }: TaskDetail): JSX.Element {
+function Actions(task: TaskDetail): JSX.Element {
   return (
     <>
-      {agentPath !== undefined && !isTerminal(state) && (
-        <ActionButton act={() => new RpcRequest(agentPath, 'CancelTask', { id }).send()}>Cancel task</ActionButton>
-      )}
-      <a class="button" href={href(['runs', correlationId])}>
+      <TaskActions task={task} />
+      <a class="button" href={href(['runs', task.correlationId])}>
         See the run
       </a>
     </>
@@ -78,11 +76,15 @@ function Summary(task: TaskDetail): JSX.Element {
       <Facts
         of={{
           State: <State state={task.paused ? 'paused' : task.state} />,
+          'Retry of': task.retryOf && <TaskLink id={task.retryOf} />,
+          'Retried as': task.retriedAs && <TaskLink id={task.retriedAs} />,
           'Running step': task.runningSteps.map(({ title }) => title).join('; '),
           Agent: <a href={href(['agents', task.agent])}>{task.agent}</a>,
-          Caller: task.owner,
+          Version: task.version,
+          Caller: <a href={href(['tasks'], { caller: task.owner })}>{task.owner}</a>,
+          Tags: Object.keys(task.tags).length > 0 && <TaskTags {...task} />,
           Context: (
-            <a class="mono" href={href(['tasks'], { context: task.contextId })}>
+            <a class="mono" href={href(['tasks'], { search: task.contextId })}>
               {shortId(task.contextId)}
             </a>
           ),
@@ -98,7 +100,8 @@ function Summary(task: TaskDetail): JSX.Element {
 }
 
 function Status(task: TaskDetail): JSX.Element | null {
-  const { id, state, statusMessage, question, cause, failures, paused, agentPath } = task;
+  const { id, state, statusMessage, question, cause, failures, paused } = task;
+  const agentPath = useSession().mayCall ? task.agentPath : undefined;
   const tone = STATE_TONES[state];
   const asking = isAsking(state);
   const statusParts = statusMessage?.parts ?? [];

@@ -1,113 +1,52 @@
 import type { JSX } from 'preact';
-import type { Agents, TaskPage } from '../../src/admin/api.js';
-import { stateName, TASK_STATES } from '../../src/protocol/states.js';
 import { usePoll } from '../data/poll.js';
-import { api } from '../data/request.js';
+import { adminApi } from '../data/request.js';
+import type { ListPage } from '../data/steady-rows.js';
+import { isFiltered, toInput, useTaskFilter, type TaskFilter } from '../data/task-filter.js';
 import { count } from '../format.js';
-import { href, replace, useRoute, type Query } from '../router.js';
-import { Empty, Loaded, Page } from '../ui/page.js';
-import { TaskTable } from '../ui/task-table.js';
-import { TimeField } from '../ui/time-field.js';
+import { href } from '../router.js';
+import { Empty, Page, Panel } from '../ui/page.js';
+import { useCursor } from '../ui/paging.js';
+import { BulkActions } from './bulk-actions.js';
+import { Filters, STATES } from './filters.js';
+import { NoTasks, TaskList } from './task-list.js';
 
-type Filter = Record<'agent' | 'state' | 'context' | 'since' | 'until', string | undefined>;
+const PAGE_SIZE = 50;
+const BADGE = { limit: 100, intervalMs: 2000 };
 
 export function TasksView(): JSX.Element {
-  const { agent, state, context, since, until, page } = useRoute().query;
-  const filter = { agent, state, context, since, until };
-  const isFiltered = Object.values(filter).some(Boolean);
-  const found = usePoll<TaskPage>(api(['tasks'], { ...filter, context: context?.trim(), page }));
-  const asking = !!found.data?.asking && (
-    <a class="pill warning" href={href(['tasks'], { state: 'asking' })}>
-      {count(found.data.asking)} waiting for an answer
-    </a>
+  const filter = useTaskFilter();
+  const cursor = useCursor();
+  const empty = filter.search ? (
+    <Empty title="No task matches">
+      Search for the whole of a task's id or its last 8 characters, a caller such as key:shop, a tag or its value, a
+      failure's code, or a context or correlation id. Messages are not searched.
+    </Empty>
+  ) : isFiltered(filter) || cursor ? (
+    <Empty title="No task matches">Widen the filters, or clear them.</Empty>
+  ) : (
+    <NoTasks />
   );
   return (
-    <Page title="Tasks" aside={asking}>
-      <Filters filter={filter} isFiltered={isFiltered} />
-      <Loaded from={found}>
-        {({ tasks, next }) => (
-          <>
-            <div class="panel">
-              {tasks.length > 0 ? (
-                <TaskTable tasks={tasks} />
-              ) : isFiltered || page ? (
-                <Empty title="No task matches">Widen the filters, or clear them.</Empty>
-              ) : (
-                <NoTasks />
-              )}
-            </div>
-            <nav class="cluster" aria-label="Pages">
-              {page && (
-                <a class="button" href={href(['tasks'], filter)}>
-                  Newest
-                </a>
-              )}
-              {next && (
-                <a class="button" href={href(['tasks'], { ...filter, page: next })}>
-                  Older
-                </a>
-              )}
-            </nav>
-          </>
-        )}
-      </Loaded>
+    <Page title="Tasks" aside={filter.state === undefined && <Asking filter={filter} />}>
+      <Filters filter={filter} states={STATES} />
+      <Panel title={isFiltered(filter) ? 'Matching tasks' : 'All tasks'} aside={<BulkActions filter={filter} />}>
+        <TaskList input={{ ...toInput(filter), limit: PAGE_SIZE, cursor }} empty={empty} paged />
+      </Panel>
     </Page>
   );
 }
 
-export function NoTasks(): JSX.Element {
+/** Counts the tasks that pass the filter and wait for an answer. */
+function Asking({ filter }: { filter: TaskFilter }): JSX.Element | null {
+  const asking = { ...filter, state: 'asking' };
+  const path = adminApi(['tasks'], { ...toInput(asking), limit: BADGE.limit });
+  const { data } = usePoll<ListPage<unknown>>(path, () => BADGE.intervalMs);
+  if (!data?.items.length) return null;
   return (
-    <Empty title="No tasks yet">
-      They appear here as they are opened. <a href={href(['agents'])}>Try an agent</a> to open one.
-    </Empty>
-  );
-}
-
-function Filters({ filter, isFiltered }: { filter: Filter; isFiltered: boolean }): JSX.Element {
-  const known = usePoll<Agents>(api(['agents']), () => 10_000).data?.agents ?? [];
-  const agents = new Set([...known.map(({ name }) => name), ...(filter.agent ? [filter.agent] : [])]);
-  const change = (fields: Query): void => replace(href(['tasks'], { ...filter, ...fields }));
-  return (
-    <div class="filters" role="search">
-      <label>
-        Agent
-        <select value={filter.agent ?? ''} onChange={(event) => change({ agent: event.currentTarget.value })}>
-          <option value="">Any</option>
-          {[...agents].map((name) => (
-            <option key={name} value={name}>
-              {name}
-            </option>
-          ))}
-        </select>
-      </label>
-      <label>
-        State
-        <select value={filter.state ?? ''} onChange={(event) => change({ state: event.currentTarget.value })}>
-          <option value="">Any</option>
-          <option value="asking">waiting for an answer</option>
-          {TASK_STATES.map((state) => (
-            <option key={state} value={state}>
-              {stateName(state)}
-            </option>
-          ))}
-        </select>
-      </label>
-      <label class="wide">
-        Context
-        <input
-          type="search"
-          placeholder="A whole context id"
-          value={filter.context ?? ''}
-          onInput={(event) => change({ context: event.currentTarget.value })}
-        />
-      </label>
-      <TimeField label="Opened after" time={Number(filter.since)} change={(since) => change({ since })} />
-      <TimeField label="Opened before" time={Number(filter.until)} change={(until) => change({ until })} />
-      {isFiltered && (
-        <a class="button" href={href(['tasks'])}>
-          Clear
-        </a>
-      )}
-    </div>
+    <a class="pill warning" href={href(['tasks'], asking)}>
+      {count(data.items.length)}
+      {data.next && '+'} waiting for an answer
+    </a>
   );
 }

@@ -59,6 +59,11 @@ export interface TaskPage {
   asking: number;
 }
 
+/** `GET task-rows?id=&id=`: those of the tasks that exist, newest first. */
+export interface TaskRows {
+  tasks: TaskRow[];
+}
+
 export interface TaskRow {
   id: string;
   agent: string;
@@ -67,6 +72,10 @@ export interface TaskRow {
   correlationId: string;
   state: TaskState;
   paused: boolean;
+  version: number;
+  tags: Record<string, string>;
+  retryOf: string | null;
+  retriedAs: string | null;
   createdAt: number;
   statusAt: number;
   /** The start of the task's first message. */
@@ -100,7 +109,7 @@ export interface TaskDetail extends TaskRow {
   artifacts: ArtifactView[];
   /** How many parts of the artifacts were left off the end. */
   moreParts?: number;
-  /** The path at which the page can answer or cancel the task. It is set only if the page can act as the owner. */
+  /** The path at which the page can answer the task. It is set only if the page can act as the owner. */
   agentPath?: string;
 }
 

@@ -8,10 +8,21 @@ import { LOG_PAGE } from '../store/events.js';
 import { describePause, stepName } from '../timeline/annotations.js';
 import { stackTraceOf } from '../timeline/stack-trace.js';
 import { pathOf, type ServedAgents } from './agents.js';
-import type { ErrorView, LogEntry, LogPage, MessagePage, TaskDetail, TaskFilter, TaskPage, TaskRow } from './api.js';
+import type {
+  ErrorView,
+  LogEntry,
+  LogPage,
+  MessagePage,
+  TaskDetail,
+  TaskFilter,
+  TaskPage,
+  TaskRow,
+  TaskRows,
+} from './api.js';
 import { logRows, stepTitle } from './log-rows.js';
 import { readMessagePart, readMessages, readStatus } from './messages.js';
 import { throwNotFound } from './not-found.js';
+import { findTask } from './operations/operation.js';
 import type { AdminQueries } from './queries/contract.js';
 import { readRunningSteps } from './running-steps.js';
 import { summarizeParts } from './summaries.js';
@@ -53,14 +64,19 @@ export class Tasks {
     return { tasks: await this.rows(tasks), next: next?.toString() ?? null, asking: await this.queries.asking() };
   }
 
+  async byIds(ids: string[]): Promise<TaskRows> {
+    if (ids.length === 0) return { tasks: [] };
+    return { tasks: await this.rows((await this.queries.search({ ids, limit: ids.length })).tasks) };
+  }
+
   async rows(tasks: TaskRecord[]): Promise<TaskRow[]> {
     const rows: TaskRow[] = [];
     for (const task of tasks) rows.push(await this.row(task));
     return rows;
   }
 
-  private async record(id: string): Promise<TaskRecord> {
-    return (await this.options.store.get(id)) ?? throwNotFound('task');
+  private record(id: string): Promise<TaskRecord> {
+    return findTask({ reader: this.options.store }, id);
   }
 
   async detail(id: string): Promise<TaskDetail> {
@@ -70,7 +86,7 @@ export class Tasks {
     const { pause, views, cause = pause?.error } = reader;
     const failed = await reader.failedOperations(task);
     const running = await readRunningSteps(this.options.store, task);
-    // The page calls agents as the caller `local`, so it can answer or cancel only that caller's tasks.
+    // The page calls agents as the caller `local`, so it can answer only that caller's tasks.
     const served = task.owner === 'local' ? this.options.served.get(task.agent) : undefined;
     return {
       ...(await this.row(task)),
@@ -109,14 +125,15 @@ export class Tasks {
 
   async log(id: string, after: number): Promise<LogPage> {
     const task = await this.record(id);
-    const page = after < task.seq ? await this.options.store.read(id, { after, limit: LOG_PAGE }) : [];
+    const page = after < task.seq ? await this.options.store.read(task.id, { after, limit: LOG_PAGE }) : [];
     const through = page.at(-1)?.seq ?? after;
     return { rows: page.length > 0 ? logRows(task, page, await this.reader(task, through)) : [], through };
   }
 
   async entry(id: string, seq: number): Promise<LogEntry> {
-    if (seq < 1 || seq > (await this.record(id)).seq) throwNotFound('entry');
-    return ((await this.entryAt(id, seq)) as LogEntry | undefined) ?? throwNotFound('entry');
+    const task = await this.record(id);
+    if (seq < 1 || seq > task.seq) throwNotFound('entry');
+    return ((await this.entryAt(task.id, seq)) as LogEntry | undefined) ?? throwNotFound('entry');
   }
 
   private async entryAt(id: string, seq: number): Promise<Entry | undefined> {
@@ -131,7 +148,8 @@ export class Tasks {
   }
 
   private async row(task: TaskRecord): Promise<TaskRow> {
-    const { id, agent, owner, contextId, correlationId, state, createdAt, statusAt } = task;
+    const { id, agent, owner, contextId, correlationId, state, version, retryOf, retriedAs, createdAt, statusAt } =
+      task;
     const gist = await this.summaryOf(task);
     return {
       id,
@@ -141,6 +159,10 @@ export class Tasks {
       correlationId,
       state,
       paused: task.pause !== null,
+      version,
+      tags: task.tags ?? {},
+      retryOf,
+      retriedAs,
       createdAt,
       statusAt,
       gist,

@@ -64,7 +64,7 @@ export function conversations() {
       await asks('Question B');
       await holds(page, '');
       await page.getByText('See what you had written').click();
-      await shows(page.locator('form'), 'meant for A');
+      await shows(page.locator('main form'), 'meant for A');
       await type(page, 'b');
       await shows(page.getByRole('main'), 'A: theirs, B: b');
     });

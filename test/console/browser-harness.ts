@@ -64,3 +64,13 @@ export async function download(locator) {
 export function overflows(page) {
   return page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
 }
+
+/** Waits until a list of tasks has exactly these messages. */
+export function lists(page, messages) {
+  return expect.poll(() => page.locator('.message > a').allTextContents()).toEqual(messages);
+}
+
+export async function enter(field, text) {
+  await field.fill(text);
+  await field.press('Enter');
+}

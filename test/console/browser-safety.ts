@@ -81,7 +81,7 @@ export function safety() {
     await page.getByRole('option').first().click();
     await staysText(panel(page, 'Payload'), '<img id=injected');
     await page.goto(`${server.consoleUrl}tasks?${new URLSearchParams({ context: MARKUP, agent: MARKUP })}`);
-    await staysText(page.getByRole('search'));
+    await staysText(panel(page, 'Filters'));
     await link(page, 'Deliveries').click();
     await staysText(page.getByRole('table'), hook.origin);
     expect(await page.content()).not.toMatch(/hush|secret-path/);

@@ -59,6 +59,7 @@ export function views() {
     await page.goBack();
     await expect.poll(listed).toEqual(['second']);
     await link(page, 'second').click();
+    await button(page, 'Cancel…').click();
     await button(page, 'Cancel task').click();
     await shows(panel(page, 'Summary'), 'canceled');
 

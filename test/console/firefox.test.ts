@@ -36,15 +36,21 @@ requires(FIREFOX)('the console in Firefox', () => {
     await expect.poll(async () => bytes.equals(await readFile(join(downloads, 'message.zip')))).toBe(true);
   });
 
-  test('a date that is typed filters the tasks, and outlasts a reload', async () => {
+  test('a date that is typed filters the tasks, with or without a time, and outlasts a reload', async () => {
     const server = await serving(() => 'done');
     await server.send('of today');
     const { page } = await openConsole(server, 'tasks');
-    const field = 'label::-p-text(Opened before) input';
+    const values = () => page.$$eval('[aria-label^="Opened before"]', (inputs) => inputs.map(({ value }) => value));
     await shows(page, 'of today');
-    await page.type(field, '010220200304P');
+    await page.type('[aria-label="Opened before: date"]', '01022020');
     await shows(page, 'No task matches');
+    await expect.poll(values).toEqual(['2020-01-02', '00:00']);
+    await page.type('[aria-label="Opened before: time"]', '0304P');
     await page.reload();
-    await expect.poll(() => page.$eval(field, ({ value }) => value)).toBe('2020-01-02T15:04');
+    await expect.poll(values).toEqual(['2020-01-02', '15:04']);
+
+    await page.type('[aria-label="Opened after: date"]', '0102');
+    await page.click('h1');
+    await shows(page, 'Not applied: give a whole date.');
   });
 });

@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { expected, id, wholeNumber } from '../../protocol/fields.js';
 import { LIMITS } from '../../protocol/limits.js';
-import { stateName, TASK_STATES } from '../../protocol/states.js';
+import { isAsking, stateName, TASK_STATES } from '../../protocol/states.js';
+import type { TaskState } from '../../protocol/types.js';
 import type { TaskRecord } from '../../store/contract.js';
 import { toMilliseconds } from '../../util/duration.js';
 import type { Cause, Search, TaskFilter } from '../queries/contract.js';
@@ -15,7 +16,11 @@ const STATE_NAMES = [...TASK_STATES.map(stateName), 'paused'];
 const [DATE, DATE_TIME] = [z.iso.date(), z.iso.datetime({ offset: true })];
 
 /** A task's state as an operator sees it. A paused task is `paused` and nothing else, whatever its caller sees. */
-export const operatorState = z.enum(STATE_NAMES, expected(`one of ${STATE_NAMES.join(', ')}`));
+export const operatorState = z.enum(STATE_NAMES);
+
+/** `asking` is input-required and auth-required together. */
+const STATE_FILTERS = [...STATE_NAMES, 'asking'];
+const state = z.enum(STATE_FILTERS, expected(`one of ${STATE_FILTERS.join(', ')}`));
 
 const TIME_FORMS = 'a time such as 2030-01-31T12:00:00Z, a date in UTC such as 2030-01-31, or an age such as 2h';
 const time = z.string(expected(TIME_FORMS)).refine((text) => !Number.isNaN(timeOf(text, 0)), `must be ${TIME_FORMS}`);
@@ -31,7 +36,7 @@ const cause = z.string(expected(CAUSE_FORM)).regex(/^[^/]*\/[^/]*\//, `must be $
 
 export const FILTERS = {
   agent: id.optional().describe("only this agent's tasks"),
-  state: operatorState.optional().describe(`only tasks in this state: ${STATE_NAMES.join(', ')}`),
+  state: state.optional().describe(`only tasks in this state: ${STATE_FILTERS.join(', ')}`),
   caller: z
     .string(expected('a string'))
     .min(1, 'must not be empty')
@@ -64,8 +69,7 @@ export function toTaskFilter(filters: Filters, now: number): TaskFilter {
   return {
     agent,
     owner: caller,
-    states:
-      state === undefined || state === 'paused' ? undefined : TASK_STATES.filter((each) => stateName(each) === state),
+    states: state === undefined || state === 'paused' ? undefined : statesNamed(state),
     paused: state === undefined ? undefined : state === 'paused',
     tags: tag?.map(parseTag).filter((pair) => pair !== undefined),
     version,
@@ -74,6 +78,10 @@ export function toTaskFilter(filters: Filters, now: number): TaskFilter {
     since: since === undefined ? undefined : timeOf(since, now),
     until: until === undefined ? undefined : timeOf(until, now) + wholeDay,
   };
+}
+
+function statesNamed(name: string): TaskState[] {
+  return TASK_STATES.filter((each) => (name === 'asking' ? isAsking(each) : stateName(each) === name));
 }
 
 /**

@@ -10,7 +10,7 @@ import { requireAccess } from './access.js';
 import { guardAll } from './guard.js';
 import { addOperationRoutes } from './operation-routes.js';
 import { API_PATH, CONSOLE_PATH, type AdminOptions } from './options.js';
-import { addPage } from './page.js';
+import { addPage, isForView, sendPage } from './page.js';
 import { addConsoleRoutes } from './routes.js';
 import { addSignInRoutes } from './sign-in/index.js';
 import { Sessions } from './sign-in/sessions.js';
@@ -32,8 +32,13 @@ export async function createAdminHandler(options: AdminOptions): Promise<Request
       .headers(errorHeaders(refusal))
       .send({ reason, message, violations: details.violations, metadata: details.metadata });
   }
+  // The router refuses an address with a stray `%`. Someone who typed one should still get the page.
+  function refuseAddress(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
+    if (!isForView(request) || guardAll(request, reply, local)) refuse(error, request, reply);
+    else sendPage(request, reply).catch((failure: unknown) => refuse(failure as FastifyError, request, reply));
+  }
   // A caller chooses the correlation id, which may be very long once it is percent-encoded.
-  const app = Fastify({ routerOptions: { maxParamLength: 4096 }, frameworkErrors: refuse });
+  const app = Fastify({ routerOptions: { maxParamLength: 4096 }, frameworkErrors: refuseAddress });
   app.setErrorHandler(refuse);
   app.addHook('onRequest', (request, reply, done) =>
     done(guardAll(request, reply, local) ?? consumedBodyError(request.raw)),

@@ -20,6 +20,11 @@ export async function addPage(app: FastifyInstance, prefix: string): Promise<voi
   app.get(`${CONSOLE_PATH}/*`, sendPage);
 }
 
+export function isForView({ method, url }: FastifyRequest): boolean {
+  const isBelow = (folder: string): boolean => url.startsWith(`${CONSOLE_PATH}/${folder}`);
+  return method === 'GET' && isBelow('') && !isBelow('api/') && !isBelow('assets/');
+}
+
 /** Answers a request for any of the console's views with the page, which picks the view by its own address. */
 export async function sendPage({ url }: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
   const [path = ''] = url.slice(`${CONSOLE_PATH}/`.length).split('?');

@@ -39,6 +39,7 @@ const RETRY = z
   })
   .refine(({ taskId, delivery }) => !delivery || taskId !== undefined, { path: ['delivery'], error: 'needs a taskId' });
 
+const IDS = z.object({ id: z.union([z.string().transform((id) => [id]), z.array(z.string()).max(100)]).default([]) });
 const AFTER = z.object({ after: wholeNumber.default(0) });
 
 type WithParams<Name extends string> = { Params: Record<Name, string> };
@@ -62,6 +63,7 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
     const given = Object.entries(query as object).filter(([, value]) => value !== '');
     return tasks.list(validate(FILTER, Object.fromEntries(given)));
   });
+  api.get('/task-rows', ({ query }) => tasks.byIds(validate(IDS, query).id));
   api.get<WithParams<'id'>>('/tasks/:id', ({ params }) => tasks.detail(params.id));
   api.get<WithParams<'id'>>('/tasks/:id/log', ({ params, query }) =>
     tasks.log(params.id, validate(AFTER, query).after),
