@@ -95,6 +95,16 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
       return { kind: 'note', title: 'retry begins', gist: 'What has no kept result above is done again.' };
     case 'tagged':
       return { kind: 'note', title: 'tagged', gist: summarize(describeTags(entry.tags)) };
+    case 'signal':
+      return { kind: 'note', title: `signal ${entry.name}`, gist: summarize(entry.signal.text) };
+    case 'receiving':
+      return { kind: 'note', title: `waits for ${entry.name}`, gist: '', op: entry.op, until: entry.until };
+    case 'callback':
+      return { kind: 'note', title: `callback for ${entry.name}`, gist: '' };
+    case 'approval':
+      return { kind: 'note', title: 'approval', gist: summarizeParts(entry.parts), op: entry.op, until: entry.until };
+    case 'follow-up':
+      return { kind: 'note', title: 'follow-up', gist: summarizeParts(entry.message.parts) };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':

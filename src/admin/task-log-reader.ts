@@ -130,6 +130,11 @@ export class TaskLogReader {
       case 'recovered':
       case 'inherited':
       case 'tagged':
+      case 'signal':
+      case 'receiving':
+      case 'callback':
+      case 'approval':
+      case 'follow-up':
         return;
     }
   }

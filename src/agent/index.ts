@@ -12,11 +12,14 @@ export { fromExecutor, type ExecutorOptions } from './api/from-executor.js';
 export { complete, TaskFailed, TaskRejected, TimedOut, type Completion, type FailureDetails } from './api/outcomes.js';
 export type {
   AgentRequest,
+  ApprovalOptions,
   ArtifactOptions,
   AskOptions,
   CallOptions,
   Received,
+  ReceiveOptions,
   StepContext,
   StepOptions,
   Turn,
 } from './api/task.js';
+export type { Decision, Signal } from '../store/incoming-entries.js';

@@ -12,8 +12,10 @@ import { ActiveTasks } from '../runtime/active-tasks.js';
 import { Admission, type AdmissionOptions } from '../runtime/admission.js';
 import { AgentRegistry } from '../runtime/agent-registry.js';
 import { reachCallee } from '../runtime/callees.js';
+import { Callbacks } from '../runtime/callbacks.js';
 import { ClockWatch } from '../runtime/clock-watch.js';
 import { CommitFeed, type Observer } from '../runtime/commit-feed.js';
+import { ContextQueues } from '../runtime/context-queues.js';
 import { Healer } from '../runtime/healer.js';
 import { Runtime } from '../runtime/index.js';
 import { Intake } from '../runtime/intake.js';
@@ -39,6 +41,8 @@ export interface NodeOptions extends AdmissionOptions, RetentionOptions {
   clock?: Clock;
   /** Checks the addresses that callers name. Default: any address is allowed. */
   guard?: AddressGuard;
+  /** The address of the node's server, for callback URLs. */
+  serverUrl?: string;
   /** In milliseconds. Users know it as `claimLife`. */
   leaseDuration?: number;
   /** Replays a task after every operation, to test that its agent is deterministic. */
@@ -63,7 +67,9 @@ export interface Node {
 /** Takes a lease in the store, and starts the tasks and deliveries that are due. */
 export async function startNode(options: NodeOptions): Promise<Node> {
   const { kafka, onlyCorrelationId } = options;
-  const services = createServices(options);
+  const callbacks =
+    options.serverUrl === undefined ? undefined : await Callbacks.open(options.store, options.serverUrl);
+  const services = createServices(options, callbacks);
   const { store, feed, lease, admission, peers, clock, guard, logger } = services;
 
   const activeTasks = new ActiveTasks(services, (callee, caller) => reachCallee(services, runtime, callee, caller));
@@ -72,6 +78,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const scheduler = new Scheduler(services, activeTasks);
   const sweeper = new Sweeper(services, options);
   const healer = new Healer(services, onlyCorrelationId);
+  const contextQueues = new ContextQueues(services);
   const clockWatch = new ClockWatch(services);
   const senders = {
     webhook: new WebhookSender(store, clock, guard),
@@ -85,25 +92,28 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     feed.refresh(claimsLost ? undefined : []);
     void clockWatch.check();
     healer.check();
+    contextQueues.check();
   });
   await clockWatch.check();
   store.onForeignWrite((taskIds) => feed.refresh(taskIds));
   sweeper.start();
   scheduler.start();
   healer.start();
+  contextQueues.start();
   dispatcher.start();
 
   return {
     runtime,
     services,
     isFull: () => admission.full,
-    isIdle: () => scheduler.idle && healer.idle && dispatcher.idle && activeTasks.idle,
+    isIdle: () => scheduler.idle && healer.idle && contextQueues.idle && dispatcher.idle && activeTasks.idle,
     async stop(grace) {
       admission.closed = true;
       const swept = sweeper.stop();
       const healed = healer.stop();
       const graceEndsAt = performance.now() + grace;
       await activeTasks.drain(grace, scheduler.stop());
+      await contextQueues.stop();
       feed.close();
       // The last steps may have left webhooks and cancels to send.
       await dispatcher.stop(graceEndsAt - performance.now());
@@ -114,7 +124,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   };
 }
 
-function createServices(options: NodeOptions): RuntimeServices {
+function createServices(options: NodeOptions, callbacks: Callbacks | undefined): RuntimeServices {
   const { store, logger, clock = systemClock, leaseDuration = 15_000, replayAlways = false } = options;
   const guard = options.guard ?? new AddressGuard('any');
   const agents = new AgentRegistry(options.agents);
@@ -134,6 +144,7 @@ function createServices(options: NodeOptions): RuntimeServices {
     clock,
     logger,
     outages,
+    callbacks,
     outboxEntry: options.kafka && KAFKA_ENTRY,
     replayAlways,
     inspectStep: options.inspectStep,

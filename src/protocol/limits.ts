@@ -12,6 +12,13 @@ export const LIMITS = {
   logEntries: 200_000,
   /** A whole task must fit in one JavaScript string when it is sent. */
   logBytes: 256 * MIB,
+  /** The body of a callback, or the data of an operator's signal. */
+  signalBytes: MIB,
+  /** What a task holds unread, of each signal's name and of follow-ups. */
+  unreadSignals: 1000,
+  unreadFollowUps: 100,
+  unreadBytes: 16 * MIB,
+  openApprovals: 1000,
   pushConfigsPerTask: 16,
   tagsPerTask: 20,
   /** Characters in a tag's key, and in its value. */

@@ -5,7 +5,6 @@ import { STOP_REASONS, type AppendOptions, type Execution, type Host, type Liste
 import { logThrown } from '../agent/replay/thrown.js';
 import { TaskSpans } from '../agent/spans.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
-import { isAsking } from '../protocol/states.js';
 import type { Store } from '../store/contract.js';
 import type { AcceptedEntry, Caller, Entry, Logged } from '../store/entries.js';
 import { finishedOperation } from '../store/entry-types.js';
@@ -22,12 +21,13 @@ import { executorOf } from './executors.js';
 import { addLateCancel } from './late-cancels.js';
 import type { Allocation } from './memory-pool.js';
 import type { TaskReport } from './node-report.js';
+import { timeUntilParking } from './parking.js';
 import { Inheritance } from './retry/inheritance.js';
 import { awaitsInheritance } from './retry/source.js';
 import type { RuntimeServices } from './services.js';
 
-/** The longest wait that a task spends in memory. It grows with the log, or replaying after each wait would be quadratic. */
-const IN_MEMORY_WAIT_MS = { least: 5000, perEntry: 10 };
+/** What others add to a task's log, at a size of their choosing. */
+const INCOMING = ['answer', 'signal', 'follow-up'];
 
 /** Connects to what a task calls, on behalf of the task's owner. */
 export type ReachCallee = (callee: TracedCallee, caller: Caller) => ReturnType<Host['reach']>;
@@ -53,6 +53,7 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   private execution: Execution | undefined;
   private caller!: Caller;
   private listening: Listening | undefined;
+  private signalled = false;
   private holdsSlot = true;
   private slotRequest: (() => void) | undefined;
   /** Set while the task is suspended in memory: how to park it, and how to cancel the timer that will. */
@@ -98,6 +99,9 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
       const { admission, agents, outboxEntry } = this.services;
       // A task is claimed while it is paused if the pause came just after the claim, or its last node died.
       if (endsPaused(log)) return this.handOver(this.parkReason);
+      // A task that has let the next of its context go queues again when it is released.
+      if (task.turn?.state === 'out') return this.handOver(this.parkReason);
+      this.signalled = log.some(({ entry }) => entry.type === 'signal');
       const agent = agents.forTask(task) as Agent;
       const failure = admission.refusal(task, this.clock.now());
       if (failure) return this.refuse(agent, failure);
@@ -155,15 +159,9 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     this.claim.resetCrashCount();
     this.services.admission.endProbation(this);
 
-    const inMemory = Math.max(IN_MEMORY_WAIT_MS.least, seq * IN_MEMORY_WAIT_MS.perEntry);
-    if (until - now <= inMemory) {
-      this.parking = { release, cancel: undefined };
-    } else if (isAsking(task.state) && task.crashCount === 0) {
-      // The answer may be quick, so the task stays for a while, unless it has been through a crash already.
-      this.parking = { release, cancel: this.clock.at(now + inMemory, park) };
-    } else {
-      park();
-    }
+    const delay = timeUntilParking({ task, entries: seq, wait: until - now, signalled: this.signalled });
+    if (delay === 0) park();
+    else this.parking = { release, cancel: delay === Infinity ? undefined : this.clock.at(now + delay, park) };
   }
 
   yieldSlot(): boolean {
@@ -200,6 +198,12 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     return readConversation(this.claim, this.memory, this.services, limit);
   }
 
+  callbackUrl(taskId: string, name: string): string {
+    const { callbacks } = this.services;
+    if (!callbacks) throw new Error('task.callbackUrl() needs a server to take the callback. Use baton serve.');
+    return callbacks.url(taskId, name);
+  }
+
   reach(callee: TracedCallee): ReturnType<Host['reach']> {
     return this.reachCallee(callee, this.caller);
   }
@@ -228,13 +232,14 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   }
 
   absorb(entries: Logged[]): void {
-    const answer = entries.find(({ entry }) => entry.type === 'answer');
-    if (answer && this.outgrows(this.claim.task.bytes + approximateSize(answer.entry))) {
-      // A suspended task leaves before its code gets the answer, which then waits in the store.
+    const incoming = entries.filter(({ entry }) => INCOMING.includes(entry.type));
+    if (incoming.length > 0 && this.outgrows(this.memory.bytes + approximateSize(incoming))) {
+      // A suspended task leaves before its code gets what came, which then waits in the store.
       if (this.parking && !this.listening) return this.handOver(this.parkReason);
       this.evict();
     }
     for (const { entry } of entries) {
+      if (entry.type === 'signal') this.signalled = true;
       if (entry.type !== 'paused') continue;
       if (entry.cause !== 'operator') this.warn({ code: entry.code, reason: entry.reason }, 'The task is paused.');
       this.evict();

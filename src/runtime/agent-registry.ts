@@ -7,6 +7,8 @@ import { SetupError } from '../util/setup-error.js';
  * several versions of one. An agent with no version counts as version 0.
  */
 export class AgentRegistry {
+  /** Whether the tasks of any agent take turns in their contexts. */
+  anyPerContext = false;
   /** Each name's versions, lowest first. */
   private readonly agents = new Map<string, Agent[]>();
   private readonly highest = new Map<string, number>();
@@ -48,12 +50,17 @@ export class AgentRegistry {
   private insert(agent: Agent): void {
     const versions = [...(this.agents.get(agent.name) ?? []), agent].sort((a, b) => versionOf(a) - versionOf(b));
     this.agents.set(agent.name, versions);
+    this.anyPerContext ||= takesTurns(agent);
     this.highest.set(agent.name, Math.max(...versions.map(versionOf)));
   }
 
   private addCallees(agent: Orchestrator): void {
     for (const callee of agent[LOCAL_CALLEES] ?? []) this.add(callee);
   }
+}
+
+export function takesTurns(agent: Agent): agent is Agent & { perContext: 'queue' | 'interrupt' } {
+  return (agent.perContext ?? 'parallel') !== 'parallel';
 }
 
 export function versionOf({ version = 0 }: Agent): number {

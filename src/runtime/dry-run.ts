@@ -29,6 +29,7 @@ const INERT: Omit<Host, 'clock' | 'logger'> = {
   addToOutbox: ignore,
   report: ignore,
   warn: ignore,
+  callbackUrl: () => 'http://localhost/',
   conversation: never,
   reach: never,
   watchStep: never,

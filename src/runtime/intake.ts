@@ -1,26 +1,26 @@
-/** Turns a caller's message into a new task, an answer to a task's question, or an immediate reply. */
+/** Turns a caller's message into a new task, a task's answer or follow-up, or an immediate reply. */
 import { toStore } from '../agent/api/accepted-request.js';
 import { agentRequest } from '../agent/api/request.js';
 import type { SkillChoice } from '../agent/api/skills.js';
-import { invalidParams, ProtocolError } from '../protocol/errors.js';
-import { isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageRequest } from '../protocol/types.js';
 import type { NewTask } from '../store/contract.js';
-import type { AcceptedEntry, Entry, StoredRequest } from '../store/entries.js';
+import type { AcceptedEntry } from '../store/entries.js';
 import { submittedTask } from '../store/events.js';
 import type { OutboxChange } from '../store/outbox.js';
 import { toMilliseconds } from '../util/duration.js';
 import { newId } from '../util/ids.js';
 import { findOwnTask, type Access } from './access.js';
 import type { ActiveTasks } from './active-tasks.js';
+import { takesTurns } from './agent-registry.js';
 import { ANONYMOUS, newContextId } from './anonymous.js';
+import { continueTask } from './continuing.js';
 import { Follower, followFrom, type Sent } from './follower.js';
-import { messageKey, metadataValue } from './message-fields.js';
+import { messageKey, metadataValue, storedRequest } from './message-fields.js';
 import { isFirstMessage, type ResolvedRequest } from './older-ids.js';
 import { replyTo } from './reply.js';
 import type { RuntimeServices } from './services.js';
 import { TaskQuota } from './task-quota.js';
-import { addWebhook, checkRoomFor, webhookEntry } from './webhooks.js';
+import { addWebhook, webhookEntry } from './webhooks.js';
 
 export interface IntakeOptions {
   /** The id to give a task that brings no correlation id. */
@@ -75,30 +75,10 @@ export class Intake {
     return { follower: new Follower(this.services, access, { record, task: opening, current: true }) };
   }
 
-  /** Takes a message to a task, which must be asking something. */
-  async answer(access: Access, request: ResolvedRequest, taskId: string): Promise<Sent> {
-    const { store, feed } = this.services;
-    const { contextId } = await findOwnTask(store, access, taskId);
-    if ((request.message.contextId ?? contextId) !== contextId) {
-      throw invalidParams({ field: 'message.contextId', description: "must be the task's context, or be left out" });
-    }
-    const key = messageKey(access.agent.name, access.caller.id, request);
-    const stored = storedRequest({ ...request, message: { ...request.message, contextId } }, access);
-    const entries: Entry[] = [{ type: 'answer', ...stored }, { type: 'working' }];
-    const webhook = request.configuration?.taskPushNotificationConfig;
-    const put = webhook && webhookEntry(taskId, webhook, access.version);
-    if (put) await checkRoomFor(store, taskId, put);
-
-    const result = await feed.write(taskId, { kind: 'answer', messageKey: key, entries, outbox: put && [{ put }] });
-    if ('task' in result) return { follower: await followFrom(this.services, access, result.task) };
-    if (result.refused === 'duplicate') return this.resent(access, request, taskId);
-
-    const { state } = await findOwnTask(store, access, taskId);
-    const { taskIdField = 'message.taskId' } = request;
-    const message = isTerminal(state)
-      ? `The task has ended as ${stateName(state)}. Leave out ${taskIdField} to open a new one.`
-      : `The task has not asked anything. Wait for input-required, or leave out ${taskIdField} to open a new task.`;
-    throw new ProtocolError('UNSUPPORTED_OPERATION', message, { metadata: { taskId } });
+  /** Takes a message that names a task. */
+  async continue(access: Access, request: ResolvedRequest, taskId: string): Promise<Sent> {
+    const task = await continueTask(this.services, access, request, taskId);
+    return task ? { follower: await followFrom(this.services, access, task) } : this.resent(access, request, taskId);
   }
 
   /** Handles a message whose key the store knows. Two messages that race under one chosen id each get a task. */
@@ -130,6 +110,7 @@ export class Intake {
     const id = (correlationId === undefined ? firstTaskId : undefined) ?? newId();
     entry.message = Object.assign({}, request.message, { taskId: id, contextId });
     if (trace) entry.trace = trace;
+    if (takesTurns(agent)) entry.perContext = agent.perContext;
 
     const deadlines = deadline === undefined ? [] : [Date.parse(deadline)];
     if (skill?.timeout !== undefined)
@@ -175,13 +156,4 @@ function checkMessage(access: Access, request: ResolvedRequest): CheckedMessage 
     contextId: request.message.contextId ?? request.defaultContextId ?? newContextId(caller.id),
     entry: { type: 'accepted', caller, ...storedRequest(request, access) },
   };
-}
-
-function storedRequest(request: SendMessageRequest, { extensions }: Access): StoredRequest {
-  const stored: StoredRequest = { message: request.message };
-  if (request.metadata) stored.metadata = request.metadata;
-  if (request.configuration?.acceptedOutputModes)
-    stored.acceptedOutputModes = request.configuration.acceptedOutputModes;
-  if (extensions?.length) stored.extensions = extensions;
-  return stored;
 }

@@ -3,10 +3,12 @@ import stringify from 'safe-stable-stringify';
 import { requestedSkill } from '../agent/api/skills.js';
 import { check, id, string, timestamp } from '../protocol/fields.js';
 import type { SendMessageRequest } from '../protocol/types.js';
+import type { StoredRequest } from '../store/entries.js';
 import { digest, newId } from '../util/ids.js';
+import type { Access } from './access.js';
 import { ANONYMOUS, UNGUESSABLE_LENGTH } from './anonymous.js';
 
-const METADATA_SCHEMAS = { skill: string, deadline: timestamp, correlationId: id };
+const METADATA_SCHEMAS = { skill: string, deadline: timestamp, correlationId: id, inReplyTo: string };
 
 /** Reads and checks a metadata key that Baton acts on. The message's own metadata overrides the request's. */
 export function metadataValue(request: SendMessageRequest, key: keyof typeof METADATA_SCHEMAS): string | undefined {
@@ -26,4 +28,19 @@ export function messageKey(agent: string, owner: string, request: SendMessageReq
   const guessable = owner === ANONYMOUS && taskId === undefined && messageId.length < UNGUESSABLE_LENGTH;
   if (guessable) return digest(newId());
   return digest(stringify([agent, owner, messageId, taskId, contextId, parts, metadata, requestedSkill(request)]));
+}
+
+/** The message id of the question that a message answers. Null says that it answers none, and undefined says nothing. */
+export function inReplyTo(request: SendMessageRequest): string | null | undefined {
+  const own = request.message.metadata?.inReplyTo;
+  return own === null ? null : metadataValue(request, 'inReplyTo');
+}
+
+export function storedRequest(request: SendMessageRequest, { extensions }: Access): StoredRequest {
+  const stored: StoredRequest = { message: request.message };
+  if (request.metadata) stored.metadata = request.metadata;
+  if (request.configuration?.acceptedOutputModes)
+    stored.acceptedOutputModes = request.configuration.acceptedOutputModes;
+  if (extensions?.length) stored.extensions = extensions;
+  return stored;
 }

@@ -37,7 +37,7 @@ export class Runtime {
     const webhook = request.configuration?.taskPushNotificationConfig;
     if (webhook) checkAddress(this.services.guard, webhook, 'message', access.version);
     const { taskId } = request.message;
-    if (taskId) return this.intake.answer(access, request, taskId);
+    if (taskId) return this.intake.continue(access, request, taskId);
     const sent = await this.intake.open(access, request, choice);
     if ('message' in sent) return sent;
     return executorOf(access.agent).respond?.(sent.follower) ?? sent;

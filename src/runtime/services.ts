@@ -6,6 +6,7 @@ import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
 import type { Admission } from './admission.js';
 import type { AgentRegistry } from './agent-registry.js';
+import type { Callbacks } from './callbacks.js';
 import type { CommitFeed } from './commit-feed.js';
 import type { Lease } from './lease.js';
 import type { OutageLog } from './outages.js';
@@ -25,6 +26,8 @@ export interface RuntimeServices {
   clock: Clock;
   logger: Logger;
   outages: OutageLog;
+  /** Only a node that has a server has them. */
+  callbacks: Callbacks | undefined;
   /** Is added to the outbox of every new task. */
   outboxEntry: OutboxChange | undefined;
   /** Replays a task after every operation, to test that its agent is deterministic. */

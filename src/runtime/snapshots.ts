@@ -31,7 +31,7 @@ export async function openingSeq({ store, reads }: Services, request: SnapshotRe
   const { record, seq = record.seq } = request;
   const earlier = reads.substitute(nameOf(request), seq);
   if (earlier === undefined) return seq;
-  const types = ['question', 'answer', 'ended', 'noted'] as const;
+  const types = ['question', 'answer', 'follow-up', 'ended', 'noted'] as const;
   const between = await store.outline(record.id, { after: earlier, through: seq, types, limit: 1 });
   return between.length === 0 ? earlier : seq;
 }

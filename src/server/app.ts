@@ -65,6 +65,7 @@ export async function openApp(
     logger,
     guard,
     concurrency,
+    serverUrl: address.url,
     leaseDuration: claimLife,
     retention,
     questionTimeout,

@@ -1,11 +1,14 @@
 /** The rules for changing a task. Every driver applies them to the task's row, and saves the result atomically. */
 import { isAsking, isTerminal } from '../protocol/states.js';
 import { isObject } from '../util/json.js';
+import { applyTurn, changeTurn, firstTurn, turnWhenParked } from './context-queues.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from './contract.js';
 import type { EndedEntry, Entry } from './entries.js';
 import { finishedOperation, stateAfter } from './entry-types.js';
-import { referredBytes } from './references.js';
+import { applyApprovals, isOpenApproval } from './open-approvals.js';
 import { applyPause, withPausedStatus } from './pauses.js';
+import { referredBytes } from './references.js';
+import { applyUnread, hasRoomFor, withUnreadListed } from './unread.js';
 
 /** A task that has lost this many claims with no progress is a suspected poison task: it may be killing its process. */
 export const POISON_CRASH_COUNT = 2;
@@ -44,6 +47,9 @@ export function applyCreate(task: NewTask, now: number): Applied {
     errorName: null,
     failedOperation: null,
     tags: task.entry.tags ?? null,
+    unread: null,
+    approvals: null,
+    turn: firstTurn(task.entry),
   };
   return withEntries(record, [task.entry], now);
 }
@@ -51,6 +57,10 @@ export function applyCreate(task: NewTask, now: number): Applied {
 export function applyChange(task: TaskRecord, change: Change, now: number): Applied | { refused: Refusal } {
   if (change.kind === 'outbox') return { task, entries: [], bodies: [] };
   if (change.kind === 'retried') return { task: { ...task, retriedAs: change.as }, entries: [], bodies: [] };
+  if (change.kind === 'turn') {
+    const changed = changeTurn(task, change, now);
+    return changed ? { task: changed, entries: [], bodies: [] } : { refused: 'stale' };
+  }
   if (isTerminal(task.state)) return { refused: 'finished' };
   if ('epoch' in change && (task.node === null || task.epoch !== change.epoch)) return { refused: 'fenced' };
 
@@ -58,17 +68,25 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
     case 'append':
       return task.seq === change.after ? withEntries(task, change.entries, now) : { refused: 'behind' };
     case 'release': {
-      // If the log has an answer that the claim's holder has not read, the task is due at once.
+      // If the log has an answer or a signal that the claim's holder has not read, the task is due at once.
       const dueAt = task.seq === change.after ? change.dueAt : now;
       const crashes = Math.min(task.crashCount, change.crashCount ?? Infinity);
       const crashCount = { parked: 0, 'handed-over': crashes, lost: crashes + 1 }[change.why];
-      return withEntries({ ...task, node: null, epoch: task.epoch + 1, dueAt, crashCount }, [], now);
+      const turn = change.why === 'parked' ? turnWhenParked(task, dueAt, now) : task.turn;
+      return withEntries({ ...task, node: null, epoch: task.epoch + 1, dueAt, crashCount, turn }, [], now);
     }
     case 'crash-count':
       return withEntries({ ...task, crashCount: change.crashCount }, [], now);
     case 'answer':
-      if (!isAsking(task.state)) return { refused: 'not-asking' };
-      return withEntries({ ...task, dueAt: task.node === null ? now : null }, change.entries, now);
+      if (!isAsking(task.state) || (change.question ?? task.statusSeq) !== task.statusSeq)
+        return { refused: 'not-asking' };
+      return withEntries(woken(task, now), change.entries, now);
+    case 'deliver':
+      if (!hasRoomFor(task, change.entry)) return { refused: 'full' };
+      return withEntries(change.entry.type === 'signal' ? woken(task, now) : task, [change.entry], now);
+    case 'decide':
+      if (!isOpenApproval(task, change.approval, now)) return { refused: 'stale' };
+      return withEntries(woken(task, now), [change.entry], now);
     case 'end':
       if (change.question !== undefined && change.question !== task.statusSeq) return { refused: 'not-asking' };
       return withEntries(task, change.entries, now);
@@ -80,9 +98,19 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
   }
 }
 
+/** The key by which a repeat of this change is known, if it has one. */
+export function messageKeyOf(change: Change): string | undefined {
+  return 'messageKey' in change ? change.messageKey : undefined;
+}
+
+/** Makes a task due, unless a node has it. One that is queued keeps its place. */
+function woken(task: TaskRecord, now: number): TaskRecord {
+  return { ...task, dueAt: task.node === null ? Math.min(task.dueAt ?? now, now) : null };
+}
+
 function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
   const task = { ...before };
-  const added = withPausedStatus(before, given);
+  const added = withUnreadListed(before, withPausedStatus(before, given));
   // Clocks differ between nodes and may step back, but a task's statuses must stay in order.
   const at = Math.max(now, task.statusAt);
   const bodies = added.map((entry) => JSON.stringify(entry));
@@ -101,11 +129,14 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
     applyCause(task, entry, added[index - 1]);
     applyPause(task, entry, at);
     if (entry.type === 'tagged') task.tags = { ...task.tags, ...entry.tags };
+    applyUnread(task, entry);
+    applyApprovals(task, entry, seq);
     if (entry.type === 'ended') task.code = failureCode(entry);
     return { seq, at, entry };
   });
 
   if (task.pause) task.dueAt = null;
+  applyTurn(task, now);
   if (isTerminal(task.state)) {
     task.node = null;
     task.dueAt = null;

@@ -13,10 +13,11 @@ import type { AuditLog } from './audit.js';
 import type { Dialect } from './dialect.js';
 import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResultEntry, ResumedEntry } from './entries.js';
 import type { NodeReport } from './node-report.js';
+import type { FollowUpEntry, SignalEntry } from './incoming-entries.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
 import type { SessionStore } from './sessions.js';
-import type { TaskRecord } from './task-record.js';
+import type { ContextTurn, TaskRecord } from './task-record.js';
 import type { ThreadRenewal } from './thread-renewal.js';
 
 export type { TaskRecord };
@@ -49,8 +50,14 @@ export type Change = { outbox?: OutboxChange[] | undefined } &
     | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: ReleaseReason; crashCount?: number }
     /** Sets the crash count, under the claim `epoch`. `runtime/claim.ts` says when. */
     | { kind: 'crash-count'; epoch: number; crashCount: number }
-    /** The caller's answer to a task that is asking. */
-    | { kind: 'answer'; messageKey: string; entries: Entry[] }
+    /** The caller's answer to a task that is asking. With `question`, that entry must still be the task's status. */
+    | { kind: 'answer'; messageKey: string; entries: Entry[]; question?: number | undefined }
+    /** Adds a signal or a follow-up. A signal makes a parked task due. */
+    | { kind: 'deliver'; messageKey: string | undefined; entry: SignalEntry | FollowUpEntry }
+    /** Decides the approval that the entry `approval` asked for, if it is still open. */
+    | { kind: 'decide'; approval: number; entry: ResultEntry }
+    /** Gives a task its context's turn or, if it is still as it was `seen`, notes that what was pending has been done. */
+    | { kind: 'turn'; seen?: Pick<ContextTurn, 'state' | 'pending'> & { epoch: number } }
     /** Ends the task without a claim, as a cancel does. With `question`, that entry must still be the task's status. */
     | { kind: 'end'; entries: Entry[]; question?: number }
     /** Pauses the task without a claim. The holder of a claim reads the entry, and lets its running steps finish. */
@@ -63,9 +70,21 @@ export type Change = { outbox?: OutboxChange[] | undefined } &
     | { kind: 'outbox' }
   );
 
-/** Why a write was refused. `fenced` means that its claim has ended, and `behind` that the log goes past `after`. */
+/**
+ * Why a write was refused. `fenced` means that its claim has ended, and `behind` that the log goes past `after`.
+ * `full` means that too much is unread, and `stale` that an approval or a turn is no longer as the writer saw it.
+ */
 export type Refusal =
-  'missing' | 'duplicate' | 'finished' | 'fenced' | 'behind' | 'not-asking' | 'paused' | 'not-paused';
+  | 'missing'
+  | 'duplicate'
+  | 'finished'
+  | 'fenced'
+  | 'behind'
+  | 'not-asking'
+  | 'paused'
+  | 'not-paused'
+  | 'full'
+  | 'stale';
 
 export interface Written {
   task: TaskRecord;
@@ -160,7 +179,7 @@ export interface Store {
 
   /** Stores a task, unless its `messageKey` is known: then nothing is written, and the earlier task is named. */
   create(task: NewTask): Promise<Written | { duplicateOf: string }>;
-  /** Applies a change, or refuses it. An answer whose `messageKey` is known is a `duplicate`, whatever the task's state. */
+  /** Applies a change, or refuses it. One whose `messageKey` is known is a `duplicate`, whatever the task's state. */
   write(taskId: string, change: Change): Promise<Written | { refused: Refusal }>;
 
   get(taskId: string): Promise<TaskRecord | undefined>;

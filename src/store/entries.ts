@@ -4,6 +4,7 @@
  */
 import type { Artifact, Json, Message, Metadata, TaskState } from '../protocol/types.js';
 import type { CallEntry } from './call-entries.js';
+import type { IncomingEntry, UnreadCount } from './incoming-entries.js';
 
 /** The identity of whoever sent a request. */
 export interface Caller {
@@ -38,6 +39,8 @@ export interface AcceptedEntry extends StoredRequest {
   skill?: string | null;
   /** What that skill's `input` schema made of the data, unless it left the data as it was. */
   input?: { value?: Json } | 'not-json';
+  /** Set if the task takes turns with the others of its context. */
+  perContext?: 'queue' | 'interrupt';
   /** Set if the task is a retry of the task `of`. `from` is the key of an operation to do again, though it succeeded. */
   retry?: { of: string; from?: string | undefined; by?: string | undefined };
   /** The tags that a retry begins with. */
@@ -130,6 +133,8 @@ export interface ResultEntry {
   startedAt?: number;
   /** Set if a retry took this result from the task that it retries. No entry here started the operation. */
   kept?: true;
+  /** The signal or the follow-ups that are its value, and are no longer unread. */
+  read?: UnreadCount | undefined;
 }
 
 /** Records that a sleep has begun, and ends at `until`. */
@@ -233,6 +238,7 @@ export type Entry =
   | ResumedEntry
   | InheritedEntry
   | TaggedEntry
+  | IncomingEntry
   | CallEntry
   | ExecutingEntry;
 

@@ -56,6 +56,11 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   cause:     { event: false, readers: ['replay', 'timeline', 'console'] },
   paused:    { event: false, readers: ['replay', 'timeline', 'console'] },
   resumed:   { event: false, readers: ['replay', 'timeline', 'console'] },
+  signal:    { event: false, readers: ['replay', 'timeline'] },
+  receiving: { event: false, readers: ['replay', 'timeline'] },
+  callback:  { event: false, readers: ['replay'] },
+  approval:  { event: false, readers: ['replay', 'timeline'] },
+  'follow-up': { event: false, readers: ['replay', 'history', 'timeline-caller'] },
   inherited: { event: false, readers: ['replay', 'timeline'] },
   tagged:    { event: false, readers: ['timeline'] },
 };

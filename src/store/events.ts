@@ -42,6 +42,11 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
     case 'resumed':
     case 'inherited':
     case 'tagged':
+    case 'signal':
+    case 'receiving':
+    case 'callback':
+    case 'approval':
+    case 'follow-up':
       return undefined;
   }
 }
@@ -86,6 +91,7 @@ export class LogFold {
         for (const [key, value] of Object.entries(entry.metadata ?? {})) this.metadata.set(key, value);
         return this;
       case 'answer':
+      case 'follow-up':
         this.events.apply({ message: entry.message });
         return this;
       case 'accepted':
@@ -110,6 +116,10 @@ export class LogFold {
       case 'resumed':
       case 'inherited':
       case 'tagged':
+      case 'signal':
+      case 'receiving':
+      case 'callback':
+      case 'approval':
         return this;
     }
   }

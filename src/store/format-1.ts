@@ -27,6 +27,7 @@ const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> 
     error: 'text',
     pending: 'bigint',
   },
+  secrets: { name: 'text', value: 'text' },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
   tags: { task: 'bigint', name: 'text', value: 'text' },
   sessions: { id: 'text', caller: 'text', binding: 'text', expires_at: 'bigint' },
@@ -38,7 +39,9 @@ function addedColumns(code: string): Record<string, string> {
     tasks: `losses AS crash_count, CAST(0 AS bigint) AS agent_version, CAST(NULL AS text) AS retry_of,
       CAST(NULL AS text) AS paused, CAST(NULL AS bigint) AS paused_at, CAST(NULL AS bigint) AS paused_version,
       CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as,
-      CAST(NULL AS text) AS error_name, CAST(NULL AS text) AS failed_operation, CAST(NULL AS text) AS tags`,
+      CAST(NULL AS text) AS error_name, CAST(NULL AS text) AS failed_operation, CAST(NULL AS text) AS tags,
+      CAST(NULL AS text) AS unread, CAST(NULL AS text) AS approvals, CAST(NULL AS text) AS turn,
+      CAST(NULL AS bigint) AS requeued_at, CAST(NULL AS text) AS turn_pending`,
     cursors: 'lane AS receiver, CAST(NULL AS bigint) AS retried_at',
     nodes: 'CAST(NULL AS text) AS agents, CAST(NULL AS text) AS report',
   };

@@ -39,8 +39,10 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
       throw new SetupError('The PostgreSQL database holds tasks already. Name one that has none.');
     }
     for (const { table, columns, json } of batches) {
+      // The file's secrets replace the database's own, so that the callback URLs which were given out go on working.
+      const replace = table === 'secrets' ? 'ON CONFLICT (name) DO UPDATE SET value = excluded.value' : '';
       const rows = `json_populate_recordset(NULL::baton.${table}, $1)`;
-      await client.query(`INSERT INTO baton.${table} (${columns}) SELECT ${columns} FROM ${rows}`, [json]);
+      await client.query(`INSERT INTO baton.${table} (${columns}) SELECT ${columns} FROM ${rows} ${replace}`, [json]);
     }
     await client.query(`SELECT setval('baton.task_keys', max(key)) FROM baton.tasks`);
     await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors, baton.tags');

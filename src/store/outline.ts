@@ -66,7 +66,7 @@ export function toOutlineEntry({ seq, type, bytes, start, appends }: OutlineRow)
     seq,
     type,
     bytes,
-    addsMessage: type === 'accepted' || type === 'answer' || MESSAGE.test(start ?? ''),
+    addsMessage: type === 'accepted' || type === 'answer' || type === 'follow-up' || MESSAGE.test(start ?? ''),
     artifactId: id === undefined ? undefined : (JSON.parse(id) as string),
     mayAppend: Boolean(appends),
     opensStream: start?.startsWith('{"type":"artifact","step"') ?? false,

@@ -7,6 +7,7 @@ import type { TaskState } from '../protocol/types.js';
 import { POISON_CRASH_COUNT } from './changes.js';
 import type { AgentVersions, TaskRecord } from './contract.js';
 import type { Entry, PauseCause, Tags } from './entries.js';
+import type { ContextTurn } from './task-record.js';
 
 /** A state is stored as its number in the protocol's enum, which never changes. */
 export const STATE_CODES: Record<TaskState, number> = {
@@ -34,7 +35,11 @@ export const SCHEDULED = {
 
 export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline, agent_version, retry_of,
   state, status_at, status_seq, seq, bytes, node, epoch, due_at, crash_count, paused, paused_at, paused_version, code, retried_as,
-  error_name, failed_operation, tags`;
+  error_name, failed_operation, tags, unread, approvals, turn, requeued_at, turn_pending`;
+
+/** The names of the columns but `key`, and of those among them that a write may change. */
+export const TASK_FIELDS = TASK_COLUMNS.split(/,\s*/).slice(1);
+export const CHANGING_FIELDS = TASK_FIELDS.slice(TASK_FIELDS.indexOf('state'));
 
 export interface TaskRow {
   /** The primary key, which rises in the order that tasks were stored. Other tables refer to a task by it. */
@@ -66,6 +71,12 @@ export interface TaskRow {
   failed_operation: string | null;
   /** A JSON object. The table `tags` has the same pairs, for searches. */
   tags: string | null;
+  /** These two are JSON. */
+  unread: string | null;
+  approvals: string | null;
+  turn: ContextTurn['state'] | null;
+  requeued_at: number | null;
+  turn_pending: ContextTurn['pending'];
 }
 
 export function toRecord(row: TaskRow): TaskRecord {
@@ -94,6 +105,9 @@ export function toRecord(row: TaskRow): TaskRecord {
     errorName: row.error_name && fromColumn(row.error_name),
     failedOperation: row.failed_operation && fromColumn(row.failed_operation),
     tags: row.tags === null ? null : (JSON.parse(row.tags) as Tags),
+    unread: row.unread === null ? null : (JSON.parse(row.unread) as TaskRecord['unread']),
+    approvals: row.approvals === null ? null : (JSON.parse(row.approvals) as TaskRecord['approvals']),
+    turn: row.turn && { state: row.turn, requeuedAt: row.requeued_at ?? 0, pending: row.turn_pending },
   };
 }
 
@@ -113,7 +127,7 @@ export function fixedValues(task: TaskRecord): (string | number | null)[] {
   ];
 }
 
-/** The values of the columns from `state` to `tags`. */
+/** The values of the columns from `state` on. */
 export function changingValues(task: TaskRecord): (string | number | null)[] {
   const { state, statusAt, statusSeq, seq, bytes, node, epoch, dueAt, crashCount, pause, code, retriedAs } = task;
   return [
@@ -134,6 +148,11 @@ export function changingValues(task: TaskRecord): (string | number | null)[] {
     task.errorName && toColumn(task.errorName),
     task.failedOperation && toColumn(task.failedOperation),
     task.tags && JSON.stringify(task.tags),
+    task.unread && JSON.stringify(task.unread),
+    task.approvals && JSON.stringify(task.approvals),
+    task.turn?.state ?? null,
+    task.turn?.requeuedAt ?? null,
+    task.turn?.pending ?? null,
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { TaskState } from '../protocol/types.js';
 import type { PauseCause, Tags } from './entries.js';
+import type { UnreadCount } from './incoming-entries.js';
 
 /** The row that sums up a task's log, and says which node is running the task. */
 export interface TaskRecord {
@@ -27,7 +28,7 @@ export interface TaskRecord {
   node: string | null;
   /** The fencing token. It rises whenever a claim begins or ends, so a write under an earlier claim is refused. */
   epoch: number;
-  /** When the task may next be claimed. It is null while the task is claimed, paused, finished or waits only for an answer. */
+  /** When the task may next be claimed. It is null while the task is claimed, paused or finished, or waits with no timer. */
   dueAt: number | null;
   /**
    * How many crashes the task is blamed for since it last made progress or waited. A high count marks a suspected poison
@@ -45,6 +46,28 @@ export interface TaskRecord {
   failedOperation: string | null;
   /** It is null until the task has a tag. */
   tags: Tags | null;
+  /** The signals and follow-ups that the code has yet to read. `ids` are the follow-ups' message ids. */
+  unread: (UnreadCount & { ids?: string[] })[] | null;
+  approvals: OpenApproval[] | null;
+  /** The task's place in its context's queue. A task that has ended keeps it only until the turn has been passed on. */
+  turn: ContextTurn | null;
+}
+
+export interface OpenApproval {
+  op: string;
+  /** The position of its `approval` entry. */
+  seq: number;
+  scope: string;
+  until: number | null;
+}
+
+/** `context-queues.ts` explains the states. */
+export interface ContextTurn {
+  state: 'waiting' | 'holding' | 'out';
+  /** When the task last queued again, or 0. */
+  requeuedAt: number;
+  /** What is still to be done in its context: to cancel the earlier tasks, or to see whose turn it is. */
+  pending: 'interrupt' | 'advance' | null;
 }
 
 export interface Pause {

@@ -70,6 +70,11 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
     case 'tagged':
       return { kind: 'tagged', text: describeTags(entry.tags), body: { tags: entry.tags } };
     case 'inherited':
+    case 'signal':
+    case 'receiving':
+    case 'callback':
+    case 'approval':
+    case 'follow-up':
     case 'accepted':
     case 'question':
     case 'answer':

@@ -152,6 +152,11 @@ class TimelineBuilder {
       case 'resumed':
       case 'inherited':
       case 'tagged':
+      case 'signal':
+      case 'receiving':
+      case 'callback':
+      case 'approval':
+      case 'follow-up':
         return [];
     }
   }

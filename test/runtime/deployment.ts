@@ -5,6 +5,7 @@ import { replyOf } from '../../src/client/reply.js';
 import { startNode } from '../../src/node/index.js';
 import { stateName } from '../../src/protocol/states.js';
 import { resumeTask } from '../../src/runtime/resume.js';
+import { decideApproval, sendSignal } from '../../src/runtime/signals.js';
 import { openStore } from '../../src/store/index.js';
 import { FakeClock } from '../../src/testing/fake-clock.js';
 import { trackStoreCalls } from '../../src/testing/tracked-store.js';
@@ -16,6 +17,7 @@ import { userMessage } from '../support/rpc.js';
 export class Deployment {
   clock = new FakeClock(Date.UTC(2030, 0));
   logger = recordingLogger();
+  serverUrl = 'http://one.test';
   store;
   node;
   #busy;
@@ -34,7 +36,8 @@ export class Deployment {
     await this.node?.stop(0);
     const agents = definitions.map(agentOf);
     this.#access = { agent: agents[0], caller: { id: 'local' } };
-    this.node = await startNode({ store: this.store, agents, logger: this.logger, clock: this.clock });
+    const { store, logger, clock, serverUrl } = this;
+    this.node = await startNode({ store, agents, logger, clock, serverUrl });
     await this.idle();
   }
 
@@ -49,8 +52,11 @@ export class Deployment {
   }
 
   /** Resolves to the task's id, without waiting for the task. */
-  async submit(content = 'go', fields?) {
-    const { follower } = await this.node.runtime.send(this.#access, { message: userMessage(content, fields) });
+  async submit(content = 'go', fields?, caller = this.#access.caller) {
+    const { follower } = await this.node.runtime.send(
+      { ...this.#access, caller },
+      { message: userMessage(content, fields) },
+    );
     follower.close();
     return follower.record.id;
   }
@@ -63,6 +69,25 @@ export class Deployment {
 
   async answer(taskId, content) {
     await this.send(content, { taskId });
+  }
+
+  /** Resolves to the outcome, without waiting for the task. */
+  async post(taskId, name, text = '', idempotencyKey?) {
+    const request = { taskId, name, signal: { text, files: [], headers: {} }, idempotencyKey };
+    return (await sendSignal(this.store, this.node.services.feed, request)).outcome;
+  }
+
+  async signal(...request) {
+    const outcome = await this.post(...request);
+    await this.idle();
+    return outcome;
+  }
+
+  async decide(taskId, approved, by = 'key:ann', approval?) {
+    const open = approval ?? (await this.store.get(taskId)).approvals[0];
+    const taken = await decideApproval(this.node.services.feed, taskId, open, { approved, by });
+    await this.idle();
+    return taken;
   }
 
   async after(duration) {

@@ -5,6 +5,7 @@
  * A task is deleted only after all that leads from it to a copy has been followed, so an erasure that was stopped can be
  * started again.
  */
+import { passTurnsOn } from '../../runtime/context-queues.js';
 import type { TaskRecord } from '../../store/contract.js';
 import { redactAudit } from '../audit.js';
 import { groupsBySize } from '../operations/action.js';
@@ -21,6 +22,7 @@ export async function eraseTasks(
 ): Promise<{ erased: number; notCanceled: NotCanceled[] }> {
   const { reader, writer } = context;
   const tasks = await endWithRelated(context, named);
+  await passTurnsOn(reader, writer, tasks);
   await redactAudit(reader, tasks);
   const conversations = await conversationsOf(reader, tasks);
   await removeTurns(reader, conversations, tasks);

@@ -3,13 +3,16 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Reply } from '../../client/types.js';
 import type { AgentCard } from '../../protocol/card.js';
 import type { Content } from '../../protocol/content.js';
+import type { Decision, Signal } from '../../store/incoming-entries.js';
 import type { Duration } from '../../util/duration.js';
 import type {
   AgentRequest,
+  ApprovalOptions,
   ArtifactOptions,
   AskOptions,
   CallOptions,
   Received,
+  ReceiveOptions,
   StepContext,
   StepOptions,
   Turn,
@@ -28,6 +31,13 @@ export interface Agent {
   version?: number;
   /** What an error other than `TaskFailed` and `TaskRejected`, or a crash loop, does to a task. Default `'fail'`. */
   onError?: 'fail' | 'pause';
+  /**
+   * What a new task does about the unfinished ones of its caller's context. With `'queue'` it waits for them, but for one
+   * that is asking. With `'interrupt'` it cancels them. Default `'parallel'`.
+   */
+  perContext?: 'parallel' | 'queue' | 'interrupt';
+  /** Takes messages to a task that is not asking, for `task.followUps`. By default they are refused. */
+  followUps?: boolean;
   /** The things that the agent can do. Default: one skill, with the agent's name and description. */
   skills?: Skill[];
   /** Overrides fields of the card. The server enforces the input modes, and any capability that is switched off. */
@@ -165,6 +175,44 @@ export interface TaskHandle<Input = unknown> extends AgentRequest {
    * ```
    */
   ask: (content: Content, options?: AskOptions) => Promise<Received>;
+  /**
+   * Resolves to the next signal of this name. Signals that came early are kept, in order. The task stays `working`.
+   *
+   * @example
+   * ```ts
+   * const { data } = await task.receive('paid', { timeout: '3d' });
+   * ```
+   */
+  receive: (name: string, options?: ReceiveOptions) => Promise<Signal>;
+  /**
+   * Returns the URL to which another system POSTs the signal of this name. It is the same on every replay, and whoever
+   * has it can send that signal. Unlike the other methods, it may be called inside a step.
+   *
+   * @example
+   * ```ts
+   * await task.step('pay', () => bank.pay(order, { notify: task.callbackUrl('paid') }));
+   * ```
+   */
+  callbackUrl: (name: string) => string;
+  /**
+   * Asks someone other than the caller to approve, and resolves to the first decision. The caller sees only `working`.
+   *
+   * @example
+   * ```ts
+   * const { approved } = await task.approval(`Refund ${amount}?`, { scope: 'refunds', timeout: '2d' });
+   * if (!approved) return 'The refund was declined.';
+   * ```
+   */
+  approval: (content: Content, options?: ApprovalOptions) => Promise<Decision>;
+  /**
+   * Resolves at once to the caller's follow-up messages that have not been read. The agent needs `followUps: true`.
+   *
+   * @example
+   * ```ts
+   * for (const { text } of await task.followUps()) notes.push(text);
+   * ```
+   */
+  followUps: () => Promise<Received[]>;
   /**
    * Hands work to another agent, given by its URL or its definition, and resolves to its reply. It rejects with
    * `CallFailed` unless the agent completes the work.

@@ -79,7 +79,7 @@ export function checkAgent(value: unknown): asserts value is Agent {
     isOptionalFunction(agent, 'run') && isOptionalFunction(agent, 'reply'),
     `${where}: run and reply must be functions.`,
   );
-  const { version, onError } = agent as Record<string, unknown>;
+  const { version, onError, perContext = 'parallel', followUps = false } = agent as Record<string, unknown>;
   ensure(
     version === undefined || (Number.isSafeInteger(version) && (version as number) > 0),
     `${where}: version must be a whole number from 1 up. The card's version, such as "1.2.0", goes in card.version.`,
@@ -92,6 +92,12 @@ export function checkAgent(value: unknown): asserts value is Agent {
     onError !== 'pause' || !(EXECUTOR in agent),
     `${where} cannot pause on an error, because an executor cannot be replayed. Retry its failed tasks instead.`,
   );
+  ensure(
+    perContext === 'parallel' || perContext === 'queue' || perContext === 'interrupt',
+    `${where}: perContext must be 'parallel', 'queue' or 'interrupt'.`,
+  );
+  ensure(typeof followUps === 'boolean', `${where}: followUps must be true or false.`);
+  ensure(!followUps || !(EXECUTOR in agent), `${where} cannot take follow-ups, because an executor cannot read them.`);
 
   const skills = agent.skills ?? [];
   ensure(Array.isArray(skills), `${where}: skills must be an array.`);

@@ -63,6 +63,22 @@ export interface AskOptions {
   auth?: boolean;
 }
 
+/** Options of `task.receive`. */
+export interface ReceiveOptions {
+  /** How long to wait. After that `receive` rejects with `TimedOut`, and a later signal is kept for the next one. */
+  timeout?: Duration;
+}
+
+/** Options of `task.approval`. */
+export interface ApprovalOptions {
+  /** The scope that whoever decides must hold. Default `baton:admin`. */
+  scope?: string;
+  /** How long to wait for the decision. After that, the approval is withdrawn and `approval` rejects with `TimedOut`. */
+  timeout?: Duration;
+  /** Names the approval, so that its wording may change while tasks wait on it. */
+  key?: string;
+}
+
 /** Options of `task.call`. */
 export interface CallOptions {
   /** Names the call, so that its content may change while tasks wait on it. */

@@ -13,6 +13,7 @@
 import type { TaskIds } from '../../protocol/messages.js';
 import type { CallEntry } from '../../store/call-entries.js';
 import type { Entry, Logged, QuestionEntry, Tags, TimerEntry } from '../../store/entries.js';
+import type { ApprovalEntry, ReceivingEntry } from '../../store/incoming-entries.js';
 import { TaskFailed } from '../api/outcomes.js';
 import { received } from '../api/received.js';
 import { ReplayGate, type ReplayMode } from '../replay/gate.js';
@@ -24,6 +25,7 @@ import { Replayer } from '../replay/replayer.js';
 import { reviveFailure } from '../replay/stored-errors.js';
 import type { TaskContext } from '../replay/task-context.js';
 import { ErrorOrigins } from './support/error-origins.js';
+import { Inbox } from './support/inbox.js';
 import { LazyAbort } from './support/lazy-abort.js';
 import { OperationPromise, type Deferred } from './support/operation-promise.js';
 import { Questions } from './support/questions.js';
@@ -35,6 +37,8 @@ import { Unawaited } from './support/unawaited.js';
 interface Stoppable {
   stop(taskEnded: boolean): void;
 }
+
+type StartEntry = TimerEntry | QuestionEntry | ReceivingEntry | ApprovalEntry;
 
 /** What the operations need from their execution. */
 interface Owner {
@@ -67,10 +71,11 @@ export class Operations {
   /** For each call that is done again, how many of its earlier messages the callee took. */
   generations: ReadonlyMap<string, number> | undefined;
   /** What earlier executions logged about each operation, kept by key until the code reaches that operation again. */
-  private readonly startEntries = new Map<string, TimerEntry | QuestionEntry>();
+  private readonly startEntries = new Map<string, StartEntry>();
   private readonly callEntries = new Map<string, Logged<CallEntry>[]>();
   /** True until the entries that earlier executions wrote have been absorbed. */
   private restoring = true;
+  private madeInbox: Inbox | undefined;
 
   constructor(
     readonly task: TaskIds & { agent: string; tags: Tags | null },
@@ -84,6 +89,11 @@ export class Operations {
     this.tags = new TagWriter(task.tags, host, this.replayer, this.gate);
     this.questions = new Questions(task, host, this.replayer);
     this.steps = new StepRunner(task, host, context, this.replayer, this.questions);
+  }
+
+  /** It is made on first use, because most tasks get nothing from outside. */
+  get inbox(): Inbox {
+    return (this.madeInbox ??= new Inbox(this.host, this.replayer));
   }
 
   get now(): number {
@@ -122,8 +132,8 @@ export class Operations {
     return this.perform(op, () => this.replayer.work(write));
   }
 
-  /** Returns, once, the entry with which an earlier execution started this timer or question. */
-  takeStartEntry(op: string): TimerEntry | QuestionEntry | undefined {
+  /** Returns, once, the entry with which an earlier execution started this wait. */
+  takeStartEntry(op: string): StartEntry | undefined {
     const entry = this.startEntries.get(op);
     this.startEntries.delete(op);
     return entry;
@@ -137,7 +147,7 @@ export class Operations {
   }
 
   /** Pauses or fails the task because the code now sends other content than the log records. It never settles. */
-  refuseChange(kind: 'question' | 'call', op: string, recorded: string, now: string): Promise<never> {
+  refuseChange(kind: 'question' | 'call' | 'approval', op: string, recorded: string, now: string): Promise<never> {
     if (this.owner.mode !== 'lenient') {
       this.owner.misfit(describeChange(op, recorded, now));
       return never();
@@ -205,6 +215,8 @@ export class Operations {
     switch (entry.type) {
       case 'result':
         this.steps.noteFinished(entry.op);
+        this.madeInbox?.noteFinished(entry.op);
+        if (this.restoring && entry.read) this.inbox.noteRead(entry.read);
         if (entry.op === this.questions.open) this.questions.close();
         return;
       case 'attempt':
@@ -224,6 +236,17 @@ export class Operations {
         // An answer names no operation. It finishes the question that is open.
         this.replayer.absorb(logged, this.questions.open);
         this.questions.close();
+        return;
+      case 'signal':
+      case 'follow-up':
+        this.inbox.add(logged.seq, entry);
+        return;
+      case 'receiving':
+      case 'approval':
+        if (this.restoring) this.startEntries.set(entry.op, entry);
+        return;
+      case 'callback':
+        this.inbox.callbackUrls.set(entry.name, entry.url);
         return;
       case 'held':
         if (this.restoring) this.questions.heldProgress = entry.message;

@@ -1,12 +1,15 @@
 import type { TaskRecord } from '../../store/contract.js';
 import type { TaskHandle } from '../api/agent.js';
 import type { AgentRequest } from '../api/task.js';
+import { approval } from '../operations/approval.js';
 import { artifact } from '../operations/artifact.js';
 import { ask } from '../operations/ask.js';
 import { call } from '../operations/call.js';
 import { conversation } from '../operations/conversation.js';
+import { followUps } from '../operations/follow-ups.js';
 import type { Operations } from '../operations/operations.js';
 import { progress } from '../operations/progress.js';
+import { callbackUrl, receive } from '../operations/signals.js';
 import { sleep } from '../operations/sleep.js';
 import { step } from '../operations/step.js';
 import { stream } from '../operations/stream.js';
@@ -42,6 +45,10 @@ export function createHandle(
       artifact: (name, content, options) => artifact(scope, name, content, options),
       sleep: (duration, options) => sleep(scope, duration, options),
       ask: (content, options) => ask(scope, content, options),
+      receive: (name, options) => receive(scope, name, options),
+      callbackUrl: (name) => callbackUrl(scope, name),
+      approval: (content, options) => approval(scope, content, options),
+      followUps: () => followUps(scope),
       call: (agent, content, options) =>
         call(scope, { id, correlationId, deadline, metadata: request.metadata }, agent, content, options),
       conversation: (options) => conversation(scope, options),

@@ -70,7 +70,7 @@ export interface Host {
   /** Commits entries in the order of the calls, hands them to `Execution.absorb`, and then resolves. */
   append(entries: Entry[], options?: AppendOptions): Promise<void>;
   /**
-   * Says that the execution has nothing to do until this time, which may be Infinity, or until an answer comes. The host
+   * Says that the execution has nothing to do until this time, which may be Infinity, or until something comes from outside. The host
    * may park the task. If it parks one that is `listening` to another agent, the task is due again at once.
    */
   suspend(until: number, listening?: Listening): void;
@@ -80,6 +80,8 @@ export interface Host {
   wake(): Promise<void>;
   /** Reads the last turns of the earlier tasks in this task's context. */
   conversation(limit: number): Promise<Conversation>;
+  /** The URL at which another system sends a task the signal of this name. It throws if the node has no server. */
+  callbackUrl(taskId: string, name: string): string;
   /** Connects to the agent or the tool that a call names. */
   reach(callee: TracedCallee): Promise<Peer | ToolPeer>;
   /** Stores an outbox entry without the task's claim, so it works even after the task has ended. */

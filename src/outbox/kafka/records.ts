@@ -36,6 +36,7 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
       return addition && eventRecord(topic, task, { seq, at, type: 'taskAddition' }, addition);
     }
     case 'answer':
+    case 'follow-up':
       return eventRecord(topic, task, { seq, at }, { message: entry.message });
     case 'accepted':
     case 'working':
@@ -58,6 +59,10 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
     case 'resumed':
     case 'inherited':
     case 'tagged':
+    case 'signal':
+    case 'receiving':
+    case 'callback':
+    case 'approval':
       return undefined;
   }
 }

@@ -1,10 +1,12 @@
-/** Copies into a retry what it keeps of its source: results, answers and artifacts, in the order that they had. */
+/** Copies into a retry what it keeps of its source: results, answers, artifacts and unread signals, in their order. */
 import { received } from '../../agent/api/received.js';
 import type { Json, Message } from '../../protocol/types.js';
 import type { Store } from '../../store/contract.js';
 import type { ArtifactEntry, Entry, Logged } from '../../store/entries.js';
 import { finishedOperation } from '../../store/entry-types.js';
 import { LOG_PAGE } from '../../store/events.js';
+import type { FollowUpEntry, SignalEntry, UnreadCount } from '../../store/incoming-entries.js';
+import { nameOf } from '../../store/unread.js';
 
 /** The key of each entry to keep, by its `seq`. */
 export type KeptKeys = Map<number, string>;
@@ -30,6 +32,8 @@ class KeptEntries {
   private readonly streaming = new Set<string>();
   /** A question, or an earlier retry's question and answer, until the entry that finishes it. */
   private exchange: Message[] = [];
+  /** Where the unread signals of each name are in `entries`. The caller was told of unread follow-ups, so those are dropped. */
+  private readonly unread = new Map<string | null, number[]>();
 
   constructor(
     private readonly taskId: string,
@@ -45,11 +49,31 @@ class KeptEntries {
     else if (entry.type === 'question') this.exchange = entry.message ? [entry.message] : [];
     else if (entry.type === 'noted') this.exchange = entry.history ?? [];
     else if (entry.type === 'answer' && op) this.addAnswer(op, entry.message);
+    else if (entry.type === 'callback') this.entries.push(entry);
+    else if (entry.type === 'signal' || entry.type === 'follow-up') this.addUnread(entry);
+    else if (entry.type === 'ended') for (const index of this.unread.get(null) ?? []) this.entries[index] = undefined;
     else if (entry.type === 'result') {
+      if (entry.read) this.noteRead(entry.read, op !== undefined);
       if (entry.kept && op) this.noteExchange();
       if (entry.kept) this.exchange = [];
-      if (op) this.entries.push({ ...entry, startedAt: undefined, kept: true });
+      if (op) this.entries.push({ ...entry, startedAt: undefined, read: undefined, kept: true });
     } else if (op && finishedOperation(entry)) this.entries.push({ type: 'result', op, kept: true });
+  }
+
+  private addUnread(entry: SignalEntry | FollowUpEntry): void {
+    const copy = entry.type === 'signal' ? entry : { ...entry, message: { ...entry.message, taskId: this.taskId } };
+    const indexes = this.unread.get(nameOf(entry)) ?? [];
+    indexes.push(this.entries.push(copy) - 1);
+    this.unread.set(nameOf(entry), indexes);
+  }
+
+  /** A `receive` that is done again waits for a new signal, but a `followUps` reads the same messages again. */
+  private noteRead({ name, count }: UnreadCount, kept: boolean): void {
+    for (const index of this.unread.get(name)?.splice(0, count) ?? []) {
+      const entry = this.entries[index];
+      if (entry?.type === 'signal') this.entries[index] = undefined;
+      else if (entry?.type === 'follow-up' && kept) this.entries[index] = { type: 'noted', history: [entry.message] };
+    }
   }
 
   /** An answer becomes a result, so that the retry's followers are not asked the question again. */

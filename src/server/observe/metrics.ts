@@ -93,6 +93,11 @@ export class Metrics {
         case 'resumed':
         case 'inherited':
         case 'tagged':
+        case 'signal':
+        case 'receiving':
+        case 'callback':
+        case 'approval':
+        case 'follow-up':
           break;
       }
     }

@@ -1,13 +1,20 @@
 /** The two statements of a group commit: one reads the batch's tasks, and one saves them. */
 import { OUTBOX_COLUMNS, outboxValues, toOutboxEntry, type OutboxRow } from '../outbox-rows.js';
-import { changingValues, fixedValues, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
+import {
+  CHANGING_FIELDS,
+  changingValues,
+  fixedValues,
+  TASK_COLUMNS,
+  TASK_FIELDS,
+  toColumn,
+  toRecord,
+  type TaskRow,
+} from '../rows.js';
 import type { Sql } from './sql.js';
 import { Draft } from './draft.js';
 
-const TASK_FIELDS = namesOf(TASK_COLUMNS).slice(1);
-const CHANGING = TASK_FIELDS.slice(TASK_FIELDS.indexOf('state'));
 const NEW_ROW = ['claim', ...TASK_FIELDS];
-const CHANGED_ROW = ['key', 'version', ...CHANGING];
+const CHANGED_ROW = ['key', 'version', ...CHANGING_FIELDS];
 const OUTBOX_FIELDS = namesOf(OUTBOX_COLUMNS).slice(1);
 
 const LOAD = `
@@ -35,7 +42,7 @@ const SAVE = `
     SELECT draft.* FROM json_populate_recordset(NULL::baton.tasks, $2) draft,
     LATERAL (SELECT FROM baton.tasks WHERE key = draft.key AND version = draft.version FOR UPDATE SKIP LOCKED) held
   ), changed AS (
-    UPDATE baton.tasks t SET ${CHANGING.map((name) => `${name} = d.${name}`).join()}, version = d.version + 1
+    UPDATE baton.tasks t SET ${CHANGING_FIELDS.map((name) => `${name} = d.${name}`).join()}, version = d.version + 1
     FROM unchanged d WHERE t.key = d.key AND t.key = ANY(ARRAY(SELECT key FROM unchanged)) RETURNING t.key, t.id
   ), saved AS MATERIALIZED (
     SELECT * FROM created UNION ALL SELECT * FROM changed
@@ -116,6 +123,7 @@ function namesOf(columns: string): string[] {
 
 function rowOf(names: string[], values: unknown[]): Record<string, unknown> {
   const row: Record<string, unknown> = {};
-  names.forEach((name, index) => (row[name] = values[index]));
+  // Most of a task's columns are null, which is also what a missing field is read as.
+  names.forEach((name, index) => values[index] !== null && (row[name] = values[index]));
   return row;
 }

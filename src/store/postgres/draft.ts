@@ -1,4 +1,4 @@
-import { applyChange, applyCreate, type Applied } from '../changes.js';
+import { applyChange, applyCreate, messageKeyOf, type Applied } from '../changes.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from '../contract.js';
 import { applyOutcome, applyPut, checkWebhookLimit, kindsMadeDue } from '../outbox-changes.js';
 import type { DeliveryOutcome, OutboxChange, OutboxEntry, OutboxKey } from '../outbox.js';
@@ -33,7 +33,7 @@ export class Draft {
 
   /** Applies a change, or refuses it. `known` holds the message keys that are already stored. */
   write(change: Change, known: ReadonlySet<string>, now: number): Written | { refused: Refusal } {
-    const key = change.kind === 'answer' ? change.messageKey : undefined;
+    const key = messageKeyOf(change);
     if (key !== undefined && (known.has(key) || this.messageKeys.includes(key))) return { refused: 'duplicate' };
     const applied = applyChange(this.task, change, now);
     if ('refused' in applied) return applied;

@@ -100,6 +100,8 @@ const FORMAT_2 = `
   CREATE INDEX audit_by_time ON baton.audit (at);
   CREATE INDEX audit_of_task ON baton.audit (task_id, key);
   CREATE INDEX audit_continued ON baton.audit (next) WHERE next IS NOT NULL;
+  CREATE TABLE baton.secrets (name text PRIMARY KEY, value text NOT NULL);
+  INSERT INTO baton.secrets VALUES ('callbacks', replace(concat(gen_random_uuid(), gen_random_uuid()), '-', ''));
 
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE baton.tasks RENAME COLUMN losses TO crash_count;
@@ -116,7 +118,16 @@ const FORMAT_2 = `
     ADD COLUMN retried_as text COLLATE "C",
     ADD COLUMN error_name text COLLATE "C",
     ADD COLUMN failed_operation text COLLATE "C",
-    ADD COLUMN tags text;
+    ADD COLUMN tags text,
+    ADD COLUMN unread text,
+    ADD COLUMN approvals text,
+    ADD COLUMN turn text COLLATE "C",
+    ADD COLUMN requeued_at bigint,
+    ADD COLUMN turn_pending text;
+  CREATE INDEX tasks_approvals ON baton.tasks (key) WHERE approvals IS NOT NULL;
+  CREATE INDEX tasks_turns ON baton.tasks (context_id, agent, owner, turn, requeued_at, key) WHERE turn IS NOT NULL;
+  CREATE UNIQUE INDEX tasks_turn_holders ON baton.tasks (context_id, agent, owner) WHERE turn = 'holding';
+  CREATE INDEX tasks_turn_pending ON baton.tasks (key) WHERE turn_pending IS NOT NULL;
   CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON baton.tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON baton.tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);

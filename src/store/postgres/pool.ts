@@ -63,9 +63,9 @@ function discard(client: pg.PoolClient): void {
   client.connection.stream.destroy();
 }
 
-/** Whether the server refused the statement because of its data, so that it certainly had no effect. */
+/** Whether the server refused the statement because of its data or a deadlock, so that it certainly had no effect. */
 export function isRefused(error: unknown): boolean {
-  return error instanceof pg.DatabaseError && /^(22|23|54|P0)/.test(error.code ?? '');
+  return error instanceof pg.DatabaseError && /^(22|23|40P01|54|P0)/.test(error.code ?? '');
 }
 
 /** Whether a statement failed after a wait: for a connection, a lock or a reply. */

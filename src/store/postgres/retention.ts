@@ -6,7 +6,7 @@ import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../row
 import type { Sql } from './sql.js';
 
 const NEXT_TASKS = `
-  SELECT key, id, context_id, version, created_at, seq, bytes, NOT (${UNFINISHED} OR status_at >= $1 OR coalesce(
+  SELECT key, id, context_id, version, created_at, seq, bytes, NOT (${UNFINISHED} OR turn IS NOT NULL OR status_at >= $1 OR coalesce(
     (SELECT true FROM baton.cursors WHERE task = this.key
        AND (due_at IS NOT NULL OR node IS NOT NULL OR (given_up = 1 AND NOT $4)) LIMIT 1),
     (SELECT true FROM baton.tasks WHERE id = this.correlation_id AND ${UNFINISHED}),

@@ -1,6 +1,7 @@
 /** The store on PostgreSQL, in the schema `baton`. */
 import type { AuditLog } from '../audit.js';
 import { batched } from '../batched.js';
+import { messageKeyOf } from '../changes.js';
 import type {
   AgentVersions,
   Change,
@@ -81,11 +82,12 @@ export class PostgresStore implements Store {
   }
 
   write(taskId: string, change: Change): Promise<Written | { refused: Refusal }> {
-    return this.groupCommit.edit({
+    const written = this.groupCommit.edit<Written | { refused: Refusal }>({
       taskId,
-      messageKey: change.kind === 'answer' ? change.messageKey : undefined,
+      messageKey: messageKeyOf(change),
       apply: (draft, known, now) => draft?.write(change, known, now) ?? { refused: 'missing' },
     });
+    return change.kind === 'turn' ? written.catch(refuseSecondHolder) : written;
   }
 
   read(taskId: string, range: LogRange = {}): Promise<Logged[]> {
@@ -184,4 +186,10 @@ export class PostgresStore implements Store {
     await this.notifications.close();
     await this.database.close();
   }
+}
+
+/** Two nodes gave one context's turn to different tasks, and the unique index let only the other through. */
+function refuseSecondHolder(error: unknown): { refused: Refusal } {
+  if ((error as { constraint?: string }).constraint === 'tasks_turn_holders') return { refused: 'stale' };
+  throw error;
 }

@@ -13,6 +13,7 @@ import { MIGRATIONS } from './migrations.js';
 const TABLES = {
   tasks: `SELECT ${TASK_COLUMNS}, 0 AS version FROM tasks`,
   log: 'SELECT position >> 20 AS task, position % (1 << 20) AS seq, at, type, body FROM log',
+  secrets: 'SELECT name, value FROM secrets',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,
   tags: 'SELECT task, name, value FROM tags',

@@ -103,6 +103,8 @@ const FORMAT_2 = `
   CREATE INDEX audit_by_time ON audit (at);
   CREATE INDEX audit_of_task ON audit (task_id);
   CREATE INDEX audit_continued ON audit (next) WHERE next IS NOT NULL;
+  CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+  INSERT INTO secrets VALUES ('callbacks', hex(randomblob(32)));
 
   -- A node of format 1 may only be frozen. Its statements name the old columns, so it can claim and write nothing.
   ALTER TABLE tasks RENAME COLUMN losses TO crash_count;
@@ -119,6 +121,15 @@ const FORMAT_2 = `
   ALTER TABLE tasks ADD COLUMN error_name TEXT;
   ALTER TABLE tasks ADD COLUMN failed_operation TEXT;
   ALTER TABLE tasks ADD COLUMN tags TEXT;
+  ALTER TABLE tasks ADD COLUMN unread TEXT;
+  ALTER TABLE tasks ADD COLUMN approvals TEXT;
+  ALTER TABLE tasks ADD COLUMN turn TEXT;
+  ALTER TABLE tasks ADD COLUMN requeued_at INTEGER;
+  ALTER TABLE tasks ADD COLUMN turn_pending TEXT;
+  CREATE INDEX tasks_approvals ON tasks (key) WHERE approvals IS NOT NULL;
+  CREATE INDEX tasks_turns ON tasks (context_id, agent, owner, turn, requeued_at, key) WHERE turn IS NOT NULL;
+  CREATE UNIQUE INDEX tasks_turn_holders ON tasks (context_id, agent, owner) WHERE turn = 'holding';
+  CREATE INDEX tasks_turn_pending ON tasks (key) WHERE turn_pending IS NOT NULL;
   CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);

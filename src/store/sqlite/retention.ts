@@ -13,7 +13,7 @@ const UNFINISHED_IN_RUN = `SELECT 1 FROM tasks WHERE id = this.correlation_id AN
   SELECT 1 FROM tasks INDEXED BY tasks_run_unfinished
   WHERE correlation_id = this.correlation_id AND correlation_id <> id AND ${UNFINISHED}`;
 const NEXT_TASKS = `SELECT key, id, context_id, created_at, seq, bytes,
-  NOT (${UNFINISHED} OR status_at >= :before OR EXISTS (${PENDING_DELIVERY}) OR EXISTS (${UNFINISHED_IN_RUN})) AS prunable
+  NOT (${UNFINISHED} OR turn IS NOT NULL OR status_at >= :before OR EXISTS (${PENDING_DELIVERY}) OR EXISTS (${UNFINISHED_IN_RUN})) AS prunable
   FROM tasks AS this WHERE key > :from ORDER BY key LIMIT :limit`;
 const REFERENCES = `SELECT body FROM tasks INDEXED BY tasks_in_context CROSS JOIN log
   WHERE context_id IN (SELECT value FROM json_each(?)) AND ${UNFINISHED}

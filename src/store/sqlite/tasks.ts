@@ -1,6 +1,6 @@
 /** Reads and writes a task's row and its log. */
 import { isTerminal } from '../../protocol/states.js';
-import { applyChange, applyCreate, type Applied } from '../changes.js';
+import { applyChange, applyCreate, messageKeyOf, type Applied } from '../changes.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { parseEntry, typesOtherThan } from '../entry-types.js';
@@ -13,11 +13,13 @@ import {
   type OutlineRow,
 } from '../outline.js';
 import {
+  CHANGING_FIELDS,
   changingValues,
   fixedValues,
   STATE_CODES,
   tagRows,
   TASK_COLUMNS,
+  TASK_FIELDS,
   toColumn,
   toRecord,
   type TaskRow,
@@ -28,9 +30,11 @@ import type { Sql } from './statements.js';
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
 const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
-  VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?))`;
+  VALUES (NULL, ${TASK_FIELDS.map(() => '?').join()}, unhex(?))`;
+const UPDATE_TASK = `UPDATE tasks SET ${CHANGING_FIELDS.map((name) => `${name} = ?`).join()} WHERE key = ?`;
 const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
 const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
+const HOLDER = `SELECT 1 FROM tasks WHERE context_id = ? AND agent = ? AND owner = ? AND turn = 'holding'`;
 const LOG_START = `(SELECT key * ${LOG_SPAN} FROM tasks WHERE id = :id)`;
 
 export function createTask(sql: Sql, task: NewTask, now: number): Written | { duplicateOf: string } {
@@ -48,19 +52,18 @@ export function createTask(sql: Sql, task: NewTask, now: number): Written | { du
 export function changeTask(sql: Sql, id: string, change: Change, now: number): Written | { refused: Refusal } {
   const row = findTask(sql, id);
   if (!row) return { refused: 'missing' };
-  if (change.kind === 'answer' && findMessage(sql, change.messageKey) !== undefined) return { refused: 'duplicate' };
+  const messageKey = messageKeyOf(change);
+  if (messageKey !== undefined && findMessage(sql, messageKey) !== undefined) return { refused: 'duplicate' };
   const applied = applyChange(toRecord(row), change, now);
   if ('refused' in applied) return applied;
+  if (change.kind === 'turn' && !change.seen && sql<object>(HOLDER).get(row.context_id, row.agent, row.owner))
+    return { refused: 'stale' };
 
-  sql(
-    `UPDATE tasks SET state = ?, status_at = ?, status_seq = ?, seq = ?, bytes = ?, node = ?, epoch = ?, due_at = ?,
-     crash_count = ?, paused = ?, paused_at = ?, paused_version = ?, code = ?, retried_as = ?,
-     error_name = ?, failed_operation = ?, tags = ? WHERE key = ?`,
-  ).run(changingValues(applied.task), row.key);
+  sql(UPDATE_TASK).run(changingValues(applied.task), row.key);
   const { state } = applied.task;
   if (isTerminal(state) && STATE_CODES[state] !== row.state)
     sql(COUNT_ENDING).run(row.agent, row.owner, STATE_CODES[state]);
-  if (change.kind === 'answer') insertMessageKey(sql, change.messageKey, row.key, 'answer');
+  if (messageKey !== undefined) insertMessageKey(sql, messageKey, row.key, 'answer');
   appendEntries(sql, row.key, applied);
   const outboxDue = updateOutbox(sql, row.key, applied, change.outbox ?? [], now);
   return { task: applied.task, entries: applied.entries, outboxDue };

@@ -26,6 +26,16 @@ export class Scope {
     return this.prefix + escapeName(name);
   }
 
+  /** The name under which a signal is sent to this scope. */
+  signalName(name: string): string {
+    return this.prefix + name;
+  }
+
+  /** The names of the signals that this scope may receive: its own, and those sent to a scope around it. */
+  signalNames(name: string): string[] {
+    return this.prefix.split('/').map((_, depth, keys) => [...keys.slice(0, depth), name].join('/'));
+  }
+
   child(key: string | number): Scope {
     if (typeof key !== 'string' && typeof key !== 'number') throw new TypeError('A scope is a string or a number.');
     return new Scope(this.operations, `${this.prefix}${escapeName(key)}/`, this.counts);

@@ -1,0 +1,89 @@
+/** Passes the turn on in each context whose queue has changed. `store/context-queues.ts` has the states. */
+import { agentMessage } from '../protocol/messages.js';
+import { earlierInQueue, pendingTurns, type PendingTurn } from '../store/context-queries.js';
+import type { Store, TaskRecord } from '../store/contract.js';
+import { PollTimer } from '../util/poll-timer.js';
+import type { RuntimeServices } from './services.js';
+
+const BATCH_SIZE = 500;
+
+type Writer = Pick<Store, 'write'>;
+
+export class ContextQueues {
+  private readonly timer: PollTimer;
+
+  constructor(private readonly services: RuntimeServices) {
+    const { store, feed, clock, logger } = services;
+    this.timer = new PollTimer(clock, () => this.poll(store, feed), logger);
+  }
+
+  get idle(): boolean {
+    return !this.timer.working;
+  }
+
+  start(): void {
+    const { feed, agents } = this.services;
+    feed.observe({
+      written: ({ task }) => task.turn?.pending && this.check(),
+      storeChanged: () => agents.anyPerContext && this.check(),
+    });
+    this.check();
+  }
+
+  /** Call it after each heartbeat, for the marks that a node which has died, or code that is gone, left behind. */
+  check(): void {
+    this.timer.now();
+  }
+
+  async stop(): Promise<void> {
+    this.timer.stop();
+    await this.timer.working;
+  }
+
+  private async poll(store: Store, writer: Writer): Promise<void> {
+    if (await advanceQueues(store, writer)) this.check();
+  }
+}
+
+/** Call it before deleting tasks that have ended, whose marks would otherwise go with them and leave a queue stuck. */
+export async function passTurnsOn(store: Store, writer: Writer, ended: TaskRecord[]): Promise<void> {
+  for (const { id, turn } of ended)
+    while (turn && (await store.get(id))?.turn?.pending) await advanceQueues(store, writer);
+}
+
+/** Deals with one batch of marked tasks, and says whether there were any. Any process may do it, at any time. */
+async function advanceQueues(store: Store, writer: Writer): Promise<boolean> {
+  const marked = await pendingTurns(store.dialect, BATCH_SIZE);
+  const given = new Map<string, Promise<boolean>>();
+  function giveTurn(id: string): Promise<boolean> {
+    // A task that was deleted meanwhile leaves no mark, so the one that led to it must stay.
+    const done =
+      given.get(id) ??
+      writer.write(id, { kind: 'turn' }).then((result) => !('refused' in result && result.refused === 'missing'));
+    given.set(id, done);
+    return done;
+  }
+  async function advance({ id, next, ...seen }: PendingTurn): Promise<void> {
+    if (seen.pending === 'interrupt') await cancelEarlier(store, writer, id);
+    // A task's mark is cleared by the write that gives it the turn.
+    else if (next !== null && (!(await giveTurn(next)) || next === id)) return;
+    await writer.write(id, { kind: 'turn', seen });
+  }
+  await Promise.all(marked.map(advance));
+  return marked.length > 0;
+}
+
+async function cancelEarlier(store: Store, writer: Writer, id: string): Promise<void> {
+  for (let full = true; full;) {
+    const earlier = await earlierInQueue(store.dialect, id, BATCH_SIZE);
+    const task = earlier.length > 0 && (await store.get(id));
+    if (!task) return;
+    const cancel = (other: string): Promise<unknown> => {
+      const ids = { id: other, contextId: task.contextId };
+      const message = agentMessage(ids, [{ text: 'A later message interrupted this task.' }]);
+      return writer.write(other, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED', message }] });
+    };
+    await Promise.all(earlier.map(cancel));
+    full = earlier.length === BATCH_SIZE;
+  }
+}
