@@ -3,7 +3,7 @@ import SQLite from 'better-sqlite3';
 import pg from 'pg';
 import { openStore } from '../src/store/index.js';
 
-export const OWNERS = 5000;
+const OWNERS = 5000;
 /** Task `n` was created this many milliseconds after `START`, times `n`. */
 export const [START, STEP_MS] = [Date.UTC(2025, 0), 1000];
 
