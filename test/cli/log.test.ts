@@ -123,3 +123,10 @@ test('a retry shows the task that it retries and the results that it kept', asyn
   ]);
   expect(spansOf(retry.rows()).filter(({ to }) => to !== undefined)).toEqual([]);
 });
+
+test('a task is found by its short id, and its tags are shown', async ({ baton }) => {
+  const { task, db } = await stored([{ type: 'tagged', tags: { order: 'A-17' } }]);
+  const { text, lines } = await printed(baton, { task: { id: task.id.slice(-8) }, db });
+  expect(text).toContain('tagged order=A-17');
+  expect(lines.at(-1)).toMatchObject({ type: 'tagged', body: { tags: { order: 'A-17' }, task_id: task.id } });
+});
