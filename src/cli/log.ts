@@ -3,7 +3,6 @@ import type { Store, TaskRecord } from '../store/contract.js';
 import type { PauseCause } from '../store/entries.js';
 import { stepName } from '../timeline/annotations.js';
 import { readTimeline, timelineJsonLines, timelineMermaid, timelineText } from '../timeline/index.js';
-import type { TimelineEvent } from '../timeline/timeline.js';
 import { SetupError } from '../util/setup-error.js';
 import { BATON } from './calling/resume.js';
 import { openExisting } from './existing-store.js';
@@ -27,7 +26,10 @@ const PAUSE_ADVICE: Record<PauseCause, string> = {
 export async function log(id: string, { db, output }: LogFlags): Promise<void> {
   const store = await openExisting(db, { readOnly: true });
   const read = async () => {
-    const { timeline, tasks } = await readRun(store, id).finally(() => store.close());
+    const [timeline, tasks] = await Promise.all([readTimeline(store, id), store.correlated(id)]);
+    return { timeline, tasks, running: output === 'text' ? await describeRunningSteps(store, tasks) : [] };
+  };
+  const { timeline, tasks, running } = await read().finally(() => store.close());
   if (timeline.length === 0)
     throw new SetupError(`The store has no task or run "${oneLine(id)}". Check the id, and --db.`);
   for (const text of FORMATS[output](timeline)) {
@@ -48,14 +50,6 @@ async function describeRunningSteps(store: Store, tasks: TaskRecord[]): Promise<
     }
   }
   return lines;
-}
-
-/** A caller may choose a correlation id that looks like a short id, so the text is first taken as it is. */
-async function readRun(store: Store, id: string): Promise<{ timeline: TimelineEvent[]; tasks: TaskRecord[] }> {
-  const tasks = await store.correlated(id);
-  const ids = tasks.length === 0 && isShortId(id) ? await idsEndingWith(store.dialect, id) : [];
-  if (ids.length > 1) throw new SetupError(`"${id}" fits several tasks. Choose from: ${ids.join(', ')}.`);
-  return ids[0] === undefined ? { timeline: await readTimeline(store, id), tasks } : readRun(store, ids[0]);
 }
 
 /** A paused task's last status is `working`, and other tasks' events may follow its pause, so the end says it again. */
