@@ -47,6 +47,8 @@ export interface AuditLog {
   finish(key: number, outcome: AuditOutcome): Promise<void>;
   /** Lists records, newest first. */
   list(query: AuditQuery): Promise<AuditRecord[]>;
+  /** Lists the ids that records name and that have this short form. Their tasks may be gone. */
+  taskIdsEndingWith(shortId: string): Promise<string[]>;
   /** Erases the details of the actions on these tasks, and of each bulk action that was given one of these texts. */
   redact(taskIds: readonly string[], texts: ReadonlySet<unknown>): Promise<void>;
   /** Deletes up to `limit` records of actions that began before a time, and resolves to how many. */

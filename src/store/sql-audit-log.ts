@@ -67,6 +67,14 @@ export class SqlAuditLog implements AuditLog {
     return rows.map(toAuditRecord);
   }
 
+  async taskIdsEndingWith(shortId: string): Promise<string[]> {
+    const rows = await this.dialect.rows<{ id: string }>(
+      `SELECT DISTINCT task_id AS id FROM ${this.table} WHERE substr(task_id, 29) = :end`,
+      { end: shortId.toLowerCase() },
+    );
+    return rows.map(({ id }) => id);
+  }
+
   async redact(taskIds: readonly string[], texts: ReadonlySet<unknown>): Promise<void> {
     const erase = `UPDATE ${this.table} SET details = NULL WHERE details <> '{}' AND`;
     await this.write(`${erase} task_id IN (SELECT value FROM ${this.dialect.strings(':ids')} AS ids) RETURNING key`, {

@@ -134,6 +134,22 @@ function suite(emptyDb) {
     expect(await records({ task: id })).toMatchObject([{ action: 'erase', changed: 1 }, { action: 'retry' }]);
   });
 
+  test("a short id finds an erased task's records, unless it fits several", async () => {
+    const [id, twin] = ['1', '2'].map((digit) => `0000000${digit}-0000-7000-8000-0000abcdef12`);
+    await admin('erase', { id: await stored({ id }) });
+    expect(await records({ task: 'ABCDEF12' })).toMatchObject([{ action: 'erase', taskId: id }]);
+    await admin('pause', { id: await stored({ id: twin }) });
+    await expect(records({ task: 'abcdef12' })).rejects.toThrow('task: fits several tasks');
+  });
+
+  test('an action on one task with "yes: false" is refused, and neither done nor recorded', async () => {
+    const id = await stored();
+    for (const action of ['pause', 'resume', 'cancel', 'retry', 'erase'])
+      await expect(admin(action, { id, yes: false })).rejects.toThrow('yes: cannot be false');
+    expect(await admin('show', { id })).toMatchObject({ state: 'submitted' });
+    expect(await records()).toEqual([]);
+  });
+
   test('a record is small whatever the input, and goes when its retention has passed', async () => {
     const id = await stored();
     await Promise.all(Array.from({ length: 201 }, () => admin('resume', { id })));

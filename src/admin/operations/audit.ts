@@ -2,9 +2,9 @@ import { z } from 'zod';
 import { id, string, wholeNumber } from '../../protocol/fields.js';
 import type { AuditRecord } from '../../store/audit.js';
 import { isoTime } from '../../util/clock.js';
+import { isShortId } from '../queries/blocks.js';
 import { DEFAULT_LIMIT, MAX_PAGE_SIZE } from './list.js';
-import { defineOperation } from './operation.js';
-import { fullId } from './run.js';
+import { defineOperation, onlyId } from './operation.js';
 
 const auditEntry = z.object({
   at: z.iso.datetime().describe('when it began'),
@@ -47,8 +47,9 @@ export const audit = defineOperation({
   output: z.object({ items: z.array(auditEntry), next: z.string().nullable() }),
   async run(context, { operator, action, task, limit = DEFAULT_LIMIT, cursor }) {
     const size = Math.min(limit, MAX_PAGE_SIZE);
-    // A record outlasts a task that was erased.
-    const taskId = task && ((await fullId(context, task)) ?? task);
+    // A record outlasts its task, so a short form is looked up among the records.
+    const ids = task !== undefined && isShortId(task) ? await context.reader.audit.taskIdsEndingWith(task) : [];
+    const taskId = onlyId('task', ids) ?? task;
     const before = cursor === undefined ? undefined : Number(cursor);
     const records = await context.reader.audit.list({ operator, action, taskId, before, limit: size + 1 });
     const page = records.slice(0, size);

@@ -46,8 +46,11 @@ export function defineOperation<Input extends z.ZodObject, Output extends z.ZodT
 /** Finds a task by its id, or by the id's short form. */
 export async function findTask({ reader }: Pick<AdminContext, 'reader'>, id: string): Promise<TaskRecord> {
   const ids = isShortId(id) ? await adminQueries(reader).idsEndingWith(id) : [];
-  if (ids.length > 1) {
-    throw invalidParams({ field: 'id', description: `fits several tasks. Choose from: ${ids.join(', ')}` });
-  }
-  return (await reader.get(ids[0] ?? id)) ?? throwNotFound('task');
+  return (await reader.get(onlyId('id', ids) ?? id)) ?? throwNotFound('task');
+}
+
+/** Returns the id that the short form in `field` fits, if any, and refuses one that fits several. */
+export function onlyId(field: string, ids: string[]): string | undefined {
+  if (ids.length > 1) throw invalidParams({ field, description: `fits several tasks. Choose from: ${ids.join(', ')}` });
+  return ids[0];
 }

@@ -1,5 +1,5 @@
 /** The one way to run an operation, whether a command or a request asks for it. */
-import { isTaskNotFound } from '../../protocol/errors.js';
+import { invalidParams, isTaskNotFound } from '../../protocol/errors.js';
 import { check } from '../../protocol/fields.js';
 import type { AuditOutcome } from '../../store/audit.js';
 import { audited } from '../audit.js';
@@ -12,7 +12,11 @@ export async function runOperation(operation: AdminOperation, context: AdminCont
   const run = (): Promise<unknown> => operation.run(context, input);
   if (!mayWrite(operation, input)) return run();
 
-  const { id, cursor } = input as { id?: string; cursor?: string };
+  const { id, yes, cursor } = input as { id?: string; yes?: boolean; cursor?: string };
+  // Whoever sends this expects a count, and an erasure or a cancel cannot be undone.
+  if (yes === false) {
+    throw invalidParams({ field: 'yes', description: "cannot be false with a task's id, because only filters count" });
+  }
   const taskId = id === undefined ? undefined : await fullId(context, id);
   const action = {
     at: context.now(),
@@ -33,7 +37,7 @@ export function mayWrite(operation: AdminOperation, input: { id?: unknown; yes?:
 }
 
 /** The whole id of the task that `id` names, if there is one. */
-export async function fullId(context: AdminContext, id: string): Promise<string | undefined> {
+async function fullId(context: AdminContext, id: string): Promise<string | undefined> {
   try {
     return (await findTask(context, id)).id;
   } catch (error) {
