@@ -150,6 +150,15 @@ function suite(emptyDb) {
     expect(await records()).toEqual([]);
   });
 
+  test('an erasure of a caller without its prefix is recorded as failed, and names the whole id', async () => {
+    await stored({ owner: 'key:billing' });
+    for (const yes of [false, true])
+      await expect(admin('erase', { caller: 'billing', yes })).rejects.toThrow('Did you mean key:billing?');
+    expect(await records()).toMatchObject([{ status: 'failed', input: {} }]);
+    expect(await admin('erase', { caller: 'key:billing', yes: true })).toMatchObject({ changed: 1 });
+    expect(await admin('erase', { caller: 'billing', yes: true })).toMatchObject({ changed: 0 });
+  });
+
   test('a record is small whatever the input, and goes when its retention has passed', async () => {
     const id = await stored();
     await Promise.all(Array.from({ length: 201 }, () => admin('resume', { id })));

@@ -5,7 +5,10 @@ import { eraseTasks, notCanceled } from '../erasure/index.js';
 import { adminQueries } from '../queries/queries.js';
 import { actionBatch, actionCount, BATCH } from './action.js';
 import { cursor, FILTERS, findPage } from './filters.js';
-import { defineOperation, findTask } from './operation.js';
+import { defineOperation, findTask, type AdminContext } from './operation.js';
+
+/** A caller's id begins with the way in which it authenticates. */
+const CALLER_PREFIXES = ['key:', 'oidc:', 'mtls:', 'custom:', 'kafka:'];
 
 const erasure = actionBatch.extend({
   id: z.string().optional().describe('the task that was named'),
@@ -34,6 +37,7 @@ export const erase = defineOperation({
       throw invalidParams({ field: 'id', description: 'is required, unless a caller is named' });
     if (id !== undefined && owner !== undefined)
       throw invalidParams({ field: 'caller', description: "cannot be used with a task's id. Give one or the other" });
+    if (owner !== undefined && cursor === undefined) await checkCaller(context, owner);
     if (id === undefined && !yes) return { matched: await adminQueries(context.reader).count({ owner }) };
 
     const task = id === undefined ? undefined : await findTask(context, id);
@@ -45,3 +49,14 @@ export const erase = defineOperation({
     return { ...(task && { id: task.id }), changed: erased, unchanged: 0, refused: [], notCanceled, next };
   },
 });
+
+/** Refuses a caller's name that lacks its prefix, because "0 tasks erased" would say that nothing of it is left. */
+async function checkCaller({ reader }: AdminContext, caller: string): Promise<void> {
+  const hasTasks = async (owner: string): Promise<boolean> =>
+    (await adminQueries(reader).search({ owner, limit: 1 })).tasks.length > 0;
+  if (await hasTasks(caller)) return;
+  for (const prefix of CALLER_PREFIXES) {
+    if (await hasTasks(prefix + caller))
+      throw invalidParams({ field: 'caller', description: `has no tasks. Did you mean ${prefix}${caller}?` });
+  }
+}
