@@ -1,3 +1,4 @@
+import { idsEndingWith, isShortId } from '../admin/queries/blocks.js';
 import { readRunningSteps } from '../admin/running-steps.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import type { PauseCause } from '../store/entries.js';
@@ -26,7 +27,8 @@ const PAUSE_ADVICE: Record<PauseCause, string> = {
 export async function log(id: string, { db, output }: LogFlags): Promise<void> {
   const store = await openExisting(db, { readOnly: true });
   const read = async () => {
-    const [timeline, tasks] = await Promise.all([readTimeline(store, id), store.correlated(id)]);
+    const whole = await wholeId(store, id);
+    const [timeline, tasks] = await Promise.all([readTimeline(store, whole), store.correlated(whole)]);
     return { timeline, tasks, running: output === 'text' ? await describeRunningSteps(store, tasks) : [] };
   };
   const { timeline, tasks, running } = await read().finally(() => store.close());
@@ -38,6 +40,14 @@ export async function log(id: string, { db, output }: LogFlags): Promise<void> {
   }
   if (running.length > 0) print(`\n${running.join('')}`);
   if (output === 'text') printPauses(tasks, db);
+}
+
+/** A caller may choose a correlation id that looks like a short id, so the text is first taken as it is. */
+async function wholeId(store: Store, id: string): Promise<string> {
+  if (!isShortId(id) || (await store.correlated(id)).length > 0) return id;
+  const ids = await idsEndingWith(store.dialect, id);
+  if (ids.length > 1) throw new SetupError(`"${id}" fits several tasks. Choose from: ${ids.join(', ')}.`);
+  return ids[0] ?? id;
 }
 
 /** A step has no entry until its attempt ends, so the timeline does not show it. */
