@@ -78,6 +78,7 @@ function suite(emptyDb) {
       expect(await listed({ search }), search).toEqual(ids(tasks));
     }
     expect(await listed({ search: 'A-17', caller: 'key:pat' })).toEqual([first.id]);
+    expect(await listed({ search: 'pat' })).toContain(first.id);
     const { next } = await admin('list', { search: 'A-17', limit: 2 });
     expect(await listed({ search: 'A-17', cursor: next })).toEqual([first.id]);
     expect(await listed({ tag: ['order=A-17', 'note=a=b\0'] })).toEqual([first.id]);

@@ -3,12 +3,10 @@ import { invalidParams } from '../../protocol/errors.js';
 import { boolean, id } from '../../protocol/fields.js';
 import { eraseTasks, notCanceled } from '../erasure/index.js';
 import { adminQueries } from '../queries/queries.js';
+import { CALLER_PREFIXES } from '../queries/text-search.js';
 import { actionBatch, actionCount, BATCH } from './action.js';
 import { cursor, FILTERS, findPage } from './filters.js';
 import { defineOperation, findTask, type AdminContext } from './operation.js';
-
-/** A caller's id begins with the way in which it authenticates. */
-const CALLER_PREFIXES = ['key:', 'oidc:', 'mtls:', 'custom:', 'kafka:'];
 
 const erasure = actionBatch.extend({
   id: z.string().optional().describe('the task that was named'),

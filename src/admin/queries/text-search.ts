@@ -8,6 +8,9 @@ import type { Search, SearchPage, TaskFilter } from './contract.js';
 import { newestRows, searchRows, toPage } from './search.js';
 import { idsEndingWith, isShortId } from './blocks.js';
 
+/** A caller's id begins with the way in which it authenticates. */
+export const CALLER_PREFIXES = ['key:', 'oidc:', 'mtls:', 'custom:', 'kafka:'];
+
 export async function searchText(db: Dialect, text: string, search: Search): Promise<SearchPage> {
   let rows: TaskRow[] = [];
   for (const reading of await readingsOf(db, text, search))
@@ -30,6 +33,9 @@ async function readingsOf(db: Dialect, text: string, filter: TaskFilter): Promis
     ...(['owner', 'code', 'contextId', 'correlationId'] as const)
       .filter((field) => (filter[field] ?? text) === text)
       .map((field) => ({ [field]: text })),
+    ...CALLER_PREFIXES.map((prefix) => ({ owner: prefix + text })).filter(
+      ({ owner }) => (filter.owner ?? owner) === owner,
+    ),
     ...(pair ? [pair, ...tags] : tags).map((tag) => ({ tags: [tag, ...(filter.tags ?? [])] })),
   ];
 }
