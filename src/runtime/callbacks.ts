@@ -11,6 +11,18 @@ export const CALLBACKS_PATH = '/callbacks';
 const CIPHER = 'id-aes256-wrap-pad';
 const INTEGRITY_VALUE = Buffer.from('a65959a6', 'hex');
 
+/** Every token begins with this, so that one can be found in any text, even in a URL that is encoded or cut short. */
+const TOKEN_PREFIX = 'baton_cb_';
+const TOKENS = new RegExp(`${TOKEN_PREFIX}[\\w-]+`, 'g');
+
+export function holdsCallbackToken(text: string | Buffer): boolean {
+  return text.includes(TOKEN_PREFIX);
+}
+
+export function redactCallbackTokens(text: string): string {
+  return text.replace(TOKENS, `${TOKEN_PREFIX}[redacted]`);
+}
+
 export class Callbacks {
   private constructor(
     private readonly key: Buffer,
@@ -26,19 +38,26 @@ export class Callbacks {
 
   url(taskId: string, name: string): string {
     const cipher = createCipheriv(CIPHER, this.key, INTEGRITY_VALUE);
-    const token = Buffer.concat([cipher.update(JSON.stringify([taskId, name])), cipher.final()]);
-    return `${this.serverUrl}${CALLBACKS_PATH}/${token.toString('base64url')}`;
+    const wrapped = Buffer.concat([cipher.update(JSON.stringify([taskId, name])), cipher.final()]);
+    return `${this.serverUrl}${CALLBACKS_PATH}/${tokenOf(wrapped)}`;
   }
 
   /** Returns undefined for a token that this store's secret did not make. */
   read(token: string): { taskId: string; name: string } | undefined {
+    const wrapped = Buffer.from(token.slice(TOKEN_PREFIX.length), 'base64url');
+    // Node's decoder skips the characters that it does not know.
+    if (tokenOf(wrapped) !== token) return undefined;
     try {
       const decipher = createDecipheriv(CIPHER, this.key, INTEGRITY_VALUE);
-      const text = Buffer.concat([decipher.update(token, 'base64url'), decipher.final()]).toString();
+      const text = Buffer.concat([decipher.update(wrapped), decipher.final()]).toString();
       const [taskId, name] = JSON.parse(text) as [string, string];
       return { taskId, name };
     } catch {
       return undefined;
     }
   }
+}
+
+function tokenOf(wrapped: Buffer): string {
+  return TOKEN_PREFIX + wrapped.toString('base64url');
 }

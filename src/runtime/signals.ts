@@ -1,4 +1,5 @@
 /** Signals and decisions are written without a claim, by any process. A running node passes its feed as the `writer`. */
+import { ProtocolError } from '../protocol/errors.js';
 import type { Store } from '../store/contract.js';
 import type { Decision, SignalEntry } from '../store/incoming-entries.js';
 import type { OpenApproval } from '../store/task-record.js';
@@ -33,6 +34,15 @@ export async function sendSignal(store: Store, writer: Writer, request: SignalRe
     if (!retry) return { outcome: result.refused as SignalOutcome['outcome'], taskId };
     taskId = retry;
   }
+}
+
+/** The refusal for the outcome `full`. */
+export function noRoomForSignal(): ProtocolError {
+  const message = 'The task has too many unread signals of this name, or no room left in its log. Try again later.';
+  return new ProtocolError('RATE_LIMITED', message, {
+    metadata: { limit: 'unreadSignals' },
+    headers: { 'retry-after': '5' },
+  });
 }
 
 /** Resolves to false if the approval is no longer open: it was decided, it timed out, or its task has ended. */

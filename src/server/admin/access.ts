@@ -1,9 +1,11 @@
 /** The one check of who may use the admin API and the console's data. It runs before a request's body is read. */
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import type { AdminContext } from '../../admin/operations/index.js';
+import type { Authentication } from '../auth/authenticate.js';
 import { authenticateRequest, authenticationOf } from '../http/request.js';
 import { guardApi } from './guard.js';
 import { ADMIN_SCOPES, type AdminOptions } from './options.js';
+import { redactResponse } from './redact.js';
 import type { Sessions } from './sign-in/sessions.js';
 
 declare module 'fastify' {
@@ -26,6 +28,12 @@ export function requireAccess(api: FastifyInstance, options: AdminOptions, sessi
     // This refuses an anonymous caller too.
     if (!scopes.some((scope) => authenticator.hasScope(caller, scope)))
       authenticator.require(caller, scopes.slice(0, 1));
+  });
+  // Whoever has a callback's token can send a signal, which is more than looking.
+  api.addHook('onSend', async (request, _, payload) => {
+    const caller = (authenticationOf(request) as Authentication | undefined)?.caller;
+    const mayAct = caller && ADMIN_SCOPES.act.some((scope) => authenticator.hasScope(caller, scope));
+    return mayAct ? payload : redactResponse(payload);
   });
 }
 

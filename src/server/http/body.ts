@@ -16,6 +16,7 @@ export function readBody(
   request: IncomingMessage,
   timeout: number,
   countBytes: BodyCounter['countBytes'],
+  maxBytes: number = LIMITS.bodyBytes,
 ): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     let chunks: Buffer[] = [];
@@ -30,7 +31,7 @@ export function readBody(
     }
     function onData(chunk: Buffer): void {
       size += chunk.length;
-      if (size > LIMITS.bodyBytes) return fail(bodyTooLargeError());
+      if (size > maxBytes) return fail(bodyTooLargeError(maxBytes));
       if (refusal) return;
       try {
         countBytes(chunk.length, true);
@@ -40,7 +41,7 @@ export function readBody(
         chunks = [];
       }
     }
-    if (Number(request.headers['content-length']) > LIMITS.bodyBytes) return fail(bodyTooLargeError());
+    if (Number(request.headers['content-length']) > maxBytes) return fail(bodyTooLargeError(maxBytes));
     request.on('data', onData);
     request.on('error', () => fail(new HttpError(400, 'INVALID_REQUEST', "The request's body was cut short.")));
     request.on('end', () => {
@@ -71,7 +72,7 @@ export function bodyTimeoutError(timeout: number): HttpError {
   return new HttpError(408, 'UNAVAILABLE', message, { metadata: { limit: 'bodyTimeout' } });
 }
 
-function bodyTooLargeError(): HttpError {
-  const message = `The body is larger than the limit of ${LIMITS.bodyBytes / 2 ** 20} MiB. Send a large file by its URL.`;
+function bodyTooLargeError(maxBytes: number): HttpError {
+  const message = `The body is larger than the limit of ${maxBytes / 2 ** 20} MiB. Send a large file by its URL.`;
   return new HttpError(413, 'INVALID_REQUEST', message);
 }

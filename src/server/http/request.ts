@@ -16,7 +16,7 @@ type Authenticated = FastifyRequest & { [AUTHENTICATION]: Authentication };
 export async function authenticateRequest(
   services: AuthServices,
   request: FastifyRequest,
-  { raw }: FastifyReply,
+  reply: FastifyReply,
   identifyFirst?: Identify,
 ): Promise<void> {
   const socket = request.raw.socket as Partial<TLSSocket>;
@@ -26,22 +26,31 @@ export async function authenticateRequest(
       headers: request.headers,
       remoteAddress: socket.remoteAddress,
       certificate: socket.authorized ? socket.getPeerCertificate?.() : undefined,
-      onClose(callback) {
-        if (raw.destroyed) callback();
-        else raw.on('close', callback);
-      },
+      onClose: onCloseOf(reply),
     },
     identifyFirst,
   );
 }
 
+/** Returns a function that registers a callback for the end of a request. */
+export function onCloseOf({ raw }: FastifyReply): Authentication['onClose'] {
+  return (callback) => {
+    if (raw.destroyed) callback();
+    else raw.on('close', callback);
+  };
+}
+
 /**
- * Applies the rate limit to a request for a card or its keys, which needs no credentials. Each network's requests for
- * these are counted apart from its operations, so that a flood of one kind does not block the other.
+ * Applies the rate limit to a request that needs no credentials. Each network's requests of each kind are counted apart
+ * from its operations, so that a flood of one kind does not block another.
  */
-export function countCardRequest({ settings }: ServerServices, { headers, raw }: FastifyRequest): Promise<void> {
+export function countByNetwork(
+  { settings }: ServerServices,
+  kind: 'cards' | 'callbacks',
+  { headers, raw }: FastifyRequest,
+): Promise<void> {
   const address = settings.proxies.callerAddress(headers, raw.socket.remoteAddress);
-  return settings.limiter.countRequest(`cards ${networkOf(address)}`);
+  return settings.limiter.countRequest(`${kind} ${networkOf(address)}`);
 }
 
 /** Returns the result of `authenticateRequest`, which must have run for this request. */

@@ -7,6 +7,7 @@ import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } fr
 import { CARD_PATHS } from '../../protocol/card.js';
 import { ProtocolError } from '../../protocol/errors.js';
 import { addRestRoutes, handleJsonRpc, sendJsonRpcError, sendRestError } from '../bindings/index.js';
+import { addCallbackRoute } from '../callbacks/route.js';
 import { sendCard } from '../cards/card-route.js';
 import { HTTP_CARD_PATH, JWKS_PATH } from '../cards/cards.js';
 import { sendDirectory } from '../cards/directory-route.js';
@@ -16,11 +17,11 @@ import { startHttpTelemetry } from '../observe/request-telemetry.js';
 import type { ServerServices } from '../services.js';
 import { closeIfBodyUnread, consumedBodyError, readBody } from './body.js';
 import { nonLocalRequestError } from './local.js';
-import { authenticateRequest, authenticationOf, countCardRequest } from './request.js';
+import { authenticateRequest, authenticationOf, countByNetwork } from './request.js';
 
 const EXPOSED_HEADERS = ['a2a-extensions', 'x-a2a-extensions', 'retry-after', 'www-authenticate', 'etag'];
 
-/** Returns the HTTP handler for JSON-RPC, REST, agent cards and the list of agents. */
+/** Returns the HTTP handler for JSON-RPC, REST, callbacks, agent cards and the list of agents. */
 export async function createRoutes(services: ServerServices): Promise<RequestListener> {
   const { settings, cards } = services;
   function sendError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
@@ -52,10 +53,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
     const protocolError =
       (settings.local ? nonLocalRequestError(request.raw, origins) : undefined) ?? consumedBodyError(request.raw);
     if (protocolError) throw protocolError;
-    if (request.is404) {
-      const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
-      throw new HttpError(404, 'METHOD_NOT_FOUND', message);
-    }
+    if (request.is404) throw notFoundError();
     if (binding) await authenticateRequest(services, request, reply);
   });
   // Bodies stay as bytes. Each binding parses them itself, so that it can report bad JSON in its own error format.
@@ -65,7 +63,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
   );
 
   const startedAt = new Date();
-  const rateLimited = { onRequest: (request: FastifyRequest) => countCardRequest(services, request) };
+  const rateLimited = { onRequest: (request: FastifyRequest) => countByNetwork(services, 'cards', request) };
   for (const base of ['', '/agents/:agent']) {
     app.post(
       base || '/',
@@ -80,6 +78,10 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
   app.get('/agents', (request, reply) => sendDirectory(services, request, reply));
   if (cards.jwks)
     app.get(JWKS_PATH, rateLimited, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
+  await app.register((scope, _, done) => {
+    addCallbackRoute(scope, services, notFoundError);
+    done();
+  });
   await app.ready();
   return (request, response) => {
     response.on('finish', () => closeIfBodyUnread(request));
@@ -90,6 +92,11 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
 /** Returns the binding of a request's route: JSON-RPC, or a version of REST. Only the routes of operations have one. */
 function bindingOf(request: FastifyRequest): Version | 'json-rpc' | undefined {
   return (request.routeOptions.config as { binding?: Version | 'json-rpc' }).binding;
+}
+
+function notFoundError(): HttpError {
+  const message = `Nothing is here. POST JSON-RPC to an agent's URL, or GET ${CARD_PATHS[0]} below it.`;
+  return new HttpError(404, 'METHOD_NOT_FOUND', message);
 }
 
 /** Converts one of Fastify's own 4xx errors. */
