@@ -8,10 +8,10 @@ import { toInput, type TaskFilter } from './task-filter.js';
 const RATE_LIMIT_WAIT_MS = 1000;
 
 export const ACTIONS = {
-  pause: { verb: 'Pause', done: 'Paused', effect: 'Running steps finish, and no new one starts until it is resumed.' },
-  resume: { verb: 'Resume', done: 'Resumed', effect: 'It carries on, with fresh attempts for a step that failed.' },
-  retry: { verb: 'Retry', done: 'Retried', effect: 'It runs again as a new task, which keeps its finished work.' },
-  cancel: { verb: 'Cancel', done: 'Canceled', effect: 'It ends for good, and its caller sees it as canceled.' },
+  pause: { verb: 'Pause', done: 'Paused', effect: 'A paused task finishes its running steps, and starts no new one.' },
+  resume: { verb: 'Resume', done: 'Resumed', effect: 'A resumed task carries on, and tries a failed step afresh.' },
+  retry: { verb: 'Retry', done: 'Retried', effect: 'A retry is a new task, which keeps the work that was finished.' },
+  cancel: { verb: 'Cancel', done: 'Canceled', effect: 'A canceled task ends for good, and its caller sees that.' },
 };
 
 export type ActionName = keyof typeof ACTIONS;

@@ -88,6 +88,7 @@ function Card({ card }: { card: AgentCard }): JSX.Element {
 }
 
 function Skills({ skills, pick }: { skills: AgentSkill[]; pick: (example: Example) => void }): JSX.Element {
+  const { mayCall } = useSession();
   return (
     <Panel title="Skills">
       {skills.map(({ id, name, description, tags, examples = [] }) => (
@@ -98,7 +99,12 @@ function Skills({ skills, pick }: { skills: AgentSkill[]; pick: (example: Exampl
           <p class="prose muted">{description}</p>
           <Tags tags={tags.filter((tag) => tag !== id)} />
           {examples.map((text) => (
-            <button class="example" title="Put this in the message box" onClick={() => pick({ text, skill: id })}>
+            <button
+              class="example"
+              disabled={!mayCall}
+              title={mayCall ? 'Put this in the message box' : undefined}
+              onClick={() => pick({ text, skill: id })}
+            >
               {text}
             </button>
           ))}

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import type { Agents } from '../../src/admin/api.js';
 import { usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
+import { useSession } from '../data/session.js';
 import { href } from '../router.js';
 import { Pill } from '../ui/inline.js';
 import { Empty, Loaded, Page } from '../ui/page.js';
@@ -15,6 +16,7 @@ export function AgentsView(): JSX.Element {
 }
 
 function Cards({ agents }: Agents): JSX.Element {
+  const { mayCall } = useSession();
   if (agents.length === 0) {
     return (
       <Empty title="No agent has used this store">
@@ -35,7 +37,7 @@ function Cards({ agents }: Agents): JSX.Element {
           <p class="muted">{served?.card.description ?? 'It has tasks in this store, and no address here.'}</p>
           {served && <Tags tags={served.card.skills.map(({ id }) => id)} />}
           <footer class="cluster">
-            {served && (
+            {served && mayCall && (
               <a class="button" href={href(['agents', name])}>
                 Try it
               </a>

@@ -72,7 +72,7 @@ function Row(record: AuditEntry): JSX.Element {
       </td>
       <td>
         <Pill tone={TONES[status]}>{status}</Pill>
-        <small>{record.error}</small>
+        <small>{record.error?.toLowerCase().replaceAll('_', ' ')}</small>
       </td>
       <td>
         {count(record.changed)}

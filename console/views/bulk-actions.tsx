@@ -75,7 +75,7 @@ function BulkDialog({
       ) : (
         <p role="status">
           {selection?.matched === 0 && `No matching task can be ${ACTIONS[action].done.toLowerCase()}.`}
-          {!!selection?.matched && `This changes ${tasks}, on every page. For each: ${effect}`}
+          {!!selection?.matched && `This changes ${tasks}. ${effect}`}
           {!selection && !problem && (needsStep && !from ? 'Name the step to do again.' : 'Counting…')}
         </p>
       )}
