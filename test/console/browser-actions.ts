@@ -67,9 +67,10 @@ export function actions() {
     await button(dialog, 'Stop').click();
     firstBatch.open();
     await shows(dialog, 'Stopped. Paused 200 of 205 tasks.');
-    await page.route('**/tasks/pause', (route) => route.abort(), { times: 1 });
+    await page.context().setOffline(true);
     await button(dialog, 'Continue').click();
     await shows(dialog, 'not answering');
+    await page.context().setOffline(false);
     await button(dialog, 'Continue').click();
     await shows(dialog, 'Done. Paused 205 of 205 tasks.');
     await button(dialog, 'Close').click();
