@@ -7,6 +7,8 @@ import { sendMessageRequest } from '../protocol/schemas.js';
 import { isSettled, isTerminal, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
 import { latestVersions } from '../runtime/agent-registry.js';
+import { OutsideWaits } from '../runtime/outside-waits.js';
+import { decideApproval } from '../runtime/signals.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Caller, PausedEntry } from '../store/entries.js';
 import { PAUSED_STATUS } from '../store/pauses.js';
@@ -14,21 +16,34 @@ import { toMilliseconds } from '../util/duration.js';
 import { newId } from '../util/ids.js';
 import { SetupError } from '../util/setup-error.js';
 import type { FakeClock } from './fake-clock.js';
+import { sendTestSignal, signalOf } from './signals.js';
 import type { TestLogger } from './test-logger.js';
 import type { TestNode } from './test-node.js';
-import type { TestResult } from './types.js';
+import type { TestApproval, TestResult } from './types.js';
 
 type MessageFields = Partial<Pick<Message, 'taskId' | 'contextId' | 'metadata'>>;
 
+/** A task as a test follows it. `skipTimers` tells a task of `send` from one of `start`. */
+interface Followed {
+  id: string;
+  correlationId: string;
+  caller: Caller;
+  skipTimers: boolean;
+}
+
 /** Drives a node and its fake clock, one message at a time. */
 export class TestHarness {
+  private readonly waits: OutsideWaits;
+
   constructor(
     /** The highest version of the agent under test, which takes the messages. */
     private agent: Agent,
     private readonly node: TestNode,
     private readonly clock: FakeClock,
     private readonly logger: TestLogger,
-  ) {}
+  ) {
+    this.waits = new OutsideWaits(node.store);
+  }
 
   async send(caller: Caller, content: Content, fields: MessageFields, skipTimers: boolean): Promise<TestResult> {
     const message = { ...fields, messageId: newId(), role: 'ROLE_USER', parts: toParts(content) };
@@ -42,11 +57,9 @@ export class TestHarness {
       });
     if ('message' in sent) return replyResult(sent.message);
 
-    const { id } = sent.follower.record;
+    const { id, correlationId } = sent.follower.record;
     sent.follower.close();
-    do await this.node.untilIdle();
-    while (skipTimers && (await this.waitsForTime(id)) && this.clock.fireNext(Infinity));
-    return this.resultOf(caller, id);
+    return this.settle({ id, correlationId, caller, skipTimers });
   }
 
   async deploy(agents: Agent[]): Promise<void> {
@@ -63,27 +76,38 @@ export class TestHarness {
     return this.node.close();
   }
 
-  /** Time does not help a task that waits for a deploy. Skipping it would only bring the task's deadline. */
-  private async waitsForTime(id: string): Promise<boolean> {
-    const run = await this.node.store.correlated(id);
+  private async settle(followed: Followed): Promise<TestResult> {
+    do await this.node.untilIdle();
+    while (followed.skipTimers && (await this.waitsForTime(followed)) && this.clock.fireNext(Infinity));
+    return this.resultOf(followed);
+  }
+
+  /** Time does not help a task that waits for the test, as for a deploy or a signal. It would only bring a timeout. */
+  private async waitsForTime({ id, correlationId }: Followed): Promise<boolean> {
+    const run = await this.node.store.correlated(correlationId);
     const state = run.find((task) => task.id === id)?.state;
-    return !!state && !isSettled(state) && !run.some((task) => task.pause !== null || this.lacksCode(task));
+    if (!state || isSettled(state)) return false;
+    if (run.some((task) => task.pause !== null || task.turn?.state === 'waiting' || this.lacksCode(task))) return false;
+    return (await Promise.all(run.map((task) => this.waits.of(task)))).flat().length === 0;
   }
 
   private lacksCode(task: TaskRecord): boolean {
     return !isTerminal(task.state) && this.node.isTooOldFor(task);
   }
 
-  private async resultOf(caller: Caller, id: string): Promise<TestResult> {
+  private async resultOf(followed: Followed): Promise<TestResult> {
+    const { id, correlationId, caller, skipTimers } = followed;
     const task = await (await this.node.runtime()).get({ agent: this.agent, caller }, id);
     const { contextId, status, artifacts = [] } = task;
     const log = (await this.node.store.read(id, { types: ['working', 'cause'] })).map(({ entry }) => entry);
-    const run = isTerminal(status.state) ? [] : await this.node.store.correlated(id);
+    const run = isTerminal(status.state) ? [] : await this.node.store.correlated(correlationId);
     for (const { agent, version } of run.filter((each) => this.lacksCode(each))) {
       this.logger.warn({}, `A task of "${agent}" waits for version ${version} or higher, which is not deployed.`);
     }
     const pause = await this.pauseOf(run);
     const error = (pause?.entry ?? log.find((entry) => entry.type === 'cause'))?.error;
+    const own = run.find((each) => each.id === id);
+    const waits = own ? await this.waits.of(own) : [];
     return {
       ...replyOf({ task }),
       state: stateName(status.state) as TestResult['state'],
@@ -99,17 +123,41 @@ export class TestHarness {
         cause: pause.entry.cause as 'mismatch' | 'error',
         reason: pause.entry.reason,
       },
+      receiving: waits.flatMap(({ entry }) => (entry.type === 'receiving' ? entry.name : [])),
+      approvals: (await Promise.all(run.map((each) => this.approvalsOf(each, followed)))).flat(),
+      signal: async (to, content, options) => {
+        await sendTestSignal(await this.node.services(), id, to, signalOf(content, options));
+        return this.settle(followed);
+      },
+      followUp: (content) => this.send(caller, content, { taskId: id, metadata: { inReplyTo: null } }, skipTimers),
       answer: (content) => this.send(caller, content, { taskId: id }, true),
       cancel: async () => {
         await (await this.node.runtime()).cancel({ agent: this.agent, caller }, id);
-        return this.resultOf(caller, id);
+        return this.resultOf(followed);
       },
       after: async (duration) => {
         const limit = this.clock.now() + toMilliseconds(duration, 'The time to move on');
+        await this.node.untilIdle();
         while (this.clock.fireNext(limit)) await this.node.untilIdle();
-        return this.resultOf(caller, id);
+        return this.resultOf(followed);
       },
     };
+  }
+
+  private async approvalsOf(task: TaskRecord, followed: Followed): Promise<TestApproval[]> {
+    return (await this.waits.of(task)).flatMap(({ seq, entry }) => {
+      if (entry.type !== 'approval') return [];
+      const { op, scope, until = null } = entry;
+      const decide =
+        (approved: boolean): TestApproval['approve'] =>
+        async ({ by = 'approver', comment } = {}) => {
+          const { feed } = await this.node.services();
+          if (await decideApproval(feed, task.id, { op, seq, scope, until }, { approved, by, comment }))
+            return this.settle(followed);
+          throw new Error('The approval is no longer open: it was decided, it timed out, or its task has ended.');
+        };
+      return { ...readParts(entry.parts), scope, approve: decide(true), deny: decide(false) };
+    });
   }
 
   /** Finds the first paused task of a run, and the entry that paused it. */
@@ -132,6 +180,10 @@ function replyResult(message: Message): TestResult {
     tags: {},
     error: undefined,
     paused: undefined,
+    receiving: [],
+    approvals: [],
+    signal: noTask,
+    followUp: noTask,
     answer: noTask,
     cancel: noTask,
     after: noTask,

@@ -8,9 +8,16 @@ import { FakeClock } from './fake-clock.js';
 import { TestHarness } from './harness.js';
 import { TestLogger } from './test-logger.js';
 import { TestNode } from './test-node.js';
-import type { TestAgent, TestMessageOptions, TestOptions, TestResult } from './types.js';
+import type {
+  TestAgent,
+  TestApproval,
+  TestMessageOptions,
+  TestOptions,
+  TestResult,
+  TestSignalOptions,
+} from './types.js';
 
-export type { TestAgent, TestMessageOptions, TestOptions, TestResult };
+export type { TestAgent, TestApproval, TestMessageOptions, TestOptions, TestResult, TestSignalOptions };
 
 /**
  * Runs an agent for a test, with a store in memory and a fake clock. It needs no server and writes no file.

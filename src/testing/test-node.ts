@@ -2,11 +2,13 @@ import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promi
 import type { Agent } from '../agent/api/define.js';
 import { startNode, type Node } from '../node/index.js';
 import type { Runtime } from '../runtime/index.js';
+import type { RuntimeServices } from '../runtime/services.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import { openStore } from '../store/index.js';
 import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
 import { sharedNameInspector } from './shared-names.js';
+import { TEST_SERVER_URL } from './signals.js';
 import { trackStoreCalls } from './tracked-store.js';
 
 /** After this many turns of the event loop, a step is probably waiting for real I/O, so the harness polls slowly. */
@@ -43,6 +45,11 @@ export class TestNode {
     return this.node.runtime;
   }
 
+  async services(): Promise<RuntimeServices> {
+    await this.started;
+    return this.node.services;
+  }
+
   /** Whether the node has the task's agent only in versions that are older than the task. */
   isTooOldFor(task: TaskRecord): boolean {
     const { agents } = this.node.services;
@@ -71,6 +78,12 @@ export class TestNode {
 
   private async start(agents: Agent[]): Promise<void> {
     const inspectStep = sharedNameInspector(this.options.logger);
-    this.node = await startNode({ ...this.options, store: this.store, agents, inspectStep });
+    this.node = await startNode({
+      ...this.options,
+      store: this.store,
+      agents,
+      inspectStep,
+      serverUrl: TEST_SERVER_URL,
+    });
   }
 }

@@ -24,6 +24,22 @@ export interface TestMessageOptions {
   caller?: string;
 }
 
+/** Options of a result's `signal`. */
+export interface TestSignalOptions {
+  /** The headers of the request, such as one with a signature. */
+  headers?: Record<string, string>;
+}
+
+/** An approval that waits for a decision, with the content that `task.approval` was given. */
+export interface TestApproval extends Contents {
+  /** The scope that whoever decides must hold on a server. A test needs none. */
+  scope: string;
+  /** Approves, by default as `approver`. It rejects if the approval is no longer open. */
+  approve: (decision?: { by?: string; comment?: string }) => Promise<TestResult>;
+  /** Denies, in the same way. */
+  deny: (decision?: { by?: string; comment?: string }) => Promise<TestResult>;
+}
+
 /** A snapshot of the task that a message opened, or the agent's direct reply. */
 export interface TestResult extends Reply {
   /** The task's state, or `replied` if the agent answered with a Message and opened no task. */
@@ -52,6 +68,28 @@ export interface TestResult extends Reply {
    * code does not fit the task's log, and `error` if it threw under `onError: 'pause'`.
    */
   paused: { agent: string; cause: 'mismatch' | 'error'; reason: string } | undefined;
+  /** The names of the signals that the task waits for. */
+  receiving: string[];
+  /**
+   * The open approvals of the task, and of the tasks of local agents that it called.
+   *
+   * @example
+   * ```ts
+   * const done = await waiting.approvals[0].deny({ by: 'ann', comment: 'Too late.' });
+   * ```
+   */
+  approvals: TestApproval[];
+  /**
+   * Sends a signal, by its name or to a URL from `task.callbackUrl`. It then waits as the `send` or `start` did.
+   *
+   * @example
+   * ```ts
+   * const done = await waiting.signal('paid', { amount: 20 });
+   * ```
+   */
+  signal: (nameOrUrl: string, content?: Content, options?: TestSignalOptions) => Promise<TestResult>;
+  /** Sends a message that answers no question, for `task.followUps`. It then waits as the `send` or `start` did. */
+  followUp: (content: Content) => Promise<TestResult>;
   /** Answers the task's question, and waits as `send` does. */
   answer: (content: Content) => Promise<TestResult>;
   /** Cancels the task, and resolves to a new snapshot. */
@@ -62,7 +100,10 @@ export interface TestResult extends Reply {
 
 /** An agent under test, as `testAgent` returns it. */
 export interface TestAgent {
-  /** Sends a message, and waits until the task ends, asks something or pauses. The clock skips over the task's timers. */
+  /**
+   * Sends a message, and waits until the task ends, asks something, pauses, or waits for a signal, an approval or its
+   * turn in the context. Until then, the clock skips over the task's timers.
+   */
   send: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
   /** Sends a message, and waits only until the task has nothing to do. The clock stands still. */
   start: (content: Content, options?: TestMessageOptions) => Promise<TestResult>;
