@@ -1,10 +1,13 @@
 import { checkAgent, LOCAL_CALLEES, type Agent, type Orchestrator } from '../agent/api/define.js';
 import type { PackageExports } from './agent-module.js';
+import { withSignalsOf } from './callback-urls.js';
+import { checkDecisionsAreRead } from './decisions.js';
 import { escapeFunctionKeys } from './expression.js';
 import { compileSchema } from './json-schemas.js';
 import type { Capability } from './routing.js';
 import { WORKFLOW_LIMITS, descriptionOf, workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
 import { contentOf } from './scope.js';
+import { allSteps } from './step-kinds.js';
 import { compileBody, idsOf } from './steps.js';
 import { suggest } from './suggest.js';
 import { loadWorkers, type AgentLoader, type Worker } from './workers.js';
@@ -18,7 +21,8 @@ export async function compileWorkflow(
 ): Promise<Agent> {
   const file = await YamlFile.read(fileName);
   const source = file.parse(workflowSchema);
-  if (countSteps(source.steps) > WORKFLOW_LIMITS.steps) {
+  const steps = allSteps(source.steps);
+  if (steps.length > WORKFLOW_LIMITS.steps) {
     file.report(
       ['steps'],
       `a file has at most ${WORKFLOW_LIMITS.steps} steps. Move some to a workflow that is its worker.`,
@@ -35,23 +39,30 @@ export async function compileWorkflow(
   }
   const capabilities = await capabilitiesOf(source, workers, file);
   checkIds(source.steps, ['steps'], file, new Set());
-  const { version, onError } = source;
+  const { version, onError, perContext } = source;
   const versioned = version !== undefined;
-  const names = {
+  const answers = steps.flatMap(({ id, ask }) => (ask !== undefined && id !== undefined ? `steps.${id}` : []));
+  const names = withSignalsOf(source.steps, {
     // Only a versioned file has `task`, so that `{% $ %}` gives in any other what it always has.
     variables: new Set(['input', 'steps', ...(versioned ? ['task'] : [])]),
-    fromCaller: new Set(['input', 'task', 'index', 'round', ...answersOf(source.steps)]),
+    fromCaller: new Set(['input', 'task', 'index', 'round', ...answers]),
     items: [],
     steps: new Set<string>(),
     allSteps: new Set(idsOf(source.steps, true)),
-  };
-  const body = compileBody(source, { file, path: [], names, capabilities, directoryWorkers, versioned });
+    depth: 0,
+    signals: new Map(),
+    receives: steps.flatMap(({ id, receive }) => (receive === undefined ? [] : { id, signal: receive })),
+  });
+  const fileReads: string[][] = [];
+  const body = compileBody(source, { file, path: [], names, fileReads, capabilities, directoryWorkers, versioned });
+  checkDecisionsAreRead(source.steps, fileReads, file);
 
   const agent: Orchestrator = {
     name: source.name,
     description: descriptionOf(source),
     version,
     onError,
+    perContext,
     [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
     async run(task) {
       const input = { text: task.text, data: task.data, files: task.files };
@@ -61,7 +72,7 @@ export async function compileWorkflow(
         ...(versioned && { task: { version: task.version } }),
       };
       const execution = { warned: new Set<object>(), upgraded: task.version < (version ?? 0), workerAnswered: false };
-      const result = await body({ task, values, defaultInput: input, execution });
+      const result = await body({ task, handles: [task], values, defaultInput: input, execution });
       const empty = !result || (result.text === '' && result.data === undefined && result.files.length === 0);
       return empty ? undefined : contentOf(result);
     },
@@ -85,7 +96,7 @@ async function capabilitiesOf(
   // The names come from the file, not the loaded workers, so that a worker that failed to load is one mistake and not
   // one more for each of its steps.
   const offered = new Set(source.workers?.flatMap((worker) => worker.capabilities));
-  if (source.directory) for (const name of capabilitiesUsedBy(source.steps)) offered.add(name);
+  if (source.directory) for (const { capability } of allSteps(source.steps)) if (capability) offered.add(capability);
   const settings = new Map(Object.entries(source.capabilities ?? {}));
   for (const name of settings.keys()) {
     if (!offered.has(name))
@@ -106,25 +117,6 @@ async function capabilitiesOf(
     for (const name of new Set(worker.capabilities)) capabilities.get(name)?.workers.push(worker);
   }
   return capabilities;
-}
-
-function capabilitiesUsedBy(steps: StepSource[] = []): string[] {
-  return steps.flatMap((step) =>
-    [step.capability ?? [], capabilitiesUsedBy(step.steps), capabilitiesUsedBy(step.parallel)].flat(),
-  );
-}
-
-/** Names the results of the steps that ask the caller, as expressions read them. */
-function answersOf(steps: StepSource[] = []): string[] {
-  return steps.flatMap(({ id, ask, steps: inner, parallel }) => [
-    ...(ask !== undefined && id !== undefined ? [`steps.${id}`] : []),
-    ...answersOf(inner),
-    ...answersOf(parallel),
-  ]);
-}
-
-function countSteps(steps: StepSource[] = []): number {
-  return steps.reduce((count, step) => count + 1 + countSteps(step.steps) + countSteps(step.parallel), 0);
 }
 
 function checkIds(steps: StepSource[], path: Path, file: YamlFile, seen: Set<string>): void {

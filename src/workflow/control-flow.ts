@@ -62,7 +62,7 @@ export function forEach({ name, list, blame, variable, concurrency, body }: ForE
           index,
         };
         results[index] = await body({
-          task: scope.task.scope(index),
+          ...handlesFor(scope, index),
           values,
           defaultInput: resultOf(item),
           quiet: true,
@@ -86,11 +86,17 @@ function warnUnlessEmpty(step: string, { expression }: Template, { task, values,
 export function loop(max: number, body: Step, until: ((scope: Scope) => Promise<boolean>) | undefined): Step {
   return async (scope) => {
     for (let round = 1; ; round++) {
-      const inner = { ...scope, task: scope.task.scope(round), values: { ...scope.values, round } };
+      const inner = { ...scope, ...handlesFor(scope, round), values: { ...scope.values, round } };
       const result = await body(inner);
       if (round === max || (await until?.(inner))) return { ...(result ?? resultOf(undefined)), rounds: round };
     }
   };
+}
+
+/** Each item and round has a scope of its own, and so has its own signals and callback URLs. */
+function handlesFor(scope: Scope, key: number): Pick<Scope, 'task' | 'handles'> {
+  const task = scope.task.scope(key);
+  return { task, handles: [...scope.handles, task] };
 }
 
 function combineResults(data: Json, results: (Result | undefined)[]): Result {

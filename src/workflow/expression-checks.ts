@@ -1,5 +1,6 @@
 /** Finds the mistakes in an expression's syntax tree when the file is loaded, such as a name that is not in scope. */
 import type { ExprNode } from 'jsonata';
+import { CALLBACK_URL, checkCallbackUrls } from './callback-urls.js';
 import { JSONATA_FUNCTIONS } from './jsonata-functions.js';
 import type { Names } from './scope.js';
 import { suggest } from './suggest.js';
@@ -10,7 +11,10 @@ const RESULT_FIELDS = ['text', 'data', 'files', 'rounds'];
 export function checkExpression(tree: ExprNode, names: Names): void {
   const variables = variablesOf(tree);
   if (variables.includes('eval')) throw new Error('$eval is not allowed: it would run data as an expression.');
-  checkVariables(variables, tree, names);
+  const nodes = [...nodesOf(tree)];
+  const bound = nodes.flatMap(boundBy);
+  checkVariables(variables, bound, names);
+  if (!bound.includes(CALLBACK_URL)) checkCallbackUrls(nodes, names);
   for (const path of rootPaths(tree, true)) checkPath(path, names);
 }
 
@@ -47,8 +51,8 @@ export function* rootPaths(node: object, atRoot: boolean): Iterable<string[]> {
   for (const child of childrenOf(node)) yield* rootPaths(child, atRoot && type !== 'transform' && !inner.has(child));
 }
 
-function checkVariables(used: string[], tree: ExprNode, names: Names): void {
-  const known = new Set([...JSONATA_FUNCTIONS, ...[...nodesOf(tree)].flatMap(boundBy)]);
+function checkVariables(used: string[], bound: string[], names: Names): void {
+  const known = new Set([...JSONATA_FUNCTIONS, CALLBACK_URL, ...bound]);
   const unknown = used.find((name) => name !== '' && name !== '$' && !known.has(name));
   if (unknown === undefined) return;
   const hint = names.variables.has(unknown)
@@ -77,7 +81,7 @@ interface Binding {
   index?: unknown;
 }
 
-function checkPath([root, ...rest]: string[], { variables, steps, allSteps, items }: Names): void {
+function checkPath([root, ...rest]: string[], { variables, steps, allSteps, items, receives }: Names): void {
   if (root === undefined) return;
   if (!variables.has(root)) {
     if (root === 'task' && rest[0] === 'version')
@@ -98,6 +102,7 @@ function checkPath([root, ...rest]: string[], { variables, steps, allSteps, item
   const [field] = rest;
   if (root === 'task' && !items.includes(root) && field !== undefined && field !== 'version')
     throw new Error(`task has version, but no "${field}". The request is in "input".`);
+  if (field === 'headers' && id !== undefined && receives.some((step) => step.id === id)) return;
   if ((root === 'input' || id !== undefined) && field !== undefined && !RESULT_FIELDS.includes(field)) {
     const owner = id === undefined ? root : `steps.${id}`;
     throw new Error(`${owner} has text, data and files, but no "${field}". Did you mean "${owner}.data.${field}"?`);

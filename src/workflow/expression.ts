@@ -1,8 +1,9 @@
 /** One JSONata expression. It is compiled from the file alone, so nothing that arrives later is ever evaluated. */
 import jsonata from 'jsonata';
 import type { Json } from '../protocol/types.js';
+import { CALLBACK_URL, callbackUrlIn } from './callback-urls.js';
 import { checkExpression, rootPaths, variablesOf } from './expression-checks.js';
-import type { Names } from './scope.js';
+import type { Names, Scope } from './scope.js';
 
 const TIMEOUT_MS = 5000;
 const NONDETERMINISTIC_FUNCTIONS = ['now', 'millis', 'random', 'shuffle'];
@@ -12,12 +13,13 @@ export class Expression {
   readonly nondeterministic: boolean;
   /** The field names of each path that the expression reads from the workflow's values. */
   readonly paths: string[][];
+  private readonly usesCallbacks: boolean;
   private readonly compiled: jsonata.Expression;
 
   /** Compiles the expression, and throws an error that says what is wrong if it is invalid. */
   constructor(
     readonly source: string,
-    names: Names,
+    private readonly names: Names,
   ) {
     try {
       this.compiled = jsonata(source, { timeout: TIMEOUT_MS });
@@ -30,11 +32,14 @@ export class Expression {
     const tree = this.compiled.ast();
     checkExpression(tree, names);
     this.paths = [...rootPaths(tree, true)];
-    this.nondeterministic = variablesOf(tree).some((name) => NONDETERMINISTIC_FUNCTIONS.includes(name));
+    const variables = variablesOf(tree);
+    this.usesCallbacks = variables.includes(CALLBACK_URL);
+    this.nondeterministic = variables.some((name) => NONDETERMINISTIC_FUNCTIONS.includes(name));
   }
 
-  async evaluate(values: object): Promise<Json | undefined> {
-    const json = JSON.stringify(await this.compiled.evaluate(values)) as string | undefined;
+  async evaluate(scope: Scope): Promise<Json | undefined> {
+    const bindings = this.usesCallbacks ? { [CALLBACK_URL]: callbackUrlIn(scope, this.names) } : undefined;
+    const json = JSON.stringify(await this.compiled.evaluate(scope.values, bindings)) as string | undefined;
     return json === undefined ? undefined : (JSON.parse(json.replace(ESCAPED_FUNCTION_KEY, '"$1')) as Json);
   }
 }

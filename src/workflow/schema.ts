@@ -1,8 +1,9 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
+import { SCOPE_NAME } from '../agent/operations/approval.js';
 import { directoryFields } from './directory-schema.js';
 import { worker } from './worker-schema.js';
-import { duration, text } from './yaml-fields.js';
+import { DURATION, duration, text } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
 export const WORKFLOW_LIMITS = { concurrency: 1000, rounds: 1000, items: 20_000, steps: 1000, workers: 1000 };
@@ -13,7 +14,9 @@ const template = z.unknown();
 const condition = z.union([z.string(), z.boolean()], "must be an expression: '{% … %}'");
 
 const policy = {
-  timeout: duration.optional().describe('For the result, from each worker. Default 1h. On an ask, for the answer.'),
+  timeout: duration
+    .optional()
+    .describe('For the result, from each worker. Default 1h. On an ask, a receive or an approval, for the wait.'),
   ackTimeout: duration.optional().describe('For a worker to take the task. Default 30s.'),
   retry: mapping({ attempts: z.int().min(1).optional(), delay: duration.optional(), maxDelay: duration.optional() })
     .optional()
@@ -38,6 +41,18 @@ const stepFields = {
   input: template.optional().describe("Default: the workflow's input, or in a forEach the item."),
   ...policy,
   ask: template.optional().describe("A question for the workflow's caller."),
+  receive: text
+    .regex(/^[\p{L}\p{N}_.:-]{1,100}$/u, "must be a signal's name, such as payment-done, with no spaces or expressions")
+    .optional()
+    .describe('Waits for the signal of this name. An earlier step can send its URL: $callbackUrl("NAME").'),
+  approval: template
+    .optional()
+    .describe('What someone other than the caller must decide on. The decision is in steps.ID.data.approved.'),
+  scope: text
+    .regex(SCOPE_NAME, 'must be one word, such as refunds')
+    .optional()
+    .describe('The scope that whoever decides on an approval must hold. Default: baton:admin.'),
+  sleep: z.string(DURATION).optional().describe('Waits this long, such as 2h. It may hold expressions.'),
   fail: text.optional().describe('Fails the workflow with this reason.'),
   details: z.record(z.string(), template).optional().describe('More fields for the data of a fail.'),
   forEach: template.optional().describe('A list. The steps run once for each item.'),
@@ -91,6 +106,12 @@ export const workflowSchema = mapping({
     .enum(['fail', 'pause'])
     .optional()
     .describe('What a bug or an outage does to a task. A paused task can be resumed. Default: fail.'),
+  perContext: z
+    .enum(['parallel', 'queue', 'interrupt'])
+    .optional()
+    .describe(
+      'Whether a new task runs beside the unfinished ones of its context, waits for them, or cancels them. Default: parallel.',
+    ),
   workers: z
     .array(worker)
     .refine(({ length }) => length <= WORKFLOW_LIMITS.workers, `must have at most ${WORKFLOW_LIMITS.workers} items`)

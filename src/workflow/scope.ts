@@ -14,10 +14,18 @@ export interface Names {
   fromCaller: ReadonlySet<string>;
   /** The name of the item of each `forEach` around the step, the innermost last. */
   items: readonly string[];
+  /** How many `forEach` and `loop` steps are around the step. */
+  depth: number;
+  /** The signals that have a URL here, each with the `depth` of the item or round that it belongs to. */
+  signals: ReadonlyMap<string, number>;
+  /** All the file's `receive` steps. */
+  receives: readonly { id: string | undefined; signal: string }[];
 }
 
 export interface Scope {
   task: TaskHandle;
+  /** The task's own handle, and then that of each item and round that the step is in. */
+  handles: readonly TaskHandle[];
   /** The object that every expression is evaluated against. */
   values: { input: Result; steps: Record<string, Result | undefined>; [variable: string]: unknown };
   /** What a step with no `input` sends. */
@@ -33,14 +41,14 @@ export interface ExecutionState {
   warned: Set<object>;
   /** Whether the task was accepted by a lower version of the file. */
   upgraded: boolean;
-  /** Whether any worker has given a result. Until then, all that the workflow has is from its caller. */
+  /** Whether any worker has given a result, or a signal or a decision has come. Until then, all that the workflow has is from its caller. */
   workerAnswered: boolean;
 }
 
-/** A step's result. The result of a loop also says how many `rounds` it took. */
-export type Result = Contents & { rounds?: number };
+/** A step's result. The result of a loop also says how many `rounds` it took, and a signal has `headers`. */
+export type Result = Contents & { rounds?: number; headers?: Record<string, string> };
 
-/** A compiled step. It resolves to undefined if it was skipped. */
+/** A compiled step. It resolves to undefined if it was skipped, or only slept. */
 export type Step = (scope: Scope) => Promise<Result | undefined>;
 
 export function resultOf(value: Json | undefined): Result {

@@ -10,6 +10,9 @@ const KINDS = {
   capability: ['input', 'timeout', 'ackTimeout', 'retry'],
   find: ['input', 'timeout', 'ackTimeout', 'retry'],
   ask: ['timeout'],
+  receive: ['timeout'],
+  approval: ['scope', 'timeout'],
+  sleep: [],
   fail: ['details'],
   parallel: [],
   forEach: ['steps', 'as', 'concurrency', 'output'],
@@ -21,6 +24,11 @@ export type Kind = keyof typeof KINDS;
 
 export function kindOf(source: StepSource): Kind | undefined {
   return (Object.keys(KINDS) as Kind[]).find((kind) => source[kind] !== undefined);
+}
+
+/** Lists these steps and all the steps inside them. */
+export function allSteps(steps: StepSource[] = []): StepSource[] {
+  return steps.flatMap((step) => [step, ...allSteps(step.steps), ...allSteps(step.parallel)]);
 }
 
 export function checkKeys(source: StepSource, { file, path }: CompileContext): Kind | undefined {

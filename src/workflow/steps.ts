@@ -1,13 +1,15 @@
 /** Compiles a file's steps to functions, and reports each mistake that it finds. */
-import { TaskFailed, TimedOut } from '../agent/api/outcomes.js';
+import { TaskFailed } from '../agent/api/outcomes.js';
+import { stepScope } from '../agent/replay/handle.js';
 import { blameFor, readsOnlyCaller } from './blame.js';
+import { withSignalsOf } from './callback-urls.js';
 import { escapeFunctionKeys } from './expression.js';
 import type { DirectoryWorkers } from './directory-workers.js';
 import { forEach, inOrder, inParallel, loop } from './control-flow.js';
 import { compileCallStep } from './call-step.js';
 import type { Capability } from './routing.js';
 import type { StepSource } from './schema.js';
-import { contentOf, resultOf, type Step } from './scope.js';
+import type { Step } from './scope.js';
 import { checkKeys, kindOf, type Kind } from './step-kinds.js';
 import { suggest } from './suggest.js';
 import {
@@ -18,6 +20,7 @@ import {
   compileSingleExpression,
   type CompileContext,
 } from './template.js';
+import { compileApproval, compileAsk, compileReceive, compileSleep } from './waiting-steps.js';
 
 const DEFAULT_CONCURRENCY = 8;
 
@@ -60,6 +63,11 @@ function withNames(context: StepCompileContext, ids: string[], variables: string
   return { ...context, names: { ...names, ...extended } };
 }
 
+/** The context of an item of a `forEach`, or of a round of a `loop`. */
+function inside({ steps }: StepSource, context: StepCompileContext): StepCompileContext {
+  return { ...context, names: withSignalsOf(steps, { ...context.names, depth: context.names.depth + 1 }) };
+}
+
 function withItem(context: StepCompileContext, item: string, isFromCaller: boolean): StepCompileContext {
   const { names } = withNames(context, [], [item, 'index']);
   const fromCaller = new Set(names.fromCaller);
@@ -75,7 +83,7 @@ function compileStep(source: StepSource, name: string, context: StepCompileConte
   const { id } = source;
   const ids = idsOf([source]);
   return async (outer) => {
-    const scope = { ...outer, task: outer.task.scope(name) };
+    const scope = { ...outer, task: stepScope(outer.task, name) };
     const { steps } = scope.values;
     if (wanted && !(await wanted(scope))) {
       // In a loop, the previous round may have left results under these ids.
@@ -111,24 +119,10 @@ const COMPILERS: Record<Kind, (source: StepSource, name: string, context: StepCo
     return compileCallStep(source, name, context, unconstrained, directoryWorkers?.byNeed(name, need));
   },
 
-  ask({ ask, id, timeout }, name, context) {
-    const question = compileTemplate(ask, childContext(context, 'ask'));
-    return async (scope) => {
-      try {
-        const { text, data, files } = await scope.task.ask(contentOf(resultOf(await question(scope))), {
-          key: id,
-          timeout,
-        });
-        return { text, data, files };
-      } catch (error) {
-        if (!(error instanceof TimedOut)) throw error;
-        throw new TaskFailed(`The question of the step "${name}" got no answer in time.`, {
-          code: 'timeout',
-          step: name,
-        });
-      }
-    };
-  },
+  ask: compileAsk,
+  receive: compileReceive,
+  approval: compileApproval,
+  sleep: compileSleep,
 
   fail({ fail, details = {} }, name, context) {
     const reason = compileTemplate(fail, childContext(context, 'fail'));
@@ -153,14 +147,17 @@ const COMPILERS: Record<Kind, (source: StepSource, name: string, context: StepCo
     }
     const reads: string[][] = [];
     const list = compileSingleExpression(source.forEach, { ...childContext(context, 'forEach'), reads });
-    const body = compileBody(source, withItem(context, variable, readsOnlyCaller(reads, context.names)));
+    const body = compileBody(
+      source,
+      withItem(inside(source, context), variable, readsOnlyCaller(reads, context.names)),
+    );
     return forEach({ name, list, blame: blameFor(reads, context.names), variable, concurrency, body });
   },
 
   loop(source, _, context) {
     const { max = 1, until } = source.loop ?? {};
     // A round can read the results of the previous round.
-    const inner = withNames(context, idsOf(source.steps ?? []), ['round']);
+    const inner = withNames(inside(source, context), idsOf(source.steps ?? []), ['round']);
     const done = until === undefined ? undefined : compileCondition(until, childContext(inner, 'loop', 'until'));
     return loop(max, compileBody(source, inner), done);
   },

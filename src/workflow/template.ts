@@ -23,6 +23,8 @@ export interface CompileContext {
   names: Names;
   /** Collects the paths that the value's expressions read. */
   reads?: string[][];
+  /** Collects those of the whole file. */
+  fileReads: string[][];
 }
 
 export function childContext(context: CompileContext, ...path: Path): CompileContext {
@@ -131,7 +133,7 @@ export function asText(value: Json | undefined): string {
   return typeof value === 'object' ? JSON.stringify(value) : String(value ?? '');
 }
 
-function compileExpression(source: string, { file, path, names, reads }: CompileContext): Template {
+function compileExpression(source: string, { file, path, names, reads, fileReads }: CompileContext): Template {
   let expression: Expression;
   try {
     expression = new Expression(source, names);
@@ -140,8 +142,9 @@ function compileExpression(source: string, { file, path, names, reads }: Compile
     return () => Promise.resolve(undefined);
   }
   reads?.push(...expression.paths);
-  const evaluate = ({ values }: Scope): Promise<Json | undefined> =>
-    expression.evaluate(values).catch((error: unknown) => {
+  fileReads.push(...expression.paths);
+  const evaluate = (scope: Scope): Promise<Json | undefined> =>
+    expression.evaluate(scope).catch((error: unknown) => {
       const reason = `The expression {% ${source.trim()} %} failed: ${messageOf(error).slice(0, 500)}.`;
       const details = { code: 'expression_failed' };
       const deliberate = DELIBERATE_CODES.includes((error as { code?: unknown }).code);

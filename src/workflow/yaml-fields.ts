@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { toMilliseconds } from '../util/duration.js';
 import { parseUrl } from '../util/urls.js';
 
-const DURATION = 'must be a duration with its unit, such as 500ms, 30s or 2h';
+export const DURATION = 'must be a duration with its unit, such as 500ms, 30s or 2h';
 
 export const text = z.string().trim().min(1);
 

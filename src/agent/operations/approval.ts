@@ -8,7 +8,7 @@ import { quoteParts } from '../replay/misfits.js';
 import type { Scope } from './support/scope.js';
 
 /** The characters that OAuth allows in a scope. */
-const SCOPE_NAME = /^[!#-[\]-~]{1,256}$/;
+export const SCOPE_NAME = /^[!#-[\]-~]{1,256}$/;
 
 /** `task.approval`: waits for a decision, which whoever makes it writes into the log as this operation's result. */
 export function approval(scope: Scope, content: Content, options: ApprovalOptions = {}): Promise<Decision> {

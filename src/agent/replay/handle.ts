@@ -18,11 +18,17 @@ import { Scope } from '../operations/support/scope.js';
 import { tag } from '../operations/tag.js';
 
 const OPERATIONS = Symbol('operations');
+const SAME_SIGNALS = Symbol('same signals');
 
 /** Warns in the server's log. It writes nothing to the task's log, and is silent on replay. */
 export function warn(task: TaskHandle, fields: object, message: string): void {
   const operations = (task as { [OPERATIONS]?: Operations })[OPERATIONS];
   if (operations && !operations.replayer.replaying) operations.host.warn(fields, message);
+}
+
+/** Like `task.scope`, but signals keep their names, so that one step of a workflow can give out the URL of another's. */
+export function stepScope(task: TaskHandle, key: string): TaskHandle {
+  return (task.scope as (key: string, sameSignals: typeof SAME_SIGNALS) => TaskHandle)(key, SAME_SIGNALS);
 }
 
 /** Makes the `task` that an agent's code is given: the request's fields, and a method for each durable operation. */
@@ -53,7 +59,7 @@ export function createHandle(
         call(scope, { id, correlationId, deadline, metadata: request.metadata }, agent, content, options),
       conversation: (options) => conversation(scope, options),
       tag: (tags) => tag(scope, tags),
-      scope: (key) => handleFor(scope.child(key)),
+      scope: (key, option?: unknown) => handleFor(scope.child(key, option === SAME_SIGNALS)),
     };
     Object.defineProperty(own, OPERATIONS, { value: operations });
     return withSignal(Object.assign(own, request), operations.abort);

@@ -11,6 +11,7 @@ export class Scope {
     private readonly prefix = '',
     /** All the scopes of an execution share the counts, so a second `task.scope` with the same key counts on. */
     private readonly counts = new Map<string, number>(),
+    private readonly signalPrefix = prefix,
   ) {}
 
   /** Takes the next key for `task[method]`. Check the arguments first, so that a refused call uses up no key. */
@@ -28,17 +29,19 @@ export class Scope {
 
   /** The name under which a signal is sent to this scope. */
   signalName(name: string): string {
-    return this.prefix + name;
+    return this.signalPrefix + name;
   }
 
   /** The names of the signals that this scope may receive: its own, and those sent to a scope around it. */
   signalNames(name: string): string[] {
-    return this.prefix.split('/').map((_, depth, keys) => [...keys.slice(0, depth), name].join('/'));
+    return this.signalPrefix.split('/').map((_, depth, keys) => [...keys.slice(0, depth), name].join('/'));
   }
 
-  child(key: string | number): Scope {
+  /** With `sameSignals`, the child has keys of its own, but its signals are named as this scope's are. */
+  child(key: string | number, sameSignals = false): Scope {
     if (typeof key !== 'string' && typeof key !== 'number') throw new TypeError('A scope is a string or a number.');
-    return new Scope(this.operations, `${this.prefix}${escapeName(key)}/`, this.counts);
+    const prefix = `${this.prefix}${escapeName(key)}/`;
+    return new Scope(this.operations, prefix, this.counts, sameSignals ? this.signalPrefix : prefix);
   }
 
   /** A finished step's body does not run on replay, so an operation inside it would never be reached again. */
