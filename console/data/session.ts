@@ -19,6 +19,7 @@ export const access = new Observable<Access>({ state: 'unknown' });
 
 export const SessionContext = createContext<Session>({
   operator: '',
+  mayRead: false,
   mayAct: false,
   mayCall: false,
   maySignOut: false,

@@ -11,7 +11,7 @@ import { Loaded, Page, Problem } from '../ui/page.js';
 /** The address names a failure and holds no message, so a link cannot put its own words on the page. */
 const FAILURES: Record<SignInFailure, string> = {
   denied: 'The sign-in was canceled or refused at the identity provider.',
-  scope: 'Your account may not use the console. Ask for the scope baton:read or baton:admin.',
+  scope: 'Your account may not use the console. Ask for the scope baton:read, baton:admin or that of an approval.',
   expired: 'That sign-in took too long, or began in another browser. Try again.',
   limited: 'Too many attempts to sign in have failed. Try again in a minute.',
   fault: "The sign-in could not be completed. The server's log says why.",

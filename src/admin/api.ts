@@ -167,6 +167,37 @@ export interface PartView {
   download?: string;
 }
 
+/** `GET approvals?cursor=`: the open approvals that the viewer may see, those of the oldest task first. */
+export interface ApprovalPage {
+  items: ApprovalId[];
+  next: string | null;
+}
+
+/** An approval is known by the position of the entry that asked for it. */
+export interface ApprovalId {
+  taskId: string;
+  seq: number;
+}
+
+/** `GET approvals/count`: how many approvals the viewer may decide. */
+export interface ApprovalCount {
+  count: number;
+  /** Whether the counting stopped at its limit. */
+  more: boolean;
+}
+
+/** `GET approvals/:taskId/:seq` */
+export interface ApprovalView extends Pick<MessageView, 'at' | 'parts' | 'moreParts'> {
+  agent: string;
+  caller: string;
+  key: string;
+  scope: string;
+  until: number | null;
+  mayDecide: boolean;
+  /** Why it is no longer open, as a sentence. */
+  closed?: string | undefined;
+}
+
 /** `GET tasks/:id/log?after=SEQ`: a row for each later entry, up to a limit. */
 export interface LogPage {
   rows: LogRow[];

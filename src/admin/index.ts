@@ -3,7 +3,7 @@
  * a run, count activity and retry deliveries. It knows nothing of HTTP. `server/admin/` gives it routes.
  *
  * Begin with `api.ts`, which declares every result, and then `tasks.ts`. The SQL is in `queries/`.
- * `operations/` has the table of operations behind `baton admin`.
+ * `operations/` has the table of operations behind `baton admin`, and `approvals/` what they and the console's inbox share.
  */
 export { listAgents } from './agents.js';
 export { listDeliveries, retryDeliveries } from './deliveries.js';

@@ -39,8 +39,17 @@ export function artifactViews(artifacts: Artifact[], path: string): ArtifactView
 
 /** Describes a message. `path` is the URL path below which its parts are served. */
 export function messageView({ role, parts }: Message, path: string): Omit<MessageView, 'seq' | 'at'> {
-  const views = partViews(parts, { ...LIMITS, parts: LIMITS.messageParts }, (_, index) => `${path}/${index}`);
-  return { role, parts: views, moreParts: parts.length - views.length };
+  return { role, ...contentView(parts, path, LIMITS.messageParts) };
+}
+
+/** Describes the first `most` parts of some content. `path` is the URL path below which its parts are served. */
+export function contentView(
+  parts: Part[],
+  path: string,
+  most = LIMITS.parts,
+): Pick<MessageView, 'parts' | 'moreParts'> {
+  const views = partViews(parts, { ...LIMITS, parts: most }, (_, index) => `${path}/${index}`);
+  return { parts: views, moreParts: parts.length - views.length };
 }
 
 /** Cuts each part of a status message down to a preview. A file's bytes and all metadata are dropped. */

@@ -6,6 +6,8 @@ export interface Session {
   operator: string;
   /** What the identity provider calls them. */
   name?: string | undefined;
+  /** Someone who may not read tasks has only the inbox of approvals. */
+  mayRead: boolean;
   mayAct: boolean;
   /** Whether agents take this browser's requests. A session is no credential for them. */
   mayCall: boolean;

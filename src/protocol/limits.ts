@@ -19,6 +19,8 @@ export const LIMITS = {
   unreadFollowUps: 100,
   unreadBytes: 16 * MIB,
   openApprovals: 1000,
+  /** Characters in the comment on a decision. */
+  commentLength: 4000,
   pushConfigsPerTask: 16,
   tagsPerTask: 20,
   /** Characters in a tag's key, and in its value. */

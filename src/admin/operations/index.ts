@@ -5,8 +5,10 @@
  *
  * Begin with `operation.ts`, which says what a row is, and `action.ts`, which gives every action its id and filters.
  */
+import { approvals } from './approvals.js';
 import { audit } from './audit.js';
 import { causes } from './causes.js';
+import { approve, deny } from './decide.js';
 import { erase } from './erase.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
@@ -15,8 +17,10 @@ import { show } from './show.js';
 import { cancel, pause, resume } from './unfinished-actions.js';
 
 export type { ActionBatch, ActionCount, ActionResult } from './action.js';
+export type { ListedApproval } from './approvals.js';
 export type { AuditEntry } from './audit.js';
 export type { CauseSummary } from './causes.js';
+export type { DecisionResult } from './decide.js';
 export type { Erasure } from './erase.js';
 export { fillPath, inputFields, methodOf, pathFields, type InputField } from './fields.js';
 export { DEFAULT_LIMIT } from './list.js';
@@ -33,6 +37,9 @@ export const ADMIN_OPERATIONS: readonly AdminOperation[] = [
   resume,
   cancel,
   retry,
+  approvals,
+  approve,
+  deny,
   erase,
   audit,
 ];

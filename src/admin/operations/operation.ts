@@ -14,6 +14,8 @@ export interface AdminContext {
   operator: string;
   /** Whether the operator holds a scope. One who can open the store, or uses a local server without `auth`, holds all. */
   hasScope: (scope: string) => boolean;
+  /** The scopes that the operator holds. */
+  scopes: readonly string[] | 'all';
   now(): number;
 }
 
@@ -23,7 +25,7 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   summary: string;
   /** Whether it only reads, or may change the store. */
   access: 'read' | 'act';
-  /** Lets in any caller who has signed in, with or without the scope for `access`. `run` must then ask `hasScope`. */
+  /** Lets in a caller with any scope, and not only the one for `access`. `run` must then ask `hasScope`. */
   checksScopes?: true;
   /** It erases what its input names, so its audit record must not keep that. */
   erases?: true;
@@ -32,6 +34,8 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   /** Each field has a description, from which help is written. */
   input: Input;
   output: Output;
+  /** Refuses someone whom `checksScopes` let in. It runs before the audit record is written, so they can write nothing. */
+  authorize?(context: AdminContext, input: z.output<Input>): Promise<void>;
   /** Takes input that has passed the schema. A refusal is a `ProtocolError`. */
   run(context: AdminContext, input: z.output<Input>): Promise<z.output<Output>>;
 }

@@ -31,24 +31,31 @@ export async function readOperations({ reader }: AdminContext, task: TaskRecord)
   return [...operations.byKey.values()];
 }
 
-/** Returns the key of the operation that `wanted` names: by its key, else by its name, else by a scope around it. */
+/** Returns the key of the one operation that `wanted` names. */
 export function findOperationKey(operations: RecordedOperation[], wanted: string): string {
   const keys = operations.map(({ key }) => key);
+  const matches = matchKeys(keys, wanted);
+  const [only] = matches;
+  if (only !== undefined && matches.length === 1) return only;
+
+  const advice = keys.length === 0 ? 'It has recorded none' : listChoices(only === undefined ? keys : matches);
+  const description = `names ${only === undefined ? 'no operation' : 'several operations'} of the task. ${advice}`;
+  throw invalidParams({ field: 'from', description });
+}
+
+/** Returns the keys that `wanted` names: as a key, else as a name, else as a scope around them. */
+export function matchKeys(keys: string[], wanted: string): string[] {
   const tests = [
     (key: string) => key === wanted,
     (key: string) => namesOf(key).includes(wanted),
     (key: string) => unescaped(key).startsWith(`${wanted}/`),
   ];
-  const matches = tests.map((test) => keys.filter(test)).find(({ length }) => length > 0) ?? [];
-  const [only] = matches;
-  if (only !== undefined && matches.length === 1) return only;
+  return tests.map((test) => keys.filter(test)).find(({ length }) => length > 0) ?? [];
+}
 
-  const choices = only === undefined ? keys : matches;
-  const more = choices.length > MAX_CHOICES ? `, and ${choices.length - MAX_CHOICES} more` : '';
-  const advice =
-    keys.length === 0 ? 'It has recorded none' : `Choose from: ${choices.slice(0, MAX_CHOICES).join(', ')}${more}`;
-  const description = `names ${only === undefined ? 'no operation' : 'several operations'} of the task. ${advice}`;
-  throw invalidParams({ field: 'from', description });
+export function listChoices(keys: string[]): string {
+  const more = keys.length > MAX_CHOICES ? `, and ${keys.length - MAX_CHOICES} more` : '';
+  return `Choose from: ${keys.slice(0, MAX_CHOICES).join(', ')}${more}`;
 }
 
 /** `items/3/step:fetch#2` may be named `fetch`, `step:fetch`, `fetch#2` or `step:fetch#2`, each with or without its scope. */

@@ -9,6 +9,7 @@ import { findTask, type AdminContext, type AdminOperation } from './operation.js
 /** Checks the input, and runs the operation. A request that may change the store is audited. */
 export async function runOperation(operation: AdminOperation, context: AdminContext, given: unknown): Promise<unknown> {
   const input = check(operation.input, given, 'input');
+  await operation.authorize?.(context, input);
   const run = (): Promise<unknown> => operation.run(context, input);
   if (!mayWrite(operation, input)) return run();
 

@@ -110,6 +110,11 @@ export interface PendingEntry {
 /** Says whether a node with an unexpired lease runs this version of the agent, or a higher one. */
 export type Runnable = (task: Pick<TaskRecord, 'agent' | 'version'>) => boolean;
 
+export interface KeyedTask {
+  key: number;
+  task: TaskRecord;
+}
+
 export interface AdminQueries {
   /** Lists the names of all agents that have a task, in order. */
   agents(): Promise<string[]>;
@@ -131,6 +136,8 @@ export interface AdminQueries {
   activity(period: Period): Promise<Map<number, Activity>>;
   /** Counts the tasks that are waiting for an answer. */
   asking(): Promise<number>;
+  /** Lists the tasks whose rows have approvals, in order from the key `from`. With `scopes`, one must need one of those. */
+  withApprovals(from: number, scopes?: readonly string[]): AsyncIterable<KeyedTask>;
   /** Counts the unfinished tasks and failing deliveries, and lists the live nodes. */
   workload(): Promise<Workload>;
   /** Lists the outbox entries that are claimed, then those that are due. Failing entries are left out. */

@@ -3,6 +3,7 @@ import type { Dialect } from '../../store/dialect.js';
 import { OUTBOX_COLUMNS, toOutboxEntry, type OutboxRow } from '../../store/outbox-rows.js';
 import { ASKING, TASK_COLUMNS, toColumn, toRecord, UNFINISHED, type TaskRow } from '../../store/rows.js';
 import { countActivity } from './activity.js';
+import { tasksWithApprovals } from './approvals.js';
 import { groupCauses } from './causes.js';
 import type { AdminQueries, PendingEntry } from './contract.js';
 import { countTasks } from './count.js';
@@ -28,6 +29,7 @@ export function adminQueries({ dialect: db }: Pick<Store, 'dialect'>, now = Date
     unfinishedInRun: (id, limit) => unfinishedInRun(db, id, limit),
     activity: (period) => countActivity(db, period),
     asking: () => count(db, `${db.table('tasks', 'tasks_asking')} WHERE ${ASKING}`),
+    withApprovals: (from, scopes) => tasksWithApprovals(db, from, scopes),
     workload: () => countWorkload(db, now()),
     waiting: (limit) => waitingDeliveries(db, limit),
   };

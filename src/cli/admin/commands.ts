@@ -4,6 +4,7 @@ import {
   inputFields,
   mayWrite,
   runOperation,
+  type AdminContext,
   type AdminOperation,
 } from '../../admin/operations/index.js';
 import { ProtocolError } from '../../protocol/errors.js';
@@ -81,7 +82,14 @@ async function onStore(
   command: (call: Call) => Promise<void>,
 ): Promise<void> {
   const store = await openExisting(db, { readOnly: !mayWrite(operation, input) });
-  const context = { reader: store, writer: store, operator: operatorName(), hasScope: () => true, now: Date.now };
+  const context: AdminContext = {
+    reader: store,
+    writer: store,
+    operator: operatorName(),
+    hasScope: () => true,
+    scopes: 'all',
+    now: Date.now,
+  };
   await command((each) => runOperation(operation, context, each)).finally(() => store.close());
 }
 

@@ -1,6 +1,14 @@
 /** Chooses how each operation's result is shown as text. One with no entry here shows its fields as they are. */
-import type { ActionResult, AdminOperation, AuditEntry, Erasure, TaskDetail } from '../../admin/operations/index.js';
+import type {
+  ActionResult,
+  AdminOperation,
+  AuditEntry,
+  DecisionResult,
+  Erasure,
+  TaskDetail,
+} from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
+import { approvalsText, decisionText } from './approval-text.js';
 import { actionText, causeTable, columns, detailText, erasureText, taskTable } from './text.js';
 
 interface ListText {
@@ -12,6 +20,7 @@ interface ListText {
 const LISTS: Partial<Record<string, ListText>> = {
   list: { noun: 'task', table: taskTable },
   causes: { noun: 'cause', table: causeTable },
+  approvals: { noun: 'approval', table: approvalsText },
   audit: { noun: 'record', table: auditTable },
 };
 
@@ -22,6 +31,7 @@ export function listText({ name }: AdminOperation): ListText {
 export function resultText({ name, input }: AdminOperation, result: object): string {
   if (name === 'show') return detailText(result as TaskDetail);
   if (name === 'erase') return erasureText(result as Erasure);
+  if (name === 'approve' || name === 'deny') return decisionText(result as DecisionResult);
   if ('yes' in input.shape) return actionText(name, result as ActionResult);
   return Object.entries(result)
     .map(([label, value]) => field(label, cell(value)))

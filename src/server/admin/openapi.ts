@@ -8,7 +8,8 @@ import {
   type AdminOperation,
 } from '../../admin/operations/index.js';
 import { FILTERS } from '../../admin/operations/filters.js';
-import { API_PATH, ADMIN_SCOPES, type AdminOptions } from './options.js';
+import { ADMIN_SCOPES } from '../../admin/scopes.js';
+import { API_PATH, type AdminOptions } from './options.js';
 import { problem } from './problem.js';
 
 /** The fields of an action that make no sense beside a task's id. */

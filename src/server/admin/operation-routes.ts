@@ -31,7 +31,7 @@ export function addOperationRoutes(api: FastifyInstance, options: AdminOptions):
       api.route({
         method: methodOf(operation),
         url: fillPath(path, (field) => `:${field}`),
-        config: { access: checksScopes ? 'signed-in' : access },
+        config: { access: checksScopes ? 'any-scope' : access },
         async handler(request) {
           const input = withParams(access === 'read' ? fromQuery(request, fields) : fromBody(request), request);
           const run = (reader: Store, writer: AdminContext['writer']): Promise<unknown> =>

@@ -10,9 +10,6 @@ import type { Limiter } from '../limits/limiter.js';
 export const API_PATH = '/admin/v1';
 export const CONSOLE_PATH = '/console';
 
-/** For each kind of access, the scopes that allow it. Any one is enough, and the first is the least. */
-export const ADMIN_SCOPES = { read: ['baton:read', 'baton:admin'], act: ['baton:admin'] } as const;
-
 /** What the admin API and the console work on, in a server or in `baton console`. */
 export interface AdminOptions {
   /** The part of a server's `Settings` that says who gets in. */

@@ -14,6 +14,7 @@ import {
 } from '../../admin/index.js';
 import { TASK_STATES } from '../../protocol/states.js';
 import { operatorOf } from './access.js';
+import { addApprovalRoutes } from './approval-routes.js';
 import { CONSOLE_PATH, type AdminOptions } from './options.js';
 import { sendPart } from './send-part.js';
 import { describeSession } from './sign-in/index.js';
@@ -53,7 +54,8 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
   const runs = new Runs(store, queries, tasks);
   const overviews = new Overviews(store, queries);
 
-  api.get('/session', (request) => describeSession(options, sessions, request));
+  api.get('/session', { config: { access: 'any-scope' } }, (request) => describeSession(options, sessions, request));
+  addApprovalRoutes(api, options);
   api.get('/agents', () => listAgents(db, served, queries));
   api.get('/overview', ({ query }) =>
     overviews.of(validate(z.object({ range: z.enum(RANGES).default('1h') }), query).range),

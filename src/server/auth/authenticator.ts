@@ -90,6 +90,10 @@ export class Authenticator {
     return caller === LOCAL_CALLER || (caller.scopes?.includes(scope) ?? false);
   }
 
+  scopesOf(caller: Caller): readonly string[] | 'all' {
+    return caller === LOCAL_CALLER ? 'all' : (caller.scopes ?? []);
+  }
+
   /** Refuses a caller who is anonymous, or lacks one of the scopes. */
   require(caller: Caller, scopes: string[] = []): void {
     if (caller === LOCAL_CALLER) return;

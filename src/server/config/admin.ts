@@ -1,4 +1,3 @@
-import { ADMIN_SCOPES } from '../admin/options.js';
 import type { AuthOptions } from '../auth/types.js';
 import type { ServeOptions } from './options.js';
 import { SettingError } from './setting-error.js';
@@ -13,18 +12,18 @@ export function adminFrom({ admin, auth }: ServeOptions, local: boolean): boolea
       'A public server with "admin" needs "auth", or anyone could read and cancel every task. Configure "auth".',
     );
   }
-  if (admin && auth && !mayGrantAdminScope(auth)) {
+  if (admin && auth && !mayGrantScope(auth)) {
     throw new SettingError(
       ['admin'],
-      'No caller could use the admin API or the console. In "auth", give one the scope baton:read or baton:admin.',
+      'No caller could use the admin API or the console. In "auth", give one the scope baton:read, baton:admin or that of an approval.',
     );
   }
   return admin;
 }
 
-function mayGrantAdminScope({ authenticate, oidc, apiKeys = [], mtls }: AuthOptions): boolean {
+function mayGrantScope({ authenticate, oidc, apiKeys = [], mtls }: AuthOptions): boolean {
   // The scopes that a function or an identity provider grants are not known in advance.
   if (authenticate || oidc) return true;
-  const granted = [...apiKeys, mtls].flatMap((each) => each?.scopes ?? []);
-  return ADMIN_SCOPES.read.some((scope) => granted.includes(scope));
+  // Any scope may be one that an approval asks for.
+  return [...apiKeys, mtls].some((each) => each?.scopes?.length);
 }

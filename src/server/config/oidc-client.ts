@@ -1,4 +1,4 @@
-import { ADMIN_SCOPES } from '../admin/options.js';
+import { ADMIN_SCOPES } from '../../admin/scopes.js';
 import { variableName } from '../auth/api-keys.js';
 import type { AuthOptions, OidcClient } from '../auth/types.js';
 import { SettingError } from './setting-error.js';

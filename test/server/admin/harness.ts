@@ -3,7 +3,7 @@ import { onTestFinished, vi } from 'vitest';
 import { serving } from '../../support/agents.js';
 import { call, userMessage } from '../../support/rpc.js';
 
-const SCOPES = { ordinary: ['refunds'], reading: ['baton:read'], admin: ['baton:admin'] };
+const SCOPES = { plain: [], ordinary: ['refunds'], reading: ['baton:read'], admin: ['baton:admin'] };
 
 export const keyOf = (caller) => `the-key-of-the-${caller}-caller`;
 

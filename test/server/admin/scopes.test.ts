@@ -34,12 +34,17 @@ function contents(path) {
 }
 
 test('every route gives nothing to anonymous and ordinary callers, and only an admin changes anything', async () => {
-  const run = async (task) => (await task.artifact('note', 'A secret'), task.sleep('1h'));
+  // The ordinary caller holds the first scope, but the task is its own.
+  const approvals = (task) => ['refunds', 'baton:admin'].map((scope) => task.approval('A secret', { scope }));
+  const run = async (task) => (
+    await task.artifact('note', 'A secret'),
+    Promise.all([task.sleep('1h'), ...approvals(task)])
+  );
   const { as, send, db } = await adminServer(run, { allowAnonymous: true });
   const { id } = await send('A secret');
   const registered = recordRoutes();
   const claimed = async () => (await as('reading', `/admin/v1/tasks/${id}`)).json;
-  await expect.poll(claimed).toMatchObject({ node: null, waitsFor: ['timer'] });
+  await expect.poll(claimed).toMatchObject({ node: null, waitsFor: expect.arrayContaining(['timer']) });
 
   // Only the page and the routes by which one signs in are open.
   const open = ['', '/*', '/assets/*', '/api/sign-in', '/api/sign-in/key', '/api/sign-out'].map(
@@ -52,22 +57,38 @@ test('every route gives nothing to anonymous and ordinary callers, and only an a
     }
   }
   expect(routes).toContainEqual({ method: 'POST', url: '/console/api/deliveries/retry' });
+  const [{ seq }] = (await as('reading', '/admin/v1/approvals')).json.items;
   const request = (caller, { method, url }) => {
     const bulk = url.startsWith('/admin') && !url.includes(':id');
     const body = method === 'POST' ? (bulk ? { caller: 'key:ordinary', yes: true } : {}) : undefined;
-    return as(caller, url.replace(':id', id).replace(/:\w+/g, '0'), body, { method });
+    return as(caller, url.replace(':id', id).replace(':seq', seq).replace(/:\w+/g, '0'), body, { method });
   };
 
+  // Any scope may be an approval's, so whoever has one is told who they are, and that nothing waits for them.
+  const emptyInbox = {
+    '/admin/v1/approvals': { items: [], next: null },
+    '/console/api/approvals': { items: [], next: null },
+    '/console/api/approvals/count': { count: 0, more: false },
+    '/console/api/session': {
+      operator: 'key:ordinary',
+      mayRead: false,
+      mayAct: false,
+      mayCall: true,
+      maySignOut: false,
+    },
+  };
   const before = contents(db);
   for (const route of routes) {
     const name = `${route.method} ${route.url}`;
     for (const [caller, status] of [
       [undefined, 401],
       ['unknown', 401],
-      ['ordinary', 403],
+      ['plain', 403],
+      ['ordinary', route.url in emptyInbox ? 200 : 403],
     ]) {
       const answer = await request(caller, route);
       expect(answer.status, `${name} as ${caller}`).toBe(status);
+      if (status === 200 && route.method === 'GET') expect(answer.json).toEqual(emptyInbox[route.url]);
       expect(answer.text).not.toMatch(new RegExp(`${id}|secret|subject`));
     }
     const { status } = await request('reading', route);
@@ -110,7 +131,7 @@ test('a new row gets its route, its description and its audit, and may check sco
 test('a setting that leaves the API open, or of no use, is refused', async () => {
   const start = (options) => serving(() => 'ok', { admin: true, ...options });
   await expect(start({ publicUrl: 'https://agents.example', allowAnonymous: true })).rejects.toThrow('needs "auth"');
-  await expect(start({ auth: { apiKeys: apiKeys({ shop: ['refunds'] }) } })).rejects.toThrow('No caller could use');
+  await expect(start({ auth: { apiKeys: apiKeys({ shop: [] }) } })).rejects.toThrow('No caller could use');
   await expect(start({ admin: 'false' })).rejects.toThrow('admin must be true or false');
   const { url, consoleUrl } = await start({ admin: false });
   expect([consoleUrl, (await fetch(`${url}/admin/v1/tasks`)).status]).toEqual([undefined, 404]);

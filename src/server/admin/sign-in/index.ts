@@ -4,13 +4,14 @@
  */
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { ADMIN_SCOPES } from '../../../admin/scopes.js';
 import type { Session, SignInMethods } from '../../../admin/session.js';
 import { ANONYMOUS } from '../../../runtime/anonymous.js';
 import { HttpError } from '../../errors.js';
 import { authenticateRequest } from '../../http/request.js';
 import { operatorOf } from '../access.js';
 import { guardApi } from '../guard.js';
-import { ADMIN_SCOPES, CONSOLE_PATH, type AdminOptions } from '../options.js';
+import { CONSOLE_PATH, type AdminOptions } from '../options.js';
 import { validate } from '../validate.js';
 import { Attempts } from './attempts.js';
 import { serverUrl } from './cookies.js';
@@ -38,7 +39,7 @@ export function addSignInRoutes(app: FastifyInstance, options: AdminOptions, ses
   });
 
   app.get(`${CONSOLE_PATH}/api/sign-in`, (request): SignInMethods => ({
-    key: authenticator.apiKeys.all.some(({ owner }) => maySignIn(owner)),
+    key: authenticator.apiKeys.all.some(({ owner }) => maySignIn(options, owner)),
     provider: client && new URL(client.issuer).host,
     consoleUrl: `${serverUrl(options, request)}${CONSOLE_PATH}/`,
   }));
@@ -47,7 +48,7 @@ export function addSignInRoutes(app: FastifyInstance, options: AdminOptions, ses
     await attempts.run(request, async () => {
       const key = authenticator.apiKeys.find(validate(KEY, request.body).key.trim());
       if (!key) throw new HttpError(401, 'UNAUTHENTICATED', 'The API key is not valid.');
-      checkMaySignIn(key.owner);
+      checkMaySignIn(options, key.owner);
       await sessions.open(reply, key.owner, key.hash);
     });
     return {};
@@ -72,6 +73,7 @@ export async function describeSession(
   return {
     operator,
     name: person?.name,
+    mayRead: ADMIN_SCOPES.read.some(hasScope),
     mayAct: ADMIN_SCOPES.act.some(hasScope),
     mayCall: !person || options.settings.allowAnonymous === true,
     maySignOut: person !== undefined,

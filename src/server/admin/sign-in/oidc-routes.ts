@@ -67,7 +67,7 @@ export function addOidcRoutes(
   async function finish(request: FastifyRequest, reply: FastifyReply, flow: Challenge, query: URLSearchParams) {
     const { accessToken, name } = await codeFlow.redeem(serverUrl(options, request) + CALLBACK_PATH, flow, query);
     const caller = await settings.authenticator.identifyToken(accessToken, logger);
-    checkMaySignIn(caller);
+    checkMaySignIn(options, caller);
     await sessions.open(reply, { ...caller, name });
   }
 

@@ -7,10 +7,12 @@
  */
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
+import { ADMIN_SCOPES } from '../../../admin/scopes.js';
 import type { Caller } from '../../../store/entries.js';
 import type { StoredSession } from '../../../store/sessions.js';
 import { HttpError } from '../../errors.js';
-import { ADMIN_SCOPES, type AdminOptions } from '../options.js';
+import { hasOwnScope } from '../approvers.js';
+import type { AdminOptions } from '../options.js';
 import { Cookie, serverUrl } from './cookies.js';
 
 const SESSION_LIFETIME_MS = 8 * 3_600_000;
@@ -19,13 +21,13 @@ const SESSION_LIFETIME_MS = 8 * 3_600_000;
 export type Person = StoredSession['caller'];
 
 /** Decides who may have a session. What a session may then do is checked at each route, by its scopes. */
-export function maySignIn({ scopes = [] }: Caller): boolean {
-  return ADMIN_SCOPES.read.some((scope) => scopes.includes(scope));
+export function maySignIn({ settings }: AdminOptions, caller: Caller): boolean {
+  return ADMIN_SCOPES.read.some((scope) => caller.scopes?.includes(scope)) || hasOwnScope(caller, settings.auth);
 }
 
-export function checkMaySignIn(caller: Caller): void {
-  if (maySignIn(caller)) return;
-  const message = `${caller.id} may not use the console. It needs the scope baton:read or baton:admin.`;
+export function checkMaySignIn(options: AdminOptions, caller: Caller): void {
+  if (maySignIn(options, caller)) return;
+  const message = `${caller.id} may not use the console. It needs the scope baton:read, baton:admin or that of an approval.`;
   throw new HttpError(403, 'PERMISSION_DENIED', message);
 }
 
@@ -45,13 +47,13 @@ export class Sessions {
     this.cookie(reply.request).set(reply, token, SESSION_LIFETIME_MS);
   }
 
-  /** Returns whose session a request has. It ends a session whose key has been withdrawn or has lost its scope. */
+  /** Returns whose session a request has. It ends a session whose key has been withdrawn or has lost its scopes. */
   async find(request: FastifyRequest): Promise<Person | undefined> {
     const token = this.tokenOf(request);
     const session = token && (await this.options.store.sessions.get(idOf(token)));
     if (!session) return undefined;
     const person = this.holderOf(session, token);
-    if (person && maySignIn(person)) return person;
+    if (person && maySignIn(this.options, person)) return person;
     await this.delete(request);
     return undefined;
   }

@@ -6,7 +6,7 @@ import { serving } from '../../../support/agents.js';
 import { scratchPath } from '../../../support/scratch.js';
 
 export const KEYS = { ops: 'ops-0123456789abcdef', support: 'support-0123456789abcdef', shop: 'shop-0123456789abcdef' };
-const SCOPES = { ops: ['baton:admin'], support: ['baton:read'], shop: ['refunds'] };
+const SCOPES = { ops: ['baton:admin'], support: ['baton:read'], shop: [] };
 
 /** Returns `auth.apiKeys` for the callers in `KEYS`, with other keys or scopes for some. */
 export function apiKeys({ keys = {}, scopes = {} } = {}) {

@@ -29,6 +29,7 @@ async function outlivesNodesButNotSignOut(db?) {
   expect(await statuses()).toEqual([200, 200]);
   expect((await browser.session()).json).toEqual({
     operator: 'key:ops',
+    mayRead: true,
     mayAct: true,
     mayCall: false,
     maySignOut: true,
@@ -63,7 +64,7 @@ test('a session ends after eight hours, or when its browser signs in again', asy
 test.each([
   ['is replaced', { keys: { ops: 'another-0123456789abcdef' } }],
   ['goes to another caller', { keys: { ops: KEYS.support, support: KEYS.ops } }],
-  ['loses its scope', { scopes: { ops: ['refunds'] } }],
+  ['loses its scope', { scopes: { ops: [] } }],
 ])('a session ends for good when its key %s', async (_, change) => {
   const { site, statuses } = await signedIn();
   await site.deploy({ apiKeys: apiKeys(change) });
@@ -142,7 +143,7 @@ test('a page of another origin can neither use a session, nor open or end one', 
   expect((await browser.signIn(KEYS.ops, { origin: new URL(site.url).origin })).status).toBe(200);
 });
 
-test('a wrong key, or one with neither scope, opens nothing, and ten failures hold a network back', async () => {
+test('a wrong key, or one with no scope, opens nothing, and ten failures hold a network back', async () => {
   const options = { publicUrl: 'http://agents.internal', trustProxy: ['loopback'], allowAnonymous: true };
   const { url } = await serving(() => 'ok', { ...options, admin: true, auth: { apiKeys: apiKeys() } });
   const browser = visitor(url);
