@@ -13,6 +13,7 @@ import { Empty, Loading, Page, Problem } from './ui/page.js';
 import { SearchBox } from './ui/search-box.js';
 import { AgentView } from './views/agent.js';
 import { AgentsView } from './views/agents.js';
+import { ApprovalsBadge, ApprovalsView } from './views/approvals.js';
 import { AuditView } from './views/audit.js';
 import { CausesView } from './views/causes.js';
 import { DeliveriesView } from './views/deliveries.js';
@@ -26,6 +27,7 @@ const SECTIONS = {
   '': 'Overview',
   agents: 'Agents',
   tasks: 'Tasks',
+  approvals: 'Approvals',
   failures: 'Failures',
   deliveries: 'Deliveries',
   audit: 'Audit',
@@ -48,19 +50,23 @@ export function App(): JSX.Element {
 }
 
 function SignedIn({ session }: { session: Session }): JSX.Element {
-  const { segments } = useRoute();
+  const route = useRoute();
+  // An approver has one view, whatever the address.
+  const segments = session.mayRead ? route.segments : ['approvals'];
+  const sections = Object.entries(SECTIONS).filter(([path]) => session.mayRead || path === 'approvals');
   const section = segments[0] === 'runs' ? 'tasks' : (segments[0] ?? '');
   const top = (
     <>
       <nav aria-label="Views">
-        {Object.entries(SECTIONS).map(([path, label]) => (
+        {sections.map(([path, label]) => (
           <a key={path} href={href([path])} aria-current={path === section ? 'page' : undefined}>
             {label}
+            {path === 'approvals' && <ApprovalsBadge />}
           </a>
         ))}
       </nav>
-      <SearchBox />
-      <StoreName />
+      {session.mayRead && <SearchBox />}
+      {session.mayRead && <StoreName />}
       <Account />
     </>
   );
@@ -124,6 +130,8 @@ function View({ segments }: { segments: string[] }): JSX.Element {
       return <TaskView id={id} />;
     case 'runs/*':
       return <RunView id={id} />;
+    case 'approvals':
+      return <ApprovalsView />;
     case 'failures':
       return <CausesView />;
     case 'audit':

@@ -1,4 +1,5 @@
 import { userInfo } from 'node:os';
+import { data, parts } from 'baton-a2a';
 import { expect } from 'vitest';
 import { adminServer, apiKeys, keyOf } from '../server/admin/harness.js';
 import { call } from '../support/rpc.js';
@@ -6,7 +7,9 @@ import { test } from './harness.js';
 
 test('approvals are listed and decided through a server, or on its store', async ({ baton }) => {
   const run = (task) =>
-    Promise.all(['refund', 'fee'].map((key) => task.approval([task.text, { amount: 900 }], { scope: 'refunds', key })));
+    Promise.all(
+      ['refund', 'fee'].map((key) => task.approval(parts(task.text, data({ amount: 900 })), { scope: 'refunds', key })),
+    );
   const { url, db, send, as, asOwner } = await adminServer(run, {
     auth: { apiKeys: apiKeys({ ordinary: ['refunds'], ann: ['refunds'] }) },
   });

@@ -4,6 +4,7 @@ import { POSTGRES, postgresForSuite } from '../support/postgres.js';
 import { program, requires } from '../support/requires.js';
 import { scratchPath } from '../support/scratch.js';
 import { actions } from './browser-actions.js';
+import { approvals } from './browser-approvals.js';
 import { conversations } from './browser-conversation.js';
 import { CHROMIUM, chromiumForSuite } from './browser-harness.js';
 import { operations } from './browser-operations.js';
@@ -27,6 +28,7 @@ requires(CHROMIUM, program('curl', "use your system's package manager"))('the co
   });
   describe('navigation', navigation);
   describe('actions', actions);
+  describe('approvals', approvals);
   describe('operations', operations);
   describe('safety', safety);
   describe('signing in', signingIn);
