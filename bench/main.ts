@@ -6,6 +6,7 @@ import { publish, report, type Layout, type Results } from './report.js';
 import { figure } from './rows.js';
 import type { Scenario } from './scenario.js';
 import { accepted } from './scenarios/accepted.js';
+import { approvals } from './scenarios/approvals.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
 import { scrape } from './scenarios/scrape.js';
@@ -49,6 +50,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     endless,
     console: webConsole,
     search,
+    approvals,
     scrape,
     check: replayCheck,
     migration,
