@@ -11,7 +11,7 @@ export function seesAll({ hasScope }: Viewer): boolean {
   return ADMIN_SCOPES.read.some(hasScope);
 }
 
-/** Without `auth` everyone has the same name, so a task's caller cannot be told from anyone else. */
+/** Only someone at the store, or on a server without `auth`, holds all scopes. They cannot be told from the task's caller. */
 export function mayDecide(viewer: Viewer, { owner }: TaskRecord, { scope }: OpenApproval): boolean {
   return viewer.hasScope(scope) && (viewer.scopes === 'all' || viewer.operator !== owner);
 }

@@ -3,8 +3,9 @@ import type { Store } from '../../store/contract.js';
 import type { ApprovalEntry, Decision } from '../../store/incoming-entries.js';
 import { stateName } from '../../protocol/states.js';
 import type { OpenApproval, TaskRecord } from '../../store/task-record.js';
-import { isoTime } from '../../util/clock.js';
 import { readLogPages } from '../log-pages.js';
+
+const TIMED_OUT = 'It timed out before anyone decided.';
 
 export type Approval = OpenApproval & Pick<ApprovalEntry, 'parts'> & { at: number };
 
@@ -30,16 +31,14 @@ export async function readAsked(store: Store, task: TaskRecord): Promise<OpenApp
 /** Says in a sentence why an approval is no longer open. */
 export async function whyClosed(store: Store, taskId: string, { op, seq }: OpenApproval): Promise<string> {
   for await (const page of readLogPages(store, taskId, { after: seq, types: ['result', 'ended'] })) {
-    for (const { at, entry } of page) {
+    for (const { entry } of page) {
       if (entry.type === 'ended') return `Its task ended as ${stateName(entry.state)} before anyone decided.`;
       if (entry.type !== 'result' || entry.op !== op) continue;
       if (entry.error) return TIMED_OUT;
       const { approved, by } = entry.value as unknown as Decision;
-      return `It was already ${approved ? 'approved' : 'denied'} by ${by}, at ${isoTime(at)}.`;
+      return `It was already ${approved ? 'approved' : 'denied'} by ${by}.`;
     }
   }
   // No node has written the timeout yet.
   return TIMED_OUT;
 }
-
-const TIMED_OUT = 'It timed out before anyone decided.';

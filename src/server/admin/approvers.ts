@@ -1,3 +1,4 @@
+import { ADMIN_SCOPES } from '../../admin/scopes.js';
 import type { Caller } from '../../store/entries.js';
 import type { AuthOptions } from '../auth/types.js';
 
@@ -10,5 +11,5 @@ const IDENTITY_SCOPES = ['openid', 'profile', 'email', 'address', 'phone', 'offl
  */
 export function hasOwnScope({ id, scopes = [] }: Caller, auth: AuthOptions | undefined): boolean {
   const common = id.startsWith('oidc:') ? [...IDENTITY_SCOPES, ...(auth?.oidc?.scopes ?? [])] : [];
-  return scopes.some((scope) => !common.includes(scope));
+  return ADMIN_SCOPES.read.some((scope) => scopes.includes(scope)) || scopes.some((scope) => !common.includes(scope));
 }

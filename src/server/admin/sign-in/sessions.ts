@@ -7,7 +7,6 @@
  */
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { ADMIN_SCOPES } from '../../../admin/scopes.js';
 import type { Caller } from '../../../store/entries.js';
 import type { StoredSession } from '../../../store/sessions.js';
 import { HttpError } from '../../errors.js';
@@ -22,7 +21,7 @@ export type Person = StoredSession['caller'];
 
 /** Decides who may have a session. What a session may then do is checked at each route, by its scopes. */
 export function maySignIn({ settings }: AdminOptions, caller: Caller): boolean {
-  return ADMIN_SCOPES.read.some((scope) => caller.scopes?.includes(scope)) || hasOwnScope(caller, settings.auth);
+  return hasOwnScope(caller, settings.auth);
 }
 
 export function checkMaySignIn(options: AdminOptions, caller: Caller): void {
