@@ -47,7 +47,7 @@ function Tiles({ unfinished, failingDeliveries }: Overview): JSX.Element {
   const tiles: [string, number, string, Tone, string?][] = [
     ['Queued', unfinished.queued, 'waiting for their turn', 'plain'],
     ['Running', unfinished.running, 'on a live node', 'busy'],
-    ['Sleeping', unfinished.sleeping, 'on a timer or a call', 'accent'],
+    ['Sleeping', unfinished.sleeping, 'on a timer, call, signal or approval', 'accent'],
     ['Asking', unfinished.asking, 'waiting for an answer', 'warning', tasks('asking')],
     ['Paused', unfinished.paused, 'until resumed', 'warning', tasks('paused')],
     ['Failing deliveries', failingDeliveries, 'webhooks, Kafka, cancels', 'bad', href(['deliveries'])],

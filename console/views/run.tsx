@@ -20,6 +20,8 @@ const STYLES: Record<Arrow['type'], [Tone, 'solid' | 'dashed']> = {
   timeout: ['bad', 'solid'],
   retry: ['warning', 'solid'],
   reroute: ['accent', 'solid'],
+  wait: ['accent', 'dashed'],
+  arrival: ['warning', 'solid'],
 };
 
 export function RunView({ id }: { id: string }): JSX.Element {

@@ -7,9 +7,9 @@ export interface Span {
   to?: number;
 }
 
-const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'call', 'pause']);
+const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'wait', 'call', 'pause']);
 
-/** Gives each row its span. A sleep, a question, a call or a pause is drawn on its first row, and lasts until its last row. */
+/** Gives each row its span. Each of the `WAITS` is drawn on its first row, and lasts until its last row. */
 export function spansOf(rows: LogRow[]): Span[] {
   const waits = new Map<string, Span>();
   return rows.map((row) => {

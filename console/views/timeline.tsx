@@ -20,6 +20,8 @@ const TONES: Record<LogRow['kind'], Tone> = {
   sleep: 'accent',
   question: 'warning',
   answer: 'warning',
+  wait: 'accent',
+  arrival: 'warning',
   artifact: 'good',
   chunk: 'good',
   call: 'busy',

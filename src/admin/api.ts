@@ -31,7 +31,7 @@ export interface Overview {
   now: number;
   /** Equal intervals, oldest first. `finished` counts every terminal state, and `failed` only failed and rejected. */
   buckets: { from: number; to: number; started: number; finished: number; failed: number }[];
-  /** Unfinished tasks: waiting for a node or a slot, holding a slot, on a timer or a call, asking, and paused. */
+  /** Unfinished tasks: waiting for a node, a slot or a turn, holding a slot, on a timer, a call, a signal or an approval, asking, and paused. */
   unfinished: { queued: number; running: number; sleeping: number; asking: number; paused: number };
   /** The largest groups of paused tasks. `why` is that of the group's newest task, and follows the word "paused". */
   pauses: { agent: string; tasks: number; newest: string; why: string }[];
@@ -215,6 +215,8 @@ export interface LogRow {
     | 'sleep'
     | 'question'
     | 'answer'
+    | 'wait'
+    | 'arrival'
     | 'artifact'
     | 'chunk'
     | 'call'
@@ -225,7 +227,7 @@ export interface LogRow {
   title: string;
   gist: string;
   failed?: true;
-  /** The key of the entry's operation. A sleep, a question, a call or a pause lasts from its first row to its last. */
+  /** The key of the entry's operation. A sleep, a question, a wait, a call or a pause lasts from its first row to its last. */
   op?: string;
   /** Set if the row belongs to a call or a pause that continues after it. */
   pending?: true;
@@ -260,8 +262,21 @@ export interface Arrow {
   at: number;
   from: string;
   to: string;
-  /** The type of the line, as in docs/reference/protocol-log.md. */
-  type: 'task_submit' | 'task_ack' | 'task_status' | 'task_result' | 'task_reject' | 'timeout' | 'retry' | 'reroute';
+  /**
+   * The type of the line, as in docs/reference/protocol-log.md. An `arrival` is a signal, a decision or a follow-up, and
+   * a `wait` is the start or the timeout of a wait for one, or for a turn.
+   */
+  type:
+    | 'wait'
+    | 'arrival'
+    | 'task_submit'
+    | 'task_ack'
+    | 'task_status'
+    | 'task_result'
+    | 'task_reject'
+    | 'timeout'
+    | 'retry'
+    | 'reroute';
   verb: string;
   gist: string;
   failed?: true;

@@ -13,6 +13,8 @@ const TYPES = [
   'timer',
   'question',
   'answer',
+  'receiving',
+  'approval',
   'call',
   'paused',
   'resumed',

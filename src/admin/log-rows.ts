@@ -1,6 +1,8 @@
+import { kindOf } from '../agent/replay/recorded-operations.js';
 import { stateName } from '../protocol/states.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Entry, Logged, ResultEntry } from '../store/entries.js';
+import type { Decision } from '../store/incoming-entries.js';
 import {
   describePause,
   describeResume,
@@ -10,14 +12,17 @@ import {
   stepName,
 } from '../timeline/annotations.js';
 import { CallIndex } from '../timeline/call-index.js';
+import { describeDecision, signalPayload } from '../timeline/incoming.js';
 import type { LogRow } from './api.js';
-import { summarize, summarizeLine, summarizeParts } from './summaries.js';
+import { gistOf, summarize, summarizeLine, summarizeParts } from './summaries.js';
 import type { TaskLogReader } from './task-log-reader.js';
 
 type RowFields = Omit<LogRow, 'seq' | 'at'>;
 
 /** Joins the rows of a pause, as an operation's key does. No operation has this key, since it has no number. */
 const PAUSE_KEY = 'pause';
+/** Joins a task's acceptance to its start, in the same way. */
+const TURN_KEY = 'turn';
 
 /** Names a step, with its attempt if that is not the first. */
 export function stepTitle(op: string, attempt: number): string {
@@ -50,10 +55,12 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
   switch (entry.type) {
     case 'accepted': {
       const title = entry.retry ? `submitted as a ${describeRetry(entry.retry)}` : 'submitted';
-      return { kind: 'status', title, gist: summarizeParts(entry.message.parts) };
+      const gist = summarizeParts(entry.message.parts);
+      if (!entry.perContext) return { kind: 'status', title, gist };
+      return { kind: 'wait', title: `${title}, and queued in its context`, gist, op: TURN_KEY };
     }
     case 'working':
-      return { kind: 'status', title: 'working', gist: summarizeParts(entry.message?.parts) };
+      return { kind: 'status', title: 'working', gist: summarizeParts(entry.message?.parts), op: TURN_KEY };
     case 'ended': {
       const failed = entry.state === 'TASK_STATE_FAILED' || entry.state === 'TASK_STATE_REJECTED' || undefined;
       return { kind: 'status', title: stateName(entry.state), gist: summarizeParts(entry.message?.parts), failed };
@@ -95,16 +102,20 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
       return { kind: 'note', title: 'retry begins', gist: 'What has no kept result above is done again.' };
     case 'tagged':
       return { kind: 'note', title: 'tagged', gist: summarize(describeTags(entry.tags)) };
-    case 'signal':
-      return { kind: 'note', title: `signal ${entry.name}`, gist: summarize(entry.signal.text) };
+    case 'signal': {
+      const gist = gistOf(entry.by === undefined ? '' : `by ${entry.by}`, signalPayload(entry.signal));
+      return { kind: 'arrival', title: `signal ${entry.name}`, gist };
+    }
     case 'receiving':
-      return { kind: 'note', title: `waits for ${entry.name}`, gist: '', op: entry.op, until: entry.until };
+      return { kind: 'wait', title: `waits for ${entry.name}`, gist: '', op: entry.op, until: entry.until };
     case 'callback':
-      return { kind: 'note', title: `callback for ${entry.name}`, gist: '' };
-    case 'approval':
-      return { kind: 'note', title: 'approval', gist: summarizeParts(entry.parts), op: entry.op, until: entry.until };
+      return { kind: 'note', title: `callback URL for ${entry.name}`, gist: '' };
+    case 'approval': {
+      const { scope, parts, op, until } = entry;
+      return { kind: 'wait', title: `approval asked of ${scope}`, gist: summarizeParts(parts), op, until };
+    }
     case 'follow-up':
-      return { kind: 'note', title: 'follow-up', gist: summarizeParts(entry.message.parts) };
+      return { kind: 'arrival', title: 'follow-up', gist: summarizeParts(entry.message.parts) };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':
@@ -128,12 +139,18 @@ function keptFields(entry: ResultEntry): RowFields {
   return { kind: 'note', title: `kept ${stepName(op)}`, gist, failed: error ? true : undefined };
 }
 
-function resultFields({ op, value, error, startedAt }: ResultEntry, attempt: number): RowFields {
+function resultFields({ op, value, error, startedAt, read }: ResultEntry, attempt: number): RowFields {
   const outcome = error
     ? { gist: summarize(error.message), failed: true as const, op }
     : { gist: summarize(value), op };
   if (startedAt !== undefined) return { kind: 'step', title: stepTitle(op, attempt), startedAt, ...outcome };
   if (error) return { kind: 'answer', title: 'unanswered', ...outcome };
+  if (read?.name) return { kind: 'arrival', title: `received ${read.name}`, gist: '', op };
+  if (kindOf(op) === 'approval') {
+    const { comment, ...decision } = value as unknown as Decision;
+    return { kind: 'arrival', title: describeDecision(decision), gist: summarize(comment), op };
+  }
+  if (kindOf(op) === 'follow') return { kind: 'note', title: 'follow-ups', gist: `${read?.count ?? 'none'} read`, op };
   // A sleep is the only operation that ends with no value.
   if (value === undefined) return { kind: 'sleep', title: 'woke', ...outcome };
   return { kind: 'note', title: op.replace(/#\d+$/, ''), ...outcome };

@@ -2,24 +2,25 @@ import QuickLRU from 'quick-lru';
 import { isTerminal } from '../protocol/states.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
-import type { ProtocolLine } from '../timeline/lines.js';
-import { buildTimeline } from '../timeline/timeline.js';
+import { isWaitOrArrival } from '../timeline/annotation.js';
+import { jsonLineOf } from '../timeline/json-lines.js';
+import { buildTimeline, protocolLines, type TimelineEvent } from '../timeline/timeline.js';
 import { adaptiveCache } from './adaptive-cache.js';
-import type { ArrowPayload, RunDiagram } from './api.js';
+import type { Arrow, ArrowPayload, RunDiagram } from './api.js';
 import { readLogPages } from './log-pages.js';
 import { throwNotFound } from './not-found.js';
 import type { AdminQueries } from './queries/contract.js';
 import { runState } from './run-state.js';
-import { summarizeLine } from './summaries.js';
+import { summarizeAnnotation, summarizeLine } from './summaries.js';
 import type { Tasks } from './tasks.js';
 
 const LIMITS = { tasks: 1000, arrows: 2000 };
 
 interface BuiltRun {
-  /** This changes whenever any task of the run gets a new entry. */
+  /** This changes whenever any task of the run gets a new entry, or its turn. */
   version: string;
   diagram: RunDiagram;
-  lines: ProtocolLine[];
+  lines: { message_id: string }[];
 }
 
 /** Builds the sequence diagrams of runs. It caches the few that were last asked for, because the console polls. */
@@ -55,7 +56,7 @@ export class Runs {
       if (records.length === 0) throwNotFound('run');
       // Tasks that are left out of the diagram still keep the run from being finished.
       if (records.length > LIMITS.tasks) records.push(...(await this.queries.unfinishedInRun(id, LIMITS.tasks)));
-      const version = records.map((task) => `${task.id} ${task.seq}`).join();
+      const version = records.map((task) => `${task.id} ${task.seq} ${task.turn?.state ?? ''}`).join();
       if (last?.version !== version) last = { version, ...(await this.build(records)) };
       return last;
     });
@@ -71,14 +72,12 @@ export class Runs {
     };
     const outline = this.store.outline.bind(this.store);
     const tasks = records.slice(0, LIMITS.tasks);
-    const events = (await buildTimeline({ read, outline }, tasks)).filter((event) => 'line' in event);
+    const timeline = await buildTimeline({ read, outline }, tasks);
+    const events = timeline.filter((event) => 'line' in event || isWaitOrArrival(event.annotation));
     const shown = events.slice(0, LIMITS.arrows);
-    const arrows = shown.map(({ at, taskId, line }) => {
-      const { message_id: id, sender: from, recipient: to, type } = line;
-      return { id, at, from, to, type, ...summarizeLine(line), taskId };
-    });
+    const arrows = shown.map(arrowOf);
     // Only a task that was opened from outside the run has lines of its own, and not just those of its caller's call.
-    const roots = new Set(events.flatMap(({ line: { body } }) => ('task_id' in body ? body.task_id : [])));
+    const roots = new Set(protocolLines(events).flatMap(({ body }) => ('task_id' in body ? body.task_id : [])));
     const diagram = {
       tasks: await this.tasks.rows(tasks),
       moreTasks: records.length > tasks.length,
@@ -88,6 +87,14 @@ export class Runs {
       state: runState(records, roots),
       finished: records.every(({ state }) => isTerminal(state)),
     };
-    return { diagram, lines: shown.map(({ line }) => line) };
+    return { diagram, lines: shown.map(jsonLineOf) };
   }
+}
+
+function arrowOf(event: TimelineEvent): Arrow {
+  const { message_id: id, sender: from, recipient: to } = jsonLineOf(event);
+  const ends = { id, at: event.at, from, to, taskId: event.taskId };
+  if ('line' in event) return { ...ends, type: event.line.type, ...summarizeLine(event.line) };
+  const { annotation } = event;
+  return { ...ends, type: annotation.from === undefined ? 'wait' : 'arrival', ...summarizeAnnotation(annotation) };
 }

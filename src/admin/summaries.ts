@@ -1,7 +1,8 @@
 /** Short summaries for the rows of lists. The API's `gist` fields hold them. */
 import type { Part } from '../protocol/types.js';
+import type { Annotation } from '../timeline/annotation.js';
 import { describeLine } from '../timeline/describe.js';
-import type { LineContent } from '../timeline/lines.js';
+import type { LineContent, Payload } from '../timeline/lines.js';
 import { truncate } from '../timeline/truncate.js';
 
 const MAX_LENGTH = 200;
@@ -27,8 +28,20 @@ export function summarizeParts(parts: Part[] = []): string {
 /** Summarizes a line of the protocol log, and marks it if it reports a failure. */
 export function summarizeLine(content: LineContent): { verb: string; gist: string; failed?: true } {
   const { verb, detail, payload } = describeLine(content);
-  const summary = { verb, gist: summarize([detail, summarize(payload ?? undefined)].filter(Boolean).join(' · ')) };
+  const summary = { verb, gist: gistOf(detail, payload) };
   return isFailure(content) ? { ...summary, failed: true } : summary;
+}
+
+export function summarizeAnnotation({ kind, text, payload }: Annotation): {
+  verb: string;
+  gist: string;
+  failed?: true;
+} {
+  return { verb: kind, gist: gistOf(text, payload), failed: kind === 'unanswered' || undefined };
+}
+
+export function gistOf(detail: string, payload: Payload | undefined): string {
+  return summarize([detail, summarize(payload ?? undefined)].filter(Boolean).join(' · '));
 }
 
 function isFailure({ type, body }: LineContent): boolean {

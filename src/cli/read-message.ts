@@ -30,7 +30,8 @@ async function readPart({ kind, value }: PartSource): Promise<Part> {
   return kind === 'data' ? { data: await readData(value) } : readFilePart(value);
 }
 
-async function readData(value: string): Promise<Json> {
+/** Reads the value of `--data`. */
+export async function readData(value: string): Promise<Json> {
   const inline = /^\s*[{[]/.test(value);
   const bytes = inline ? Buffer.from(value) : await readBytes('--data', value);
   try {

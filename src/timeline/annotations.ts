@@ -11,42 +11,19 @@ import type {
   StoredError,
   Tags,
 } from '../store/entries.js';
+import { formatDuration, type Annotation } from './annotation.js';
+import { incomingAnnotation, incomingResultAnnotation } from './incoming.js';
 import { payloadOf, type Payload } from './lines.js';
 import { stackTraceOf } from './stack-trace.js';
-
-/** Something that happened to one task, such as a step or a pause, as opposed to a message between two parties. */
-export interface Annotation {
-  kind:
-    | 'accepted'
-    | 'step'
-    | 'kept'
-    | 'attempt'
-    | 'sleep'
-    | 'progress'
-    | 'unanswered'
-    | 'recovered'
-    | 'cause'
-    | 'paused'
-    | 'resumed'
-    | 'retried'
-    | 'tagged';
-  text: string;
-  /** The result of an operation. A format shows it if it has room. */
-  payload?: Payload | undefined;
-  /** The stack trace of an error, followed by those of its causes. */
-  trace?: string | undefined;
-  /** The body of its line in `baton log -o jsonl`. An annotation without one has no line there. */
-  body?: Record<string, unknown>;
-}
 
 /** The key of one exchange of a `task.call`: its first, a later attempt, or an answer. */
 const EXCHANGE_KEY = /(^|\/)call(:[^/]*)?#\d+(\/attempt#\d+)?(\/answer#\d+)?$/;
 
 /** Returns the annotation for an entry, if it has one. The entries of calls go to `CallIndex` instead. */
-export function annotationOf({ at, entry }: Logged): Annotation | undefined {
+export function annotationOf({ at, entry }: Logged, caller: string): Annotation | undefined {
   switch (entry.type) {
     case 'result':
-      return entry.kept ? keptAnnotation(entry) : resultAnnotation(entry, at);
+      return entry.kept ? keptAnnotation(entry) : (incomingResultAnnotation(entry) ?? resultAnnotation(entry, at));
     case 'attempt': {
       const { op, attempt, until, error } = entry;
       const text = `${attempt} of ${stepName(op)} failed, next in ${formatDuration(until - at)}: ${error.message}`;
@@ -69,12 +46,13 @@ export function annotationOf({ at, entry }: Logged): Annotation | undefined {
       return { kind: 'resumed', text: describeResume(entry), body: { by: entry.by, redo: entry.redo ?? [] } };
     case 'tagged':
       return { kind: 'tagged', text: describeTags(entry.tags), body: { tags: entry.tags } };
-    case 'inherited':
     case 'signal':
     case 'receiving':
     case 'callback':
     case 'approval':
     case 'follow-up':
+      return incomingAnnotation(entry, caller);
+    case 'inherited':
     case 'accepted':
     case 'question':
     case 'answer':
@@ -163,8 +141,4 @@ export function describeRetry({ of, from, by }: NonNullable<AcceptedEntry['retry
 /** Makes a step's operation key readable: `items/3/step:fetch#1` becomes `items/3/fetch`. */
 export function stepName(op: string): string {
   return op.replace(/step:([^/]*?)(#1)?$/, '$1').replace(/%(25|2F|23)/g, decodeURIComponent);
-}
-
-function formatDuration(milliseconds: number): string {
-  return milliseconds < 1000 ? `${Math.max(milliseconds, 0)} ms` : `${(milliseconds / 1000).toFixed(1)} s`;
 }

@@ -1,8 +1,8 @@
 import { printable } from '../util/printable.js';
-import type { Annotation } from './annotations.js';
+import { isWaitOrArrival, type Annotation } from './annotation.js';
 import { describeLine } from './describe.js';
 import { isFromCallee, type ProtocolLine } from './lines.js';
-import type { TimelineEvent } from './timeline.js';
+import { partiesOf, type TimelineEvent } from './timeline.js';
 import { truncate } from './truncate.js';
 
 const MAX_LABEL_LENGTH = 80;
@@ -10,9 +10,9 @@ const MAX_LABEL_LENGTH = 80;
 /** The annotations that explain a gap between the arrows, or arrows that are missing. */
 const NOTED: Annotation['kind'][] = ['accepted', 'kept', 'paused', 'resumed', 'retried'];
 
-/** A note on one party. */
+/** A note on one party, or an arrow between two. */
 interface Note {
-  actor: string;
+  parties: string[];
   text: string;
 }
 
@@ -21,20 +21,22 @@ export function timelineMermaid(timeline: TimelineEvent[]): Iterable<string> {
   const rows = timeline.flatMap((event): (ProtocolLine | Note)[] => {
     if ('line' in event) return [event.line];
     const { kind, text } = event.annotation;
-    return NOTED.includes(kind) ? [{ actor: event.actor, text: `${kind} ${text}` }] : [];
+    const shown = NOTED.includes(kind) || isWaitOrArrival(event.annotation);
+    return shown ? [{ parties: partiesOf(event), text: `${kind} ${text}` }] : [];
   });
   return [sequenceDiagram(rows)];
 }
 
 /** Draws an arrow for each message. A timeout, a retry and a reroute are notes over both parties. */
 export function sequenceDiagram(rows: (ProtocolLine | Note)[]): string {
-  const partiesOf = (row: ProtocolLine | Note): string[] =>
-    'actor' in row ? [row.actor] : [row.sender, row.recipient];
-  const aliases = new Map(Array.from(new Set(rows.flatMap(partiesOf)), (name, index) => [name, `p${index + 1}`]));
+  const namesOf = (row: ProtocolLine | Note): string[] =>
+    'parties' in row ? row.parties : [row.sender, row.recipient];
+  const aliases = new Map(Array.from(new Set(rows.flatMap(namesOf)), (name, index) => [name, `p${index + 1}`]));
   const participants = Array.from(aliases, ([name, alias]) => `participant ${alias} as ${label(name)}`);
   const messages = rows.map((row) => {
-    const [from, to] = partiesOf(row).map((name) => aliases.get(name)) as [string, string];
-    if ('actor' in row) return `Note over ${from}: ${label(row.text)}`;
+    const [from, to] = namesOf(row).map((name) => aliases.get(name)) as [string, string];
+    if ('parties' in row)
+      return `${row.parties.length > 1 ? `${from}->>${to}` : `Note over ${from}`}: ${label(row.text)}`;
     const { verb, detail } = describeLine(row);
     if (!row.type.startsWith('task_')) return `Note over ${from},${to}: ${label(`${verb} ${detail}`)}`;
     return `${from}${isFromCallee(row) ? '-->>' : '->>'}${to}: ${label(`${verb} ${detail}`)}`;

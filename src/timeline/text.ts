@@ -1,7 +1,7 @@
-import type { Annotation } from './annotations.js';
+import type { Annotation } from './annotation.js';
 import { describeLine } from './describe.js';
 import type { Payload, ProtocolLine } from './lines.js';
-import type { TimelineEvent } from './timeline.js';
+import { partiesOf, type TimelineEvent } from './timeline.js';
 import { truncate } from './truncate.js';
 
 const MAX_LENGTH = { name: 40, detail: 300, pause: 1000, payload: 120 };
@@ -11,25 +11,26 @@ export function* timelineText(timeline: TimelineEvent[]): Iterable<string> {
   const start = timeline[0]?.at ?? 0;
   const seconds = (at = start): string => `${((at - start) / 1000).toFixed(3)}s`;
   const timeWidth = seconds(timeline.at(-1)?.at).length;
-  const partiesWidth = timeline.reduce((widest, event) => Math.max(widest, partiesOf(event).length), 0);
+  const partiesWidth = timeline.reduce((widest, event) => Math.max(widest, partiesText(event).length), 0);
 
   yield `Started ${new Date(start).toISOString()}\n`;
   for (const event of timeline) {
     const description = 'line' in event ? lineText(event.line) : annotationText(event.annotation);
-    yield `${seconds(event.at).padStart(timeWidth)}  ${partiesOf(event).padEnd(partiesWidth)}  ${description}\n`;
+    yield `${seconds(event.at).padStart(timeWidth)}  ${partiesText(event).padEnd(partiesWidth)}  ${description}\n`;
     // Each row of a stack trace starts with a bar, so that an error's text cannot pose as an event.
     const trace = 'annotation' in event ? event.annotation.trace : undefined;
     for (const row of trace?.split(/\r?\n|[\u2028\u2029]/) ?? []) yield `${' '.repeat(timeWidth)}  | ${row}\n`;
   }
 }
 
-function partiesOf(event: TimelineEvent): string {
-  const names = 'line' in event ? [event.line.sender, event.line.recipient] : [event.actor];
-  return names.map((name) => truncate(name, MAX_LENGTH.name)).join(' → ');
+function partiesText(event: TimelineEvent): string {
+  return partiesOf(event)
+    .map((name) => truncate(name, MAX_LENGTH.name))
+    .join(' → ');
 }
 
 function annotationText({ kind, text, payload }: Annotation): string {
-  const shown = `${kind} ${truncate(text, kind === 'paused' ? MAX_LENGTH.pause : MAX_LENGTH.detail)}`;
+  const shown = `${kind} ${truncate(text, kind === 'paused' ? MAX_LENGTH.pause : MAX_LENGTH.detail)}`.trimEnd();
   return payload === undefined ? shown : `${shown}: ${payloadText(payload)}`;
 }
 

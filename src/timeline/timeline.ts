@@ -4,8 +4,10 @@ import type { AcceptedEntry, Entry } from '../store/entries.js';
 import { typesFor } from '../store/entry-types.js';
 import { readTask, type LogReader } from '../store/read-task.js';
 import { digest } from '../util/ids.js';
-import { acceptedAnnotation, annotationOf, retriedAnnotation, type Annotation } from './annotations.js';
+import type { Annotation } from './annotation.js';
+import { acceptedAnnotation, annotationOf, retriedAnnotation } from './annotations.js';
 import { CallIndex } from './call-index.js';
+import { turnAnnotation, waitingTurnAnnotation } from './incoming.js';
 import {
   isFromCallee,
   outcomeContent,
@@ -56,6 +58,13 @@ export async function buildTimeline(store: LogReader, records: TaskRecord[]): Pr
     if (first) tasks.push({ task, accepted: first.entry as AcceptedEntry });
   }
   return new TimelineBuilder(store, tasks).build();
+}
+
+/** The sender and the recipient of an event. An annotation that came from no one has only its task. */
+export function partiesOf(event: TimelineEvent): string[] {
+  if ('line' in event) return [event.line.sender, event.line.recipient];
+  const { from } = event.annotation;
+  return from === undefined ? [event.actor] : [from, event.actor];
 }
 
 /** Picks the lines of the protocol log out of a timeline. */
@@ -109,17 +118,20 @@ class TimelineBuilder {
 
     const opening = acceptedAnnotation(task, accepted);
     if (calledAs !== undefined) annotate(1, task.createdAt, opening);
+    const start = accepted.perContext && log.find(({ entry }) => entry.type === 'working');
     for (const logged of log) {
       const { seq, at, entry } = logged;
+      if (logged === start) annotate(seq, at, turnAnnotation(at - task.createdAt));
       const callLines = calls.linesOf(entry);
       const lines = callLines ?? (await this.ownLines(current, entry)).map((content) => ({ content, ...parties }));
       for (const draft of lines) add(seq, at, { line: lineOf(task, seq, at, draft) });
-      if (!callLines) annotate(seq, at, entry.type === 'accepted' ? opening : annotationOf(logged));
+      if (!callLines) annotate(seq, at, entry.type === 'accepted' ? opening : annotationOf(logged, parties.caller));
 
       const submit = calls.calledTaskAfter(entry);
       const child = submit && this.byMessageId.get(submit.message.messageId);
       if (child) await this.addTask(child, submit.recipient);
     }
+    annotate(task.seq, Math.max(task.statusAt, task.turn?.requeuedAt ?? 0), waitingTurnAnnotation(task));
     annotate(task.seq, task.statusAt, retriedAnnotation(task));
   }
 

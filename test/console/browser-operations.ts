@@ -40,6 +40,20 @@ export function operations() {
     await expect.poll(() => page.getByRole('main').textContent()).not.toContain('attempt 2');
   });
 
+  test('a wait for a signal shows in the overview, the timeline and the diagram, and the signal is text', async () => {
+    const server = await serving((task) => task.receive('paid').then(() => 'Done'));
+    const id = await server.start('go');
+    const [overview, page] = [await openConsole(server), await openConsole(server, `tasks/${id}`)];
+    await shows(overview.locator('.tiles'), /Running0\D+Sleeping1\D/);
+    await shows(page.getByRole('option').last(), /waits for paid.*[\d.]+ m?s$/);
+    const request = { method: 'POST', headers: { 'content-type': 'application/json' } };
+    await fetch(`${server.url}/admin/v1/tasks/${id}/signal`, { ...request, body: '{"name":"paid","data":"<b>5</b>"}' });
+    await shows(page.getByRole('listbox'), 'signal paid by local · <b>5</b>', 'received paid');
+    await page.goto(`${server.url}/console/runs/${id}`);
+    await page.getByRole('option', { name: 'local to subject: signal paid' }).click();
+    await shows(page.locator('.inspector'), '<b>5</b>');
+  });
+
   test('a failure names its step and attempts, and its stack is text', async () => {
     const server = await serving(declining);
     const page = await openConsole(server, `tasks/${(await server.send('go')).task.id}`);

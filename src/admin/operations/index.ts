@@ -14,6 +14,7 @@ import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
 import { show } from './show.js';
+import { signal } from './signal.js';
 import { cancel, pause, resume } from './unfinished-actions.js';
 
 export type { ActionBatch, ActionCount, ActionResult } from './action.js';
@@ -37,6 +38,7 @@ export const ADMIN_OPERATIONS: readonly AdminOperation[] = [
   resume,
   cancel,
   retry,
+  signal,
   approvals,
   approve,
   deny,

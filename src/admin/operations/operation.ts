@@ -31,6 +31,8 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   erases?: true;
   /** Its routes below `/admin/v1`, where `{id}` is that field of the input. A read is a GET, and an action a POST. */
   paths: readonly string[];
+  /** The fields that its command takes as arguments, after any `id`. */
+  arguments?: readonly string[];
   /** Each field has a description, from which help is written. */
   input: Input;
   output: Output;

@@ -1,22 +1,36 @@
 /** Lists the durable operations that a task's log records, and finds the one that an operator names. */
 import { z } from 'zod';
+import { kindOf } from '../../agent/replay/recorded-operations.js';
 import { invalidParams } from '../../protocol/errors.js';
 import { isAsking, stateName } from '../../protocol/states.js';
 import type { ExchangeResult } from '../../store/call-entries.js';
 import type { TaskRecord } from '../../store/contract.js';
 import type { Entry, ResultEntry } from '../../store/entries.js';
+import type { Decision } from '../../store/incoming-entries.js';
+import { describeDecision } from '../../timeline/incoming.js';
 import { isoTime } from '../../util/clock.js';
 import { readLogPages } from '../log-pages.js';
 import { summarize, summarizeParts } from '../summaries.js';
 import type { AdminContext } from './operation.js';
 
 const MAX_CHOICES = 20;
-const TYPES = ['result', 'timer', 'attempt', 'question', 'answer', 'call', 'resumed'] as const;
+const TYPES = ['result', 'timer', 'attempt', 'question', 'answer', 'call', 'resumed', 'receiving', 'approval'] as const;
 
 export const recordedOperation = z.object({
   key: z.string(),
-  status: z.enum(['done', 'kept', 'failed', 'retrying', 'sleeping', 'asking', 'calling', 'resumed']),
-  detail: z.string().nullable().describe('the start of its error or its question, or whom it calls'),
+  status: z.enum([
+    'done',
+    'kept',
+    'failed',
+    'retrying',
+    'sleeping',
+    'asking',
+    'calling',
+    'receiving',
+    'approving',
+    'resumed',
+  ]),
+  detail: z.string().nullable().describe('the start of its error, question, approval or decision, or whom it calls'),
   until: z.iso.datetime().nullable().describe('when it wakes, is tried again or times out'),
 });
 
@@ -79,6 +93,8 @@ class OperationFold {
   add(entry: Entry): void {
     if (entry.type === 'result') this.addResult(entry);
     else if (entry.type === 'timer') this.set(entry.op, 'sleeping', undefined, entry.until);
+    else if (entry.type === 'receiving') this.set(entry.op, 'receiving', undefined, entry.until);
+    else if (entry.type === 'approval') this.set(entry.op, 'approving', summarizeParts(entry.parts), entry.until);
     else if (entry.type === 'attempt') this.set(entry.op, 'retrying', entry.error.message, entry.until);
     else if (entry.type === 'resumed') for (const op of entry.redo ?? []) this.set(op, 'resumed');
     else if (entry.type === 'answer' && this.question !== undefined) this.set(this.question, 'done');
@@ -97,7 +113,10 @@ class OperationFold {
     else if (state && isAsking(state)) this.set(op, 'calling');
     else if (state && state !== 'TASK_STATE_COMPLETED')
       this.set(op, 'failed', `Its task ended as ${stateName(state)}.`);
-    else this.set(op, kept ? 'kept' : 'done');
+    else {
+      const decision = kindOf(op) === 'approval' ? describeDecision(value as unknown as Decision) : undefined;
+      this.set(op, kept ? 'kept' : 'done', decision);
+    }
   }
 
   /** The exchanges, questions and sleeps of a call have keys below its own, and count as that one operation. */

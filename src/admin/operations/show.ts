@@ -33,7 +33,10 @@ const taskDetail = taskSummary.extend({
   runningSteps: z
     .array(z.object({ key: z.string(), attempt: z.int(), startedAt: z.iso.datetime() }))
     .describe("as of its node's last heartbeat"),
-  waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call'])),
+  waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call', 'signal', 'approval', 'turn'])),
+  unread: z
+    .array(z.object({ signal: z.string().nullable(), count: z.int() }))
+    .describe("what its code has yet to read, by the signal's name, which is null for follow-ups"),
   operations: z.array(recordedOperation),
 });
 
@@ -67,6 +70,7 @@ export const show = defineOperation({
       failedOperations: failed.map(({ key, attempts }) => ({ key, attempts })),
       runningSteps: running.map(({ op, attempt, startedAt }) => ({ key: op, attempt, startedAt: isoTime(startedAt) })),
       waitsFor: waitsFor(task, waiting, summary.noLiveNode, context.now()),
+      unread: task.unread?.map(({ name, count }) => ({ signal: name, count })) ?? [],
       operations,
     };
   },
@@ -118,6 +122,9 @@ function waitsFor(
     answer: isAsking(task.state),
     timer: has('sleeping', 'retrying'),
     call: has('calling'),
+    signal: has('receiving'),
+    approval: task.approvals !== null,
+    turn: task.turn?.state === 'waiting',
   };
   return taskDetail.shape.waitsFor.element.options.filter((each) => waits[each]);
 }

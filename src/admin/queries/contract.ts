@@ -77,11 +77,11 @@ export interface Activity {
 }
 
 export interface Workload {
-  /** The tasks that could run now, and wait for a node or a concurrency slot. */
+  /** The tasks that could run now, and wait for a node, a concurrency slot or their turn in a context. */
   queued: number;
   /** The tasks that hold a slot of a live node. */
   running: number;
-  /** The tasks that wait for a timer or a call, parked or in memory. */
+  /** The tasks that wait for a timer, a call, a signal or an approval, parked or in memory. */
   sleeping: number;
   asking: number;
   paused: number;

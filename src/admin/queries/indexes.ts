@@ -1,6 +1,6 @@
 /** The indexes that can each find a filter's tasks, and the choice of the one that finds the fewest. */
 import type { Dialect } from '../../store/dialect.js';
-import { HAS_CAUSE, SCHEDULED, STATE_CODES } from '../../store/rows.js';
+import { HAS_CAUSE, IDLE, SCHEDULED, STATE_CODES } from '../../store/rows.js';
 import { BLOCK, BLOCK_SIZE, versionSpans, type VersionSpan } from './blocks.js';
 import type { TaskFilter } from './contract.js';
 import { filterSql, keysOf, matches, PAUSED, type FilterSql } from './filter.js';
@@ -19,7 +19,7 @@ const IN_PROGRESS = {
   tasks_claimed: 'node IS NOT NULL',
   tasks_due: SCHEDULED.ordinary,
   tasks_suspect: SCHEDULED.poison,
-  tasks_idle: 'state IN (1, 2) AND node IS NULL AND due_at IS NULL',
+  tasks_idle: IDLE,
 };
 
 /** A range of an index that has every task that the filter selects, and perhaps others. */

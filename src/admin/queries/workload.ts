@@ -1,6 +1,6 @@
 /** Counts the unfinished tasks by what they wait for. Each task is counted once: as paused, else as asking, else by its claim. */
 import type { Dialect } from '../../store/dialect.js';
-import { ASKING, SCHEDULED } from '../../store/rows.js';
+import { ASKING, IDLE, SCHEDULED } from '../../store/rows.js';
 import type { Workload } from './contract.js';
 import { PAUSED } from './filter.js';
 import { liveNodes } from './nodes.js';
@@ -25,23 +25,30 @@ export async function countWorkload(db: Dialect, now: number): Promise<Workload>
     Math.max(ordinary[kind] + suspectedPoison[kind] - asking[kind], 0);
 
   // Ids begin with their time, so the highest is the newest.
-  const pauses = await db.rows<Workload['pauses'][number] & { asking: number }>(
-    `SELECT agent, count(*) AS tasks, max(id) AS newest, count(*) FILTER (WHERE ${ASKING}) AS asking
+  const pauses = await db.rows<Workload['pauses'][number] & { asking: number; idle: number }>(
+    `SELECT agent, count(*) AS tasks, max(id) AS newest, count(*) FILTER (WHERE ${ASKING}) AS asking,
+       count(*) FILTER (WHERE ${IDLE}) AS idle
      FROM ${db.table('tasks', 'tasks_paused')} WHERE ${PAUSED} GROUP BY agent, paused, code ORDER BY 2 DESC, 3`,
   );
-  const paused = (kind: 'tasks' | 'asking'): number => pauses.reduce((sum, group) => sum + group[kind], 0);
-  const [failing] = await db.rows<{ total: number }>(
-    `SELECT count(*) AS total FROM ${db.table('cursors', 'cursors_failing')} WHERE failing_since IS NOT NULL`,
+  const paused = (kind: 'tasks' | 'asking' | 'idle'): number => pauses.reduce((sum, group) => sum + group[kind], 0);
+  const count = async (table: string, condition: string): Promise<number> =>
+    (await db.rows<{ total: number }>(`SELECT count(*) AS total FROM ${table} WHERE ${condition}`))[0]?.total ?? 0;
+  // A task that is parked with no timer is paused, or waits for its turn, or else for a signal or an approval.
+  const idle = await count(db.table('tasks', 'tasks_idle'), IDLE);
+  const awaitingTurn = await count(
+    db.table('tasks', 'tasks_turns'),
+    `turn IS NOT NULL AND turn = 'waiting' AND paused IS NULL AND NOT ${ASKING}`,
   );
+  const failingDeliveries = await count(db.table('cursors', 'cursors_failing'), 'failing_since IS NOT NULL');
   const claimed = await countClaimed(db);
   return {
-    queued: notAsking('queued') + claimed.queued,
+    queued: notAsking('queued') + awaitingTurn + claimed.queued,
     running: claimed.running,
-    sleeping: notAsking('sleeping') + claimed.sleeping,
+    sleeping: notAsking('sleeping') + Math.max(idle - paused('idle') - awaitingTurn, 0) + claimed.sleeping,
     asking: Math.max(asking.total - paused('asking'), 0),
     paused: paused('tasks'),
     pauses: pauses.map(({ agent, tasks, newest }) => ({ agent, tasks, newest })),
-    failingDeliveries: failing?.total ?? 0,
+    failingDeliveries,
     nodes: claimed.nodes,
   };
 }

@@ -6,6 +6,7 @@ import {
   runOperation,
   type AdminContext,
   type AdminOperation,
+  type InputField,
 } from '../../admin/operations/index.js';
 import { ProtocolError } from '../../protocol/errors.js';
 import { check } from '../../protocol/fields.js';
@@ -17,12 +18,14 @@ import { oneLine } from '../terminal/screen.js';
 import { UsageError } from '../usage-error.js';
 import { runAndPrint, type Call, type Input } from './run.js';
 
+const JSON_SOURCES = 'a JSON file, - for stdin, or an object or array itself';
+
 interface Flags extends AgentFlags {
   db?: string;
   url?: string;
 }
 
-/** Adds a command for each operation. The field `id` of its input is an argument, and each other field is a flag. */
+/** Adds a command for each operation. The fields of its input are flags, but for `id` and the row's `arguments`. */
 export function addOperations(admin: Command): void {
   for (const operation of ADMIN_OPERATIONS) {
     const command = admin.command(operation.name).description(operation.summary);
@@ -30,7 +33,8 @@ export function addOperations(admin: Command): void {
       const { type, description = '' } = schema;
       // The command goes through an action's batches by itself.
       if (name === 'cursor' && operation.access === 'act') continue;
-      if (name === 'id') command.argument(required ? '<id>' : '[id]', description);
+      if (argumentsOf(operation).includes(name)) command.argument(required ? `<${name}>` : `[${name}]`, description);
+      else if (takesJson(schema)) command.option(`--${name} <json>`, `${description}: ${JSON_SOURCES}`, onlyOnce);
       else if (type === 'boolean') command.option(`--${name}`, description);
       else if (type === 'array') command.option(`--${name} <value>`, description, collect);
       else command.option(`--${name} <value>`, description, onlyOnce);
@@ -41,8 +45,27 @@ export function addOperations(admin: Command): void {
     for (const flag of connectionFlags()) command.addOption(flag.helpGroup('With --url:'));
     command
       .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
-      .action(() => runCommand(operation, command).catch(throwForTerminal));
+      .action(() => runCommand(operation, command).catch((error: unknown) => throwForTerminal(operation, error)));
   }
+}
+
+function argumentsOf(operation: AdminOperation): string[] {
+  return ['id', ...(operation.arguments ?? [])].filter((name) => name in operation.input.shape);
+}
+
+/** Whether a field may be any JSON value. */
+function takesJson(schema: InputField['schema']): boolean {
+  return Object.keys(schema).every((key) => key === 'description');
+}
+
+async function readInput(operation: AdminOperation, command: Command): Promise<Input> {
+  const input: Input = {};
+  for (const { name, schema } of inputFields(operation)) {
+    const value: unknown = command.args[argumentsOf(operation).indexOf(name)] ?? command.getOptionValue(name);
+    if (value === undefined) continue;
+    input[name] = takesJson(schema) ? await (await import('../read-message.js')).readData(value as string) : value;
+  }
+  return input;
 }
 
 function collect(value: string, earlier: string[] = []): string[] {
@@ -56,10 +79,7 @@ function onlyOnce(value: string, earlier: string | undefined): string {
 }
 
 async function runCommand(operation: AdminOperation, command: Command): Promise<void> {
-  const given = Object.entries<unknown>({ ...command.opts(), id: command.args[0] });
-  const input = Object.fromEntries(
-    given.filter(([name, value]) => value !== undefined && name in operation.input.shape),
-  );
+  const input = await readInput(operation, command);
   // A mistake is reported before the store is opened, which may migrate it.
   check(operation.input, input);
   const { db, url, output: format } = command.opts<Flags>();
@@ -94,12 +114,14 @@ async function onStore(
 }
 
 /** Rewords an error about a field of the input, so that it names the flag. */
-function throwForTerminal(error: unknown): never {
+function throwForTerminal(operation: AdminOperation, error: unknown): never {
   const violations = error instanceof ProtocolError ? error.details.violations : undefined;
   if (!violations) throw error;
-  const sentences = violations.map(
-    ({ field, description }) =>
-      `${field === 'id' ? "A task's id" : `--${field.replace(/\[\d+\]$/, '')}`} ${description}.`,
+  const nameOf = (field: string): string => {
+    if (field === 'id') return "A task's id";
+    return operation.arguments?.includes(field) ? `The ${field}` : `--${field.replace(/\[\d+\]$/, '')}`;
+  };
+  throw new UsageError(
+    oneLine(violations.map(({ field, description }) => `${nameOf(field)} ${description}.`).join(' ')),
   );
-  throw new UsageError(oneLine(sentences.join(' ')));
 }

@@ -86,12 +86,12 @@ async function send(
       `${shownUrl(url)} gave HTTP ${response.status}, and no answer of the admin API. ${advice}`,
     );
   }
-  const { reason, message, violations } = refusal;
+  const { reason, message, violations, metadata } = refusal;
   if (reason === 'UNAUTHENTICATED' && Object.keys(credentials).length === 0) {
     throw new CliError('CREDENTIALS_MISSING', 'The server needs credentials. Give --api-key or --bearer.');
   }
   if (reason === 'UNAUTHENTICATED' || reason === 'PERMISSION_DENIED') throw new CliError('AUTH_FAILED', message);
-  throw new ProtocolError(reason, redactor(flags)(message), { violations });
+  throw new ProtocolError(reason, redactor(flags)(message), { violations, metadata });
 }
 
 /** An action that also takes filters is sent to that route, where the server sees the whole input as `--db` would. */
@@ -105,7 +105,7 @@ function toRequest(operation: AdminOperation, input: Input, base: string): { url
 }
 
 function waitIfRateLimited(error: unknown, failures: number): number | undefined {
-  const limited = error instanceof ProtocolError && error.reason === 'RATE_LIMITED';
+  const limited = error instanceof ProtocolError && error.details.metadata?.limit === 'requestsPerSecond';
   return limited && failures < MAX_RATE_LIMITED_ATTEMPTS ? RATE_WINDOW_MS : undefined;
 }
 

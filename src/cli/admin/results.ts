@@ -9,7 +9,7 @@ import type {
 } from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
 import { approvalsText, decisionText } from './approval-text.js';
-import { actionText, causeTable, columns, detailText, erasureText, taskTable } from './text.js';
+import { actionText, causeTable, columns, detailText, erasureText, signalText, taskTable } from './text.js';
 
 interface ListText {
   /** What one item is called. */
@@ -30,6 +30,7 @@ export function listText({ name }: AdminOperation): ListText {
 
 export function resultText({ name, input }: AdminOperation, result: object): string {
   if (name === 'show') return detailText(result as TaskDetail);
+  if (name === 'signal') return signalText(result as ActionResult);
   if (name === 'erase') return erasureText(result as Erasure);
   if (name === 'approve' || name === 'deny') return decisionText(result as DecisionResult);
   if ('yes' in input.shape) return actionText(name, result as ActionResult);

@@ -15,6 +15,9 @@ const WAITS = {
   answer: "its caller's answer",
   timer: 'a timer',
   call: 'another agent',
+  signal: 'a signal',
+  approval: 'an approval',
+  turn: 'its turn in its context',
 };
 
 export function taskTable(tasks: TaskSummary[], { header }: { header: boolean }): string {
@@ -73,6 +76,9 @@ export function detailText(task: TaskDetail): string {
       .map(({ key, attempt, startedAt }) => `${key}, attempt ${attempt}, since ${startedAt}`)
       .join('; '),
     'Waits for': task.waitsFor.map((each) => WAITS[each]).join(', '),
+    Unread: task.unread
+      .map(({ signal, count }) => `${count} × ${signal === null ? 'follow-up' : `signal ${signal}`}`)
+      .join(', '),
     Node: task.noLiveNode ? noLiveNodeText(task) : task.node,
     Caller: task.caller,
     Tags: describeTags(task.tags),
@@ -107,6 +113,10 @@ export function actionText(action: string, task: ActionResult): string {
     return `Task ${String(retryOf)} was ${outcome}\n${warning}`;
   }
   return `Task ${id} ${changed ? `was ${pastTense(action)}.` : `is ${state}. Nothing changed.`}\n${warning}`;
+}
+
+export function signalText({ id, changed }: ActionResult): string {
+  return `Task ${id} ${changed ? 'was sent the signal.' : 'has had a signal with this key. Nothing changed.'}\n`;
 }
 
 export function erasureText({ id, changed }: Erasure): string {

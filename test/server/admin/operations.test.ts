@@ -30,7 +30,8 @@ test('the OpenAPI document is valid, and the answers fit it', async () => {
       operationIds.push(operationId);
       const inPath = parameters.filter((each) => each.in === 'path').map(({ name }) => `{${name}}`);
       expect(inPath).toEqual(path.match(/{\w+}/g) ?? []);
-      const body = requestBody && (inPath.length > 0 ? {} : { caller: 'key:ordinary', yes: true });
+      const ofOne = operationId === 'signal' ? { name: 'paid', data: [1] } : {};
+      const body = requestBody && (inPath.length > 0 ? ofOne : { caller: 'key:ordinary', yes: true });
       if (body) fits(requestBody, body);
       const { status, json } = await as('admin', `/admin/v1${path.replace('{id}', id)}`, body);
       fits(responses[status] ?? responses.default, json);

@@ -60,7 +60,8 @@ test('every route gives nothing to anonymous and ordinary callers, and only an a
   const [{ seq }] = (await as('reading', '/admin/v1/approvals')).json.items;
   const request = (caller, { method, url }) => {
     const bulk = url.startsWith('/admin') && !url.includes(':id');
-    const body = method === 'POST' ? (bulk ? { caller: 'key:ordinary', yes: true } : {}) : undefined;
+    const ofOne = url.endsWith('/signal') ? { name: 'paid' } : {};
+    const body = method === 'POST' ? (bulk ? { caller: 'key:ordinary', yes: true } : ofOne) : undefined;
     return as(caller, url.replace(':id', id).replace(':seq', seq).replace(/:\w+/g, '0'), body, { method });
   };
 
