@@ -1,10 +1,12 @@
 /** A JSON-RPC client for the scenarios that send a fixed number of requests. wrk can only run for a fixed time. */
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
 import { createParser } from 'eventsource-parser';
 import { Agent, request, type Dispatcher } from 'undici';
 import type { StreamResponse, Task, TaskState } from '../src/index.js';
 
-const dispatcher = new Agent({ headersTimeout: 60_000, bodyTimeout: 60_000 });
+const TIMEOUT_MS = 60_000;
+const dispatcher = new Agent({ headersTimeout: TIMEOUT_MS, bodyTimeout: TIMEOUT_MS });
 
 export async function call<T>(url: string, method: string, params: object): Promise<T> {
   return resultOf(await (await post(url, method, params)).body.text()) as T;
@@ -18,6 +20,24 @@ export async function send(url: string, text: string, configuration: object = {}
 
 export async function countTasks(url: string, status: TaskState): Promise<number> {
   return (await call<{ totalSize: number }>(url, 'ListTasks', { status, pageSize: 1 })).totalSize;
+}
+
+/** Waits until exactly `total` tasks are in a state. */
+export async function untilCount(url: string, status: TaskState, total: number): Promise<void> {
+  const deadline = Date.now() + TIMEOUT_MS;
+  for (;;) {
+    const count = await countTasks(url, status);
+    if (count === total) return;
+    if (Date.now() > deadline) throw new Error(`${count} tasks are in ${status}, not ${total}.`);
+    await delay(100);
+  }
+}
+
+export async function postCallback(url: string, json: unknown): Promise<void> {
+  const headers = { 'Content-Type': 'application/json', 'Idempotency-Key': randomUUID() };
+  const { statusCode, body } = await request(url, { dispatcher, method: 'POST', headers, body: JSON.stringify(json) });
+  const text = await body.text();
+  if (statusCode !== 202) throw new Error(`A callback got ${statusCode}: ${text}`);
 }
 
 /** Yields a batch of events for each chunk of the response. */

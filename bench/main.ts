@@ -23,6 +23,7 @@ import { publicMode } from './scenarios/public.js';
 import { replayCheck } from './scenarios/replay-check.js';
 import { replies } from './scenarios/replies.js';
 import { search } from './scenarios/search.js';
+import { signals } from './scenarios/signals.js';
 import { sleeping } from './scenarios/sleeping.js';
 import { startup } from './scenarios/startup.js';
 import { steps } from './scenarios/steps.js';
@@ -31,6 +32,7 @@ import { streaming } from './scenarios/streaming.js';
 import { subscribers } from './scenarios/subscribers.js';
 import { tasks } from './scenarios/tasks.js';
 import { unread } from './scenarios/unread.js';
+import { waiting } from './scenarios/waiting.js';
 import { webhooks } from './scenarios/webhooks.js';
 import { workflows } from './scenarios/workflows.js';
 
@@ -41,6 +43,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
   'A full node': {
     stored,
     sleeping,
+    waiting,
     followers,
     subscribers,
     unread,
@@ -56,7 +59,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     migration,
   },
   'PostgreSQL and Kafka': { postgres, kafka },
-  'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, workflows },
+  'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, signals, workflows },
   'Finding agents': { find },
 };
 

@@ -3,14 +3,13 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Task } from '../../src/index.js';
 import { checkInProgress } from '../checks.js';
-import { call, countTasks, send } from '../client.js';
+import { call, send, untilCount } from '../client.js';
 import { BATON, SDK_MEMORY, withFolder, withServer, type ServerConfig } from '../server-processes.js';
 import { row, scaledCount } from '../rows.js';
 import { inParallel, repeat, type BenchOptions, type Row } from '../scenario.js';
 
 const TASKS = { baton: 100_000, sdk: 10_000 };
 const MEMORY = { goal: { under: 200 } };
-const TIMEOUT_SECONDS = 60;
 
 export async function sleeping(benchOptions: BenchOptions): Promise<Row[]> {
   return [
@@ -40,7 +39,7 @@ function restart(config: ServerConfig, id: string, count: number): Promise<{ tim
   return withServer(config, async (server) => {
     checkInProgress(await call<Task>(server.url, 'GetTask', { id }));
     const time = performance.now() - start;
-    await untilAsleep(server.url, count);
+    await untilCount(server.url, 'TASK_STATE_WORKING', count);
     // The wait gives a node that loads its sleeping tasks into memory the time to do so.
     await delay(1000);
     return { time, rss: await server.rss('as it is') };
@@ -66,16 +65,6 @@ async function addSleepers(url: string, count: number, total: number): Promise<s
     checkInProgress(task);
     return task.id;
   });
-  await untilAsleep(url, total);
+  await untilCount(url, 'TASK_STATE_WORKING', total);
   return id;
-}
-
-async function untilAsleep(url: string, total: number): Promise<void> {
-  const deadline = Date.now() + TIMEOUT_SECONDS * 1000;
-  for (;;) {
-    const asleep = await countTasks(url, 'TASK_STATE_WORKING');
-    if (asleep === total) return;
-    if (Date.now() > deadline) throw new Error(`${asleep} tasks are asleep, not ${total}.`);
-    await delay(100);
-  }
 }
