@@ -2,9 +2,11 @@ import type { Node } from '../node/index.js';
 import { parts, readParts, toParts, type Parts } from '../protocol/content.js';
 import { ProtocolError } from '../protocol/errors.js';
 import { check } from '../protocol/fields.js';
+import { openQuestionId } from '../protocol/messages.js';
 import { sendMessageRequest } from '../protocol/schemas.js';
 import { isAsking } from '../protocol/states.js';
 import type { SendMessageResponse, TaskStatus } from '../protocol/types.js';
+import { readOpenQuestion } from '../runtime/continuing.js';
 import type { Follower, Sent } from '../runtime/follower.js';
 import type { Access } from '../runtime/index.js';
 import { newId } from '../util/ids.js';
@@ -28,6 +30,7 @@ export class LocalCaller {
   async runTask(
     id: string | undefined,
     content: Parts | undefined,
+    inReplyTo: string | null | undefined,
     stopped: Promise<unknown>,
   ): Promise<SendMessageResponse> {
     // A parked task is only a row, which would not keep the process alive.
@@ -36,7 +39,7 @@ export class LocalCaller {
       const sent =
         id !== undefined && !content
           ? { follower: await this.node.runtime.follow(this.access, id) }
-          : await this.send(content ?? parts(''), id);
+          : await this.send(content ?? parts(''), id, inReplyTo);
       if ('message' in sent) return sent;
       const { follower } = sent;
       note(`Running task ${follower.record.id}`);
@@ -50,8 +53,9 @@ export class LocalCaller {
     }
   }
 
-  private send(content: Parts, taskId: string | undefined): Promise<Sent> {
-    const message = { messageId: newId(), role: 'ROLE_USER', parts: toParts(content), taskId };
+  private send(content: Parts, taskId: string | undefined, inReplyTo: string | null | undefined): Promise<Sent> {
+    const metadata = inReplyTo === undefined ? undefined : { inReplyTo };
+    const message = { messageId: newId(), role: 'ROLE_USER', parts: toParts(content), taskId, metadata };
     return this.node.runtime.send(this.access, check(sendMessageRequest, { message }));
   }
 
@@ -78,9 +82,8 @@ export class LocalCaller {
   private async isQuestionExpired(id: string): Promise<boolean> {
     const { store, clock } = this.node.services;
     const task = await store.get(id);
-    const [status] = task ? await store.read(id, { after: task.statusSeq - 1, through: task.statusSeq }) : [];
-    if (status?.entry.type !== 'question') return true;
-    return Math.min(status.entry.until ?? Infinity, task?.deadline ?? Infinity) <= clock.now();
+    const question = task && (await readOpenQuestion(store, task));
+    return !question || Math.min(question.until ?? Infinity, task.deadline ?? Infinity) <= clock.now();
   }
 
   private async ask(follower: Follower, status: TaskStatus): Promise<void> {
@@ -93,7 +96,7 @@ export class LocalCaller {
       return;
     }
     try {
-      const sent = await this.send(parts(answer), follower.record.id);
+      const sent = await this.send(parts(answer), follower.record.id, openQuestionId(status));
       if ('follower' in sent) sent.follower.close();
     } catch (error) {
       note(`warning: The answer was not taken. ${(error as Error).message}`);

@@ -42,3 +42,9 @@ export function switchFromVariable<Key extends string>(key: Key, variable: strin
   if (!['true', '1', 'false', '0'].includes(value)) throw new UsageError(`${variable} must be true or false.`);
   return { [key]: value === 'true' || value === '1' } as Record<Key, boolean>;
 }
+
+/** It has no variable, because it holds for one answer. */
+export function inReplyToOption(): Option {
+  const description = "the question's message id; the answer is refused if it has closed (default: the open one)";
+  return new Option('--in-reply-to <id>', description).argParser(nonEmpty);
+}

@@ -6,12 +6,13 @@ import { startNode } from '../node/index.js';
 import { ProtocolError } from '../protocol/errors.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { SendMessageResponse, Task } from '../protocol/types.js';
+import { readOpenQuestion } from '../runtime/continuing.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import { openStore } from '../store/index.js';
 import { newId } from '../util/ids.js';
 import { SetupError } from '../util/setup-error.js';
 import { Loader } from '../workflow/index.js';
-import { BATON, quote } from './calling/resume.js';
+import { BATON, inReplyToFlag, quote } from './calling/resume.js';
 import { resolveDb, openExisting } from './existing-store.js';
 import { processLogger, stopSignal } from './process-handlers.js';
 import { LocalCaller } from './local-caller.js';
@@ -22,6 +23,7 @@ import { RunPauses } from './run-pauses.js';
 import { storeFlag } from './store-flag.js';
 import { exit, note, oneLine, print } from './terminal/screen.js';
 import { messageText, taskText } from './terminal/text.js';
+import { UsageError } from './usage-error.js';
 
 /** How long a stop waits for running steps to finish and for cancels to be sent. */
 const SHUTDOWN_GRACE_MS = 5000;
@@ -29,6 +31,7 @@ const SHUTDOWN_GRACE_MS = 5000;
 export interface RunFlags extends PartFlags {
   db?: string;
   resume?: string;
+  inReplyTo?: string;
   output: 'text' | 'json';
 }
 
@@ -37,6 +40,8 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
   if (flags.output === 'json') globalThis.console = new Console(process.stderr);
   const logger = await processLogger();
   const content = await readMessage(words, flags);
+  if (flags.inReplyTo !== undefined && (flags.resume === undefined || !content))
+    throw new UsageError('--in-reply-to needs a task and an answer. Add --resume and a message.');
   const agent = await new Loader(packageExports).load(file);
   const store = await (flags.resume === undefined
     ? openStore(await resolveDb(flags.db), { onProgress: console.error })
@@ -47,6 +52,8 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
   let pauseNotes: string[];
   try {
     const resumed = flags.resume === undefined ? undefined : await resumable(store, flags.resume, agent, !!content);
+    // The node may time this question out, and ask the next, before it takes the answer.
+    const inReplyTo = resumed && (flags.inReplyTo ?? (await questionOf(store, resumed)));
     const { id = newId(), correlationId = id } = resumed ?? {};
     const pauses = new RunPauses(store, { id, correlationId });
     if (resumed && !isTerminal(resumed.state)) await pauses.resume();
@@ -60,7 +67,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
     });
     const access = { agent, caller: { id: resumed?.owner ?? 'local' } };
     try {
-      outcome = await new LocalCaller(node, access).runTask(resumed?.id, content, stopped);
+      outcome = await new LocalCaller(node, access).runTask(resumed?.id, content, inReplyTo, stopped);
       if (signal) note('Stopping. Signal again to stop at once.');
     } finally {
       await node.stop(SHUTDOWN_GRACE_MS);
@@ -93,13 +100,20 @@ async function resumable(store: Store, id: string, agent: Agent, answering: bool
       `That task is of version ${task.version}, and the file is older. Name a file of that version or higher.`,
     );
   }
-  if (answering && !isAsking(task.state)) {
+  if (answering && !isAsking(task.state) && !agent.followUps) {
     throw new SetupError(`That task is ${stateName(task.state)}, and asks nothing. Resume it without a message.`);
   }
   return task;
 }
 
-function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state } }: Task, pauseNotes: string[]): void {
+/** The id of the open question. A message to a task that is not asking is a follow-up, which has null. */
+async function questionOf(store: Store, task: TaskRecord): Promise<string | null | undefined> {
+  return isAsking(task.state) ? (await readOpenQuestion(store, task))?.message?.messageId : null;
+}
+
+function noteNextCommand(file: string, { db }: RunFlags, task: Task, pauseNotes: string[]): void {
+  const { id } = task;
+  const { state } = task.status;
   const { flag: store, caveat } = storeFlag(db);
   const resume = `  ${BATON} run ${quote(file)}${store} --resume ${id}`;
   if (isTerminal(state)) {
@@ -112,7 +126,7 @@ function noteNextCommand(file: string, { db }: RunFlags, { id, status: { state }
     note(resume);
   } else if (isAsking(state)) {
     note('The task is waiting for an answer. Give it with:');
-    note(`${resume} --text 'YOUR ANSWER'`);
+    note([resume, "--text 'YOUR ANSWER'", ...inReplyToFlag(task)].join(' '));
   } else {
     note('The task is not finished. Carry on with:');
     note(resume);

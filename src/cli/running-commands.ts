@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander';
 import type { CheckFlags } from './check.js';
 import { dbOption } from './existing-store.js';
 import type { LogFlags } from './log.js';
-import { nonEmpty } from './options.js';
+import { inReplyToOption, nonEmpty } from './options.js';
 import { addPartFlags } from './part-flags.js';
 import type { RunFlags } from './run.js';
 import { UsageError } from './usage-error.js';
@@ -16,6 +16,7 @@ export function addRunningCommands(program: Command): void {
 
   addPartFlags(program.command('run').description('run one agent or workflow, with no server').argument('<file>', FILE))
     .option('--resume <id>', 'carry on with this task; a message answers its question', nonEmpty)
+    .addOption(inReplyToOption())
     .addOption(dbOption())
     .addOption(output('json'))
     .action(async (file: string, words: string[], flags: RunFlags) =>

@@ -1,6 +1,6 @@
 /** This folder calls other agents: it reads their cards, classifies failures, and follows a task across them. */
 import { toParts, type Content } from '../protocol/content.js';
-import type { SendMessageRequest } from '../protocol/types.js';
+import type { SendMessageRequest, StreamResponse, Task } from '../protocol/types.js';
 import { retryPolicy } from '../util/backoff.js';
 import { optionalDuration } from '../util/duration.js';
 import { newId } from '../util/ids.js';
@@ -11,6 +11,7 @@ import { RemoteTaskFollower, type FollowerOptions } from './follow/follower.js';
 import { withAckTimeout } from './follow/opening.js';
 import { replyOf } from './reply.js';
 import { retryTransient, type RetrySettings } from './retry.js';
+import { ShownQuestions } from './shown-questions.js';
 import { TimeLimit } from './time-limit.js';
 import type { Client, ConnectOptions, RequestOptions, SendOptions, TaskEvents } from './types.js';
 
@@ -53,6 +54,12 @@ export function clientOf(
 ): Client {
   const transport = openTransport(found, connectOptions);
   const retrySettings = retrySettingsOf(connectOptions);
+  const questions = new ShownQuestions();
+
+  function shown(task: Task): Task {
+    questions.note(task);
+    return task;
+  }
 
   function withRetry<T>({ signal }: RequestOptions = {}, request: (signal?: AbortSignal) => Promise<T>): Promise<T> {
     return retryTransient(retrySettings, signal, () => request(signal));
@@ -71,7 +78,13 @@ export function clientOf(
       ackTimeout: optionalDuration(options.ackTimeout, 'ackTimeout'),
       pollInterval: optionalDuration(options.pollInterval, 'pollInterval'),
     });
-    const events = follower.events();
+    const events = (async function* (): AsyncGenerator<StreamResponse, void> {
+      const { view } = follower;
+      for await (const event of follower.events()) {
+        if (view.status && !('artifactUpdate' in event)) questions.note({ id: view.id, status: view.status });
+        yield event;
+      }
+    })();
     return {
       [Symbol.asyncIterator]: () => events,
       get task() {
@@ -91,7 +104,7 @@ export function clientOf(
       return transport.target;
     },
     async send(content, options = {}) {
-      const request = messageRequest(content, options);
+      const request = messageRequest(content, options, questions);
       if (!options.returnImmediately) {
         // Only a stream is sure to show all that the agent says. But the plain reply to an answer is the whole outcome,
         // and a REST server that lacks the route for streams cannot be told from a wrong address.
@@ -101,17 +114,21 @@ export function clientOf(
       }
       request.configuration = { ...request.configuration, returnImmediately: true };
       const ackTimeout = optionalDuration(options.ackTimeout ?? options.timeout, 'ackTimeout');
-      return replyOf(
-        await withRetry(options, (signal) =>
-          withAckTimeout(new TimeLimit(signal), ackTimeout).during((limited) => transport.send(request, limited)),
-        ),
+      const response = await withRetry(options, (signal) =>
+        withAckTimeout(new TimeLimit(signal), ackTimeout).during((limited) => transport.send(request, limited)),
       );
+      if ('task' in response) questions.note(response.task);
+      return replyOf(response);
     },
-    stream: (content, options = {}) => eventsOf(messageRequest(content, options), options),
+    stream: (content, options = {}) => eventsOf(messageRequest(content, options, questions), options),
     follow: (id, options = {}) => eventsOf(id, options),
     get: (id, options) =>
-      withRetry(options, (signal) => transport.get({ id, historyLength: options?.historyLength }, signal)),
-    list: (filter, options) => withRetry(options, (signal) => transport.list({ ...filter }, signal)),
+      withRetry(options, (signal) => transport.get({ id, historyLength: options?.historyLength }, signal)).then(shown),
+    async list(filter, options) {
+      const page = await withRetry(options, (signal) => transport.list({ ...filter }, signal));
+      page.tasks.forEach(shown);
+      return page;
+    },
     cancel: (id, options) => withRetry(options, (signal) => transport.cancel(id, signal)),
     pushConfigs: {
       create: (taskId, config, options) =>
@@ -133,7 +150,7 @@ function retrySettingsOf({ retry, onRetry }: ConnectOptions): RetrySettings {
   return { retry: retryPolicy({ attempts: 4, delay: 250, ...retry }), onRetry };
 }
 
-function messageRequest(content: Content, options: SendOptions): SendMessageRequest {
+function messageRequest(content: Content, options: SendOptions, questions: ShownQuestions): SendMessageRequest {
   const {
     messageId = newId(),
     taskId,
@@ -143,7 +160,15 @@ function messageRequest(content: Content, options: SendOptions): SendMessageRequ
     acceptedOutputModes,
     historyLength,
   } = options;
-  const metadata = skill === undefined ? options.metadata : { ...options.metadata, skill };
+  let { metadata, inReplyTo } = options;
+  if (skill !== undefined) metadata = { ...metadata, skill };
+  if (taskId === undefined) {
+    if (inReplyTo) throw new TypeError('inReplyTo needs a taskId. Without one, the answer would open a new task.');
+  } else {
+    if (inReplyTo === undefined && metadata?.inReplyTo === undefined)
+      inReplyTo = questions.answeredBy(taskId, messageId);
+    if (inReplyTo !== undefined) metadata = { ...metadata, inReplyTo };
+  }
   return throughJson({
     message: { messageId, role: 'ROLE_USER', parts: toParts(content), taskId, contextId, metadata, referenceTaskIds },
     configuration: { acceptedOutputModes, historyLength, taskPushNotificationConfig: options.pushConfig },

@@ -66,8 +66,13 @@ export interface FollowOptions extends RequestOptions {
 
 /** Options for sending a message. */
 export interface SendOptions extends FollowOptions {
-  /** The id of the task whose question this message answers. */
+  /** The id of the task whose question this message answers, or that it follows up. */
   taskId?: string;
+  /**
+   * The message id of the question that this message answers, or null for a follow-up, which answers none. Baton refuses
+   * an answer whose question is no longer open. Default: the question that this client last saw the task ask.
+   */
+  inReplyTo?: string | null;
   /** The id of the conversation that the message belongs to. Default: the agent chooses. */
   contextId?: string;
   /** The message's id. Every retry sends the same one, so that the agent can spot a duplicate. Default: a new id. */

@@ -3,7 +3,7 @@ import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
 import type { Refusal, Store, TaskRecord } from '../store/contract.js';
-import type { Entry } from '../store/entries.js';
+import type { Entry, QuestionEntry } from '../store/entries.js';
 import { findOwnTask, type Access } from './access.js';
 import { inReplyTo, messageKey, storedRequest } from './message-fields.js';
 import type { ResolvedRequest } from './older-ids.js';
@@ -53,9 +53,15 @@ export async function continueTask(
  * because it may be a resent copy of one that was taken.
  */
 async function positionOf(store: Store, task: TaskRecord, questionId: string | null): Promise<number> {
-  const { id, state, statusSeq } = task;
+  return (await readOpenQuestion(store, task))?.message?.messageId === questionId ? task.statusSeq : 0;
+}
+
+export async function readOpenQuestion(
+  store: Store,
+  { id, state, statusSeq }: TaskRecord,
+): Promise<QuestionEntry | undefined> {
   const [status] = isAsking(state) ? await store.read(id, { after: statusSeq - 1, through: statusSeq }) : [];
-  return status?.entry.type === 'question' && status.entry.message?.messageId === questionId ? statusSeq : 0;
+  return status?.entry.type === 'question' ? status.entry : undefined;
 }
 
 function explain(
@@ -75,6 +81,6 @@ function explain(
     return 'This agent takes no follow-ups. Leave out inReplyTo, or give it the id of the question.';
   if (questionId === undefined)
     return `The task has not asked anything. Wait for input-required, or leave out ${taskIdField} to open a new task.`;
-  const advice = isAsking(state) ? 'The task now asks another. Get the task to see it.' : 'The task has gone on.';
+  const advice = isAsking(state) ? 'The task now asks another.' : 'The task has gone on.';
   return `The question that inReplyTo names is no longer open, so the answer was not taken. ${advice}`;
 }

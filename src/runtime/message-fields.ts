@@ -20,20 +20,22 @@ export function metadataValue(request: SendMessageRequest, key: keyof typeof MET
 
 /**
  * The deduplication key of a message: the same for a resent copy, in whatever order its sender writes the fields. Of
- * the request around the message only the skill counts, since a retry may bring a new trace id. Keys are stored, so this
- * function must never change.
+ * the request around the message only the skill counts, since a retry may bring a new trace id. Nor does the `inReplyTo` of
+ * an answer count, which a client fills in from what it has seen. Keys are stored, so this function must never change.
  */
 export function messageKey(agent: string, owner: string, request: SendMessageRequest): string {
   const { messageId, taskId, contextId, parts, metadata = {} } = request.message;
   const guessable = owner === ANONYMOUS && taskId === undefined && messageId.length < UNGUESSABLE_LENGTH;
   if (guessable) return digest(newId());
-  return digest(stringify([agent, owner, messageId, taskId, contextId, parts, metadata, requestedSkill(request)]));
+  const counted = taskId === undefined ? metadata : { ...metadata, inReplyTo: undefined };
+  return digest(stringify([agent, owner, messageId, taskId, contextId, parts, counted, requestedSkill(request)]));
 }
 
 /** The message id of the question that a message answers. Null says that it answers none, and undefined says nothing. */
 export function inReplyTo(request: SendMessageRequest): string | null | undefined {
   const own = request.message.metadata?.inReplyTo;
-  return own === null ? null : metadataValue(request, 'inReplyTo');
+  const given = own === undefined ? request.metadata?.inReplyTo : own;
+  return given === null ? null : metadataValue(request, 'inReplyTo');
 }
 
 export function storedRequest(request: SendMessageRequest, { extensions }: Access): StoredRequest {

@@ -30,7 +30,10 @@ test("with no terminal a worker's question ends the run, and the printed command
   const asked = await baton.run(['run', 'my flow.yaml', '--data', '{"wall":1}', ...db]);
   expect(asked).toMatchObject({ code: 1, stdout: expect.stringContaining('Which colour?') });
 
-  const answered = await baton.shell(/^ {2}(baton run .*)/m.exec(asked.stderr)[1].replace('YOUR ANSWER', 'red'));
+  const command = /^ {2}(baton run .*)/m.exec(asked.stderr)[1].replace('YOUR ANSWER', 'red');
+  const stale = await baton.shell(command.replace('--in-reply-to ', '--in-reply-to older-'));
+  expect(stale).toMatchObject({ code: 1, stderr: expect.stringContaining('no longer open') });
+  const answered = await baton.shell(command);
   expect(answered).toMatchObject({ code: 0, stdout: expect.stringContaining('Painted red') });
 
   const id = idIn(asked.stderr);

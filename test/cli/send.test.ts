@@ -75,7 +75,7 @@ test('a failed task exits 0, with a warning', async ({ baton }) => {
 test("the printed command answers the question, whatever the task's id holds", async ({ baton }) => {
   const id = `-it's $(echo odd) "id"`;
   const { url } = await scriptedAgent(
-    ({ params: { message } }) => ({ task: taskIn(message.taskId === id ? 'COMPLETED' : 'INPUT_REQUIRED', { id }) }),
+    ({ params: { message } }) => ({ task: taskIn(message?.taskId === id ? 'COMPLETED' : 'INPUT_REQUIRED', { id }) }),
     { capabilities: {} },
   );
   const { code, stderr } = await baton.run(['send', 'go', '-a', url, '--bearer', 'hush-hush']);

@@ -9,6 +9,7 @@ import type { Reply } from '../../client/types.js';
 import type { Tool } from '../../mcp/index.js';
 import { toParts, type Content } from '../../protocol/content.js';
 import { LIMITS } from '../../protocol/limits.js';
+import { openQuestionId } from '../../protocol/messages.js';
 import { isAsking, stateName } from '../../protocol/states.js';
 import type { Message, Metadata, Part, Task } from '../../protocol/types.js';
 import type { ExchangeResult, SubmitEntry } from '../../store/call-entries.js';
@@ -100,7 +101,10 @@ export class Call {
     return (typeof depth === 'number' && depth > 0 ? depth : 0) + 1;
   }
 
-  /** Sends the message, and answers the remote task's questions until it ends. */
+  /**
+   * Sends the message, and answers the remote task's questions until it ends. An answer that comes too late for its
+   * question is dropped, and its exchange resolves to what the task does next (`client/follow/opening.ts`).
+   */
   private async attempt(op: string, attempt: number): Promise<ExchangeResult> {
     let outcome = await this.exchange(op, op, attempt, this.parts);
     this.until = outcome.until;
@@ -168,6 +172,8 @@ export class Call {
       };
       if (asking) Object.assign(message, { taskId: asking.id, contextId: asking.contextId || undefined });
       else message.metadata = this.metadata(until);
+      const inReplyTo = asking && openQuestionId(asking.status);
+      if (inReplyTo !== undefined) message.metadata = { inReplyTo };
       const endpoint = endpointOf(callee);
       return { recipient, endpoint, message, attempt, until, intent, rerouted: first ? rerouted : undefined };
     };

@@ -27,6 +27,7 @@ export function addCallingCommands(program: Command): void {
       new Option('--message-id <id>', "the message's id, to send it again safely (default: a new one)").argParser(
         nonEmpty,
       ),
+      new Option('--follow-up', 'add the message to the task, and answer no question').conflicts('inReplyTo'),
       variable('--async', 'print the task at once, and do not wait').conflicts(['wait', 'stream']),
       new Option('--wait', 'wait until the task ends or asks something (default)'),
       variable('--push-url <url>', "post the task's events to this webhook", webUrl),

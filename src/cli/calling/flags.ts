@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option } from 'commander';
 import { stateName, TASK_STATES } from '../../protocol/states.js';
 import type { Metadata, TaskState } from '../../protocol/types.js';
 import { isObject } from '../../util/json.js';
-import { duration, nonEmpty } from '../options.js';
+import { duration, inReplyToOption, nonEmpty } from '../options.js';
 import { variable } from './variables.js';
 
 export interface OutputFlags {
@@ -33,6 +33,7 @@ export interface PushFlags {
 
 export interface TurnFlags {
   taskId?: string;
+  inReplyTo?: string;
   contextId?: string;
   metadata?: Metadata;
 }
@@ -76,6 +77,7 @@ export function connectionFlags(): Option[] {
 export function turnFlags(): Option[] {
   return [
     variable('--task-id <id>', 'answer this task', nonEmpty),
+    inReplyToOption(),
     variable('--context-id <id>', 'start the task in this context', nonEmpty),
     variable('--metadata <json>', "the message's metadata, as a JSON object", jsonObject),
     pollFlag(),

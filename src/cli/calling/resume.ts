@@ -1,4 +1,5 @@
 /** Tells the user what state a task was left in, and the command that continues it. */
+import { openQuestionId } from '../../protocol/messages.js';
 import { isAsking, isTerminal, stateName } from '../../protocol/states.js';
 import type { Task } from '../../protocol/types.js';
 import { note } from '../terminal/screen.js';
@@ -12,13 +13,19 @@ export function noteOutcome(flags: AgentFlags, task: Task): void {
   if (isAsking(state)) {
     const need = state === 'TASK_STATE_AUTH_REQUIRED' ? 'authorization. Grant it, then say so' : 'input. Answer';
     note(`warning: The task is waiting for ${need} with:`);
-    note(`  ${commandLine(flags, 'send', '--task-id', quote(task.id), "'YOUR ANSWER'")}`);
+    note(`  ${commandLine(flags, 'send', '--task-id', quote(task.id), "'YOUR ANSWER'", ...inReplyToFlag(task))}`);
   } else if (!isTerminal(state)) {
     note('The task goes on. Wait for it with:');
     note(`  ${waitCommand(flags, task)}`);
   } else if (state !== 'TASK_STATE_COMPLETED') {
     note(`warning: The task ended as ${stateName(state)}.`);
   }
+}
+
+/** The words that tie an answer to the task's open question. */
+export function inReplyToFlag({ status }: Task): string[] {
+  const question = openQuestionId(status);
+  return question === undefined ? [] : ['--in-reply-to', quote(question)];
 }
 
 export function waitCommand(flags: AgentFlags, { id }: Task): string {

@@ -5,22 +5,23 @@ import type { Message, SendMessageResponse } from '../../protocol/types.js';
 import type { PartFlags } from '../part-flags.js';
 import { readMessage } from '../read-message.js';
 import { UsageError } from '../usage-error.js';
-import type { AgentFlags, TurnFlags } from './flags.js';
+import type { AgentFlags } from './flags.js';
+import { checkReplyFlags, questionToAnswer, type ReplyFlags } from './in-reply-to.js';
 import { eventFormat, printResponse } from './output.js';
 import { noteOutcome } from './resume.js';
 import { withConnection } from './session.js';
 import { watch } from './watch.js';
 import { requireWebhooks, webhookOf } from './webhooks.js';
 
-interface SendFlags extends AgentFlags, TurnFlags, PartFlags {
+interface SendFlags extends AgentFlags, ReplyFlags, PartFlags {
   async?: boolean;
   wait?: boolean;
   pushUrl?: string;
-  messageId?: string;
 }
 
 /** `baton send` */
 export async function send(words: string[], flags: SendFlags): Promise<void> {
+  checkReplyFlags(flags);
   const content = await readMessage(words, flags);
   if (!content) throw new UsageError('There is nothing to send. Give some text, or --text, --data or --file.');
   const { taskId, contextId, messageId, metadata, pollInterval, pushUrl, stream } = flags;
@@ -29,6 +30,7 @@ export async function send(words: string[], flags: SendFlags): Promise<void> {
   await withConnection(flags, async ({ session, client, signal }) => {
     if (pushConfig) requireWebhooks(client);
     const options: CommandOptions = { taskId, contextId, messageId, metadata, pollInterval, pushConfig, signal };
+    options.inReplyTo = await questionToAnswer(client, flags, signal);
     let response: SendMessageResponse;
     // `async` may come from a variable, which the other two flags override.
     if (flags.async && !flags.wait && !stream) {

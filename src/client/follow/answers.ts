@@ -41,9 +41,15 @@ export async function checkAnswer(
 
 /**
  * Returns the `statusKey` of the question that a task still shows just after its answer, as some agents' tasks do.
- * A new question would be the last message of the history.
+ * A new question would be the last message of the history, but for follow-ups, which leave it open.
  */
 export function staleQuestion({ status, history }: Task): string | undefined {
   if (!isAsking(status.state)) return undefined;
-  return status.message && history?.at(-1)?.messageId === status.message.messageId ? undefined : statusKey(status);
+  const last = history?.findLast((message) => !isFollowUp(message));
+  return status.message && last?.messageId === status.message.messageId ? undefined : statusKey(status);
+}
+
+/** Whether a message says that it answers no question. */
+export function isFollowUp({ metadata }: Message): boolean {
+  return metadata?.inReplyTo === null;
 }

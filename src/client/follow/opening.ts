@@ -8,7 +8,7 @@ import { CallFailed, invalidReply } from '../failure.js';
 import { retryTransient, type RetrySettings } from '../retry.js';
 import { TimeLimit } from '../time-limit.js';
 import type { Peer } from '../transports/transport.js';
-import { checkAnswer, staleQuestion } from './answers.js';
+import { checkAnswer, isFollowUp, staleQuestion } from './answers.js';
 import { ownEvent } from './own-events.js';
 
 /** A stream opens with the task, which repeats the message. A longer message could exceed the size limit of an event. */
@@ -133,11 +133,8 @@ async function sendOnStream(
   try {
     const first = await firstEvent(peer, stream, request.message);
     stream.limit.stopTimer();
-    return {
-      first,
-      stream,
-      answered: request.message.taskId && 'task' in first ? staleQuestion(first.task) : undefined,
-    };
+    const answers = request.message.taskId && !isFollowUp(request.message);
+    return { first, stream, answered: answers && 'task' in first ? staleQuestion(first.task) : undefined };
   } catch (error) {
     stream.limit.release();
     if (error instanceof CallFailed && refusesStream(error)) return undefined;
