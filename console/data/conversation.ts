@@ -1,8 +1,9 @@
 import { useEffect } from 'preact/hooks';
 import type { Message, Part, StreamResponse } from '../../src/protocol/types.js';
 import { Observable, useObserved } from '../observable.js';
+import { FOLLOW_UP } from './drafts.js';
 import { FollowedTask, type AgentConnection, type OpenStream } from './followed-task.js';
-import { expectOpen } from './questions.js';
+import { asAnswer } from './questions.js';
 import { RpcRequest, type Method } from './rpc.js';
 import { load, store } from './session-storage.js';
 
@@ -74,15 +75,17 @@ class Conversation implements AgentConnection {
     };
   }
 
-  /** Sends a message, or the answer to the question with this key. It resolves once the agent has the message. */
+  /** Sends a message, a follow-up, or the answer to the question with this key. It resolves once the agent has it. */
   async send(draft: Message, question: string | undefined): Promise<void> {
-    const asking = question === undefined ? undefined : this.threads.at(-1);
-    const message = { ...draft, contextId: this.contextId, taskId: asking?.task?.id };
+    const continued = question === undefined ? undefined : this.threads.at(-1);
+    const taskId = continued?.task?.id;
+    let message: Message = { ...draft, contextId: this.contextId, taskId };
     this.sending = message;
     this.changed();
     try {
-      if (message.taskId && question) await expectOpen(message.taskId, question);
-      this.receive(message, await this.open(message), asking);
+      if (question === FOLLOW_UP) message.metadata = { inReplyTo: null };
+      else if (taskId && question) message = await asAnswer(message, taskId, question);
+      this.receive(message, await this.open(message), continued);
     } finally {
       this.sending = undefined;
       this.changed();
@@ -119,9 +122,9 @@ class Conversation implements AgentConnection {
     return { first: (await rest.next()).value as StreamResponse, rest, connection };
   }
 
-  private receive(sent: Message, stream: OpenStream, asking: Thread | undefined): void {
+  private receive(sent: Message, stream: OpenStream, continued: Thread | undefined): void {
     const { first } = stream;
-    const thread = asking ?? { messages: [] };
+    const thread = continued ?? { messages: [] };
     thread.messages.push(sent);
     if ('task' in first) {
       this.contextId ??= first.task.contextId;
@@ -132,7 +135,7 @@ class Conversation implements AgentConnection {
       this.contextId ??= first.message.contextId;
       thread.messages.push(first.message);
     }
-    if (!asking) this.threads.push(thread);
+    if (!continued) this.threads.push(thread);
     this.save();
   }
 

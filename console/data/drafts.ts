@@ -17,6 +17,9 @@ export interface Draft extends Contents {
   isExample?: boolean;
 }
 
+/** Stands for a question's key while the box is under a task that works, and takes follow-ups. */
+export const FOLLOW_UP = 'follow-up';
+
 const known = new Map<string, Drafts>();
 
 /** Returns the drafts of one agent's conversation, or of one task's page. */
@@ -48,6 +51,8 @@ export class Drafts {
   under(question: string | undefined): { draft: Draft; unsent: Draft | undefined } {
     const { draft, unsent } = this;
     if (draft.question === undefined || draft.question === question) return { draft, unsent };
+    // A follow-up that its task did not wait for can open the next task.
+    if (draft.question === FOLLOW_UP && question === undefined) return { draft, unsent };
     return { draft: newDraft(), unsent: isEmpty(draft) ? unsent : draft };
   }
 
@@ -75,7 +80,7 @@ export class Drafts {
     this.set(newDraft());
     try {
       await send(await message);
-      this.answered = question;
+      if (question !== FOLLOW_UP) this.answered = question;
     } catch (error) {
       this.draft = joined(draft, this.draft);
       throw error;

@@ -1,8 +1,6 @@
-/**
- * An answer in A2A names only its task, and goes to whichever question is open when it arrives. A question may time out,
- * or be answered by another client, so the page watches it, and looks again just before it answers.
- */
+/** A question may time out, or be answered by another client, so the page watches it, and an answer names it. */
 import type { TaskDetail } from '../../src/admin/api.js';
+import { messageIdOf } from '../../src/admin/question-key.js';
 import type { Message } from '../../src/protocol/types.js';
 import { poll } from './poll.js';
 import { api, request } from './request.js';
@@ -10,15 +8,17 @@ import { RpcRequest } from './rpc.js';
 
 const INTERVAL_MS = 400;
 
-/** Rejects unless `question` is the key of the task's open question. */
-export async function expectOpen(taskId: string, question: string): Promise<void> {
-  if ((await request<TaskDetail>(api(['tasks', taskId]))).question === question) return;
+/** Ties a message to the question with this key, so that the server refuses it once that question has closed. */
+export async function asAnswer(message: Message, taskId: string, question: string): Promise<Message> {
+  const inReplyTo = messageIdOf(question);
+  if (inReplyTo !== undefined) return { ...message, taskId, metadata: { inReplyTo } };
+  // A question with no message cannot be named, so all that the page can do is to look again.
+  if ((await request<TaskDetail>(api(['tasks', taskId]))).question === question) return { ...message, taskId };
   throw new Error('Your answer was not sent: the question has timed out, or someone else has answered it.');
 }
 
 export async function answerQuestion(path: string, taskId: string, question: string, answer: Message): Promise<void> {
-  await expectOpen(taskId, question);
-  const params = { message: { ...answer, taskId }, configuration: { returnImmediately: true } };
+  const params = { message: await asAnswer(answer, taskId, question), configuration: { returnImmediately: true } };
   await new RpcRequest(path, 'SendMessage', params).send();
 }
 

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { AgentSkill } from '../../src/protocol/card.js';
 import type { Message } from '../../src/protocol/types.js';
-import type { Draft, Drafts, Example } from '../data/drafts.js';
+import { FOLLOW_UP, type Draft, type Drafts, type Example } from '../data/drafts.js';
 import { useObserved } from '../observable.js';
 import { useAction } from './action.js';
 import { Code, Disclosure } from './code.js';
@@ -11,7 +11,7 @@ import { RoundingNote } from './rounding-note.js';
 
 interface Props {
   drafts: Drafts;
-  /** The key of the question that is shown, if the message will answer one. */
+  /** The key of the question that is shown, if the message will answer one, or `FOLLOW_UP`. */
   question?: string;
   skills?: AgentSkill[];
   /** Each new example replaces the text in the box. */
@@ -24,7 +24,7 @@ interface Props {
 export function Composer({ drafts, question, skills = [], example, blocked = false, send }: Props): JSX.Element {
   useObserved(drafts.changes);
   const { draft, unsent } = drafts.under(question);
-  const verb = question === undefined ? 'Send' : 'Answer';
+  const verb = question === undefined ? 'Send' : question === FOLLOW_UP ? 'Follow up' : 'Answer';
   const busy = drafts.sending;
   const box = useRef<HTMLTextAreaElement>(null);
   const edit = (change: Partial<Draft>): void => drafts.edit(question, change);
@@ -50,7 +50,7 @@ export function Composer({ drafts, question, skills = [], example, blocked = fal
       {unsent && <Unsent {...unsent} />}
       <textarea
         ref={box}
-        aria-label={verb === 'Send' ? 'Message' : 'Your answer'}
+        aria-label={verb === 'Answer' ? 'Your answer' : 'Message'}
         class={draft.isData ? 'mono' : undefined}
         rows={draft.isData ? 6 : 2}
         placeholder={draft.isData ? 'Any JSON. Ctrl+Enter sends it.' : 'Enter sends. Shift+Enter starts a line.'}
@@ -105,10 +105,14 @@ export function Composer({ drafts, question, skills = [], example, blocked = fal
   );
 }
 
-function Unsent({ text, file }: Draft): JSX.Element {
+function Unsent({ text, file, question }: Draft): JSX.Element {
+  const why =
+    question === FOLLOW_UP
+      ? 'The task asked this while you were writing.'
+      : 'The question that you were answering has closed.';
   return (
     <div class="unsent" role="status">
-      <Disclosure summary="The question that you were answering has closed. See what you had written.">
+      <Disclosure summary={`${why} See what you had written.`}>
         {() => <Code text={text || (file?.name ?? '')} />}
       </Disclosure>
     </div>

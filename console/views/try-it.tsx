@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import type { AgentCard } from '../../src/protocol/card.js';
+import type { AgentRow } from '../../src/admin/api.js';
 import type { Message } from '../../src/protocol/types.js';
 import { useConversation, type Thread } from '../data/conversation.js';
-import { draftsOf, type Example } from '../data/drafts.js';
+import { draftsOf, FOLLOW_UP, type Example } from '../data/drafts.js';
 import type { FollowedTask } from '../data/followed-task.js';
 import { viewsOf } from '../data/parts.js';
 import type { RpcRequest } from '../data/rpc.js';
@@ -16,10 +16,12 @@ import { Empty, Loading, Panel, Problem } from '../ui/page.js';
 import { Parts, Turn } from '../ui/parts.js';
 import { RoundingNote } from '../ui/rounding-note.js';
 
-export function TryIt({ path, card, example }: { path: string; card: AgentCard; example?: Example }): JSX.Element {
+type Props = NonNullable<AgentRow['served']> & { example?: Example };
+
+export function TryIt({ path, card, followUps, example }: Props): JSX.Element {
   const conversation = useConversation(path, card.capabilities.streaming ?? false);
   const { threads, requests, sending, openTask } = conversation;
-  const question = openTask?.question;
+  const question = openTask && (openTask.question ?? (followUps ? FOLLOW_UP : undefined));
   const actions = (
     <>
       {openTask?.disconnected && <Pill tone="warning">The stream was cut. Re-attaching…</Pill>}
@@ -80,9 +82,10 @@ function TaskThread({
     sent.find(({ messageId }) => messageId === message.messageId) ?? message;
   const messages = task.history?.map(asSent) ?? sent;
   const statusMessage = task.status.message;
-  const isUnlisted = statusMessage && !messages.some(({ messageId }) => messageId === statusMessage.messageId);
+  const position = messages.findLastIndex(({ messageId }) => messageId === statusMessage?.messageId);
+  const isUnlisted = statusMessage && position < 0;
   // The open question comes last, so that no artifact pushes it out of sight.
-  const earlier = question === undefined || !statusMessage || isUnlisted ? messages.length : -1;
+  const earlier = question === undefined || position < 0 ? messages.length : position;
   return (
     <>
       {messages.slice(0, earlier).map(turn)}

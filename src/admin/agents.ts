@@ -5,7 +5,7 @@ import type { Agents } from './api.js';
 import type { AdminQueries } from './queries/contract.js';
 
 /** The agents that this process serves, by name. */
-export type ServedAgents = ReadonlyMap<string, { url: string; card: AgentCard }>;
+export type ServedAgents = ReadonlyMap<string, { url: string; card: AgentCard; agent: { followUps?: boolean } }>;
 
 /** Lists the agents that this process serves, then the others that have tasks in the store at `db`. */
 export async function listAgents(db: string, served: ServedAgents, queries: AdminQueries): Promise<Agents> {
@@ -13,7 +13,10 @@ export async function listAgents(db: string, served: ServedAgents, queries: Admi
   return {
     store: storeName(db),
     agents: [
-      ...Array.from(served, ([name, each]) => ({ name, served: { path: pathOf(each), card: each.card } })),
+      ...Array.from(served, ([name, each]) => ({
+        name,
+        served: { path: pathOf(each), card: each.card, followUps: each.agent.followUps },
+      })),
       ...others.map((name) => ({ name })),
     ],
   };

@@ -21,7 +21,7 @@ export interface Agents {
 export interface AgentRow {
   name: string;
   /** Set if this process serves the agent. JSON-RPC is at `path`, on the console's own origin. */
-  served?: { path: string; card: AgentCard };
+  served?: { path: string; card: AgentCard; followUps?: boolean };
 }
 
 /** `GET overview?range=` */

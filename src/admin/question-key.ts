@@ -5,3 +5,8 @@ import type { TaskStatus } from '../protocol/types.js';
 export function questionKey({ state, timestamp, message }: TaskStatus): string | undefined {
   return isAsking(state) ? `${timestamp ?? ''} ${message?.messageId ?? ''}` : undefined;
 }
+
+/** The message id in a question's key. An SDK executor may ask with no message. */
+export function messageIdOf(key: string): string | undefined {
+  return key.slice(key.indexOf(' ') + 1) || undefined;
+}

@@ -69,23 +69,14 @@ export function conversations() {
       await shows(page.getByRole('main'), 'A: theirs, B: b');
     });
 
-    test('an answer does not go to a question that the page has not seen', async () => {
+    test('an answer that is on its way does not go to the next question', async () => {
       const { page, asks, answerElsewhere } = await askedTwice(view);
       await asks('Question A');
-      await box(page).fill('meant for A');
-      // The page learns nothing more until the answer has been sent off.
-      const { open, opened } = latch();
-      const held = latch();
-      await page.route(/api\/tasks\/[^/]+$/, async (route) => {
-        held.open();
-        await opened;
-        await route.continue();
-      });
-      await held.opened;
+      const release = await holdNextSend(page);
+      await Promise.all([page.waitForRequest(/agents\/subject$/), type(page, 'meant for A')]);
       await answerElsewhere('theirs');
-      await page.keyboard.press('Enter');
-      open();
-      await shows(page.getByRole('alert'), 'Your answer was not sent');
+      release();
+      await shows(page.getByRole('alert'), 'the answer was not taken');
       await asks('Question B');
       await holds(page, '');
       await type(page, 'b');
@@ -108,6 +99,33 @@ export function conversations() {
       await asks('Question B');
       await holds(page, 'next');
     });
+  });
+
+  test('a follow-up reaches a working task, and is never taken for an answer', async () => {
+    const { open, opened } = latch();
+    const server = await serving({
+      followUps: true,
+      async run(task) {
+        await task.step('work', () => opened);
+        const { text } = await task.ask('Sure?');
+        return `${text}, after ${(await task.followUps()).map((each) => each.text).join(' and ')}`;
+      },
+    });
+    const page = await openConsole(server, 'agents/subject');
+    const transcript = page.getByRole('log');
+    await type(page, 'go');
+    await button(page, 'Follow up').waitFor();
+    await type(page, 'early');
+    await shows(transcript, /go.*early.*working/);
+
+    const release = await holdNextSend(page);
+    await Promise.all([page.waitForRequest(/agents\/subject$/), type(page, 'late')]);
+    open();
+    await button(page, 'Answer').waitFor();
+    release();
+    await shows(transcript, /early.*Sure\?.*late.*input.required/);
+    await type(page, 'no');
+    await shows(transcript, 'no, after early and late');
   });
 
   test('replies, tasks and the context outlast Back and a reload, until a new conversation', async () => {
