@@ -39,8 +39,8 @@ function suite(emptyDb, contentsOf) {
       expect(code, stderr).toBe(0);
       return JSON.parse(stdout);
     }
-    async function send(key, text, contextId, configuration = {}) {
-      const params = { message: userMessage(text, { contextId }), configuration };
+    async function send(key, text, contextId, configuration = {}, fields = {}) {
+      const params = { message: userMessage(text, { contextId, ...fields }), configuration };
       return (await call(server.url, 'SendMessage', params, { headers: { 'x-api-key': key } })).task.id;
     }
     const remoteStates = async () => (await call(remote.url, 'ListTasks', {})).tasks.map((task) => task.status.state);
@@ -50,11 +50,15 @@ function suite(emptyDb, contentsOf) {
     await send(KEYS.GONE, 'echo gone-text', 'gone-chat', {
       taskPushNotificationConfig: { url: `${hook.url}/gone-hook` },
     });
+    const taskId = await send(KEYS.GONE, 'ask gone-text', 'gone-chat');
+    await send(KEYS.GONE, 'gone-followup', 'gone-chat', {}, { taskId, metadata: { inReplyTo: null } });
+    await send(KEYS.GONE, 'gone-answer', 'gone-chat', {}, { taskId });
     await send(KEYS.GONE, `call gone-text ${remote.url}`, 'gone-chat', { returnImmediately: true });
     await expect.poll(remoteStates).toEqual(['TASK_STATE_WORKING']);
     await admin('retry', '--tag', 'order=tag-solo-text', '--yes');
     await admin('pause', '--caller', 'key:gone-caller', '--yes');
-    for (const text of ['solo-text', 'gone-text', 'gone-caller', 'gone-hook']) expect(contentsOf(db)).toContain(text);
+    for (const text of ['solo-text', 'gone-text', 'gone-followup', 'gone-caller', 'gone-hook'])
+      expect(contentsOf(db)).toContain(text);
 
     expect(await admin('erase', single)).toMatchObject({ id: single });
     expect(contentsOf(db).includes('solo-text')).toBe(false);
@@ -68,8 +72,8 @@ function suite(emptyDb, contentsOf) {
     );
     try {
       expect(await admin('erase', '--caller', 'key:gone-caller', '--yes')).toMatchObject({
-        matched: 254,
-        changed: 254,
+        matched: 256,
+        changed: 256,
       });
       expect(await remoteStates()).toEqual(['TASK_STATE_CANCELED']);
       expect(contentsOf(db).match(/gone-\w+/g)).toBeNull();

@@ -6,6 +6,7 @@ const echo = defineAgent({ name: 'echo', description: 'Echoes.', run: (task) => 
 export default defineAgent({
   name: 'support',
   description: 'Copies its message wherever it can.',
+  followUps: true,
   async run(task) {
     const [verb, text, url] = task.text.split(' ');
     await task.tag({ order: `tag-${text}` });
@@ -13,6 +14,7 @@ export default defineAgent({
     await task.step('copy', () => text.repeat(500));
     await task.call(echo, text);
     if (verb === 'call') await task.call(url, 'sleep there');
+    if (verb === 'ask') await task.ask('Well?').then(() => task.followUps());
     if (verb === 'sleep') await task.sleep('1h');
     if (verb === 'fail') throw new Error(text);
     return text;

@@ -39,7 +39,7 @@ requires(KAFKA)('Kafka', () => {
 
   test('events come in order with their headers, and the example rebuilds each task from them', async () => {
     const { events, out } = await kafka.topics();
-    const server = await serving(interview, { kafka: out });
+    const server = await serving({ run: interview, followUps: true }, { kafka: out });
     const hosted = await serving(fromExecutor(card, new Painter()), { kafka: out });
     const records = await kafka.watch(events);
     const { id } = (await server.send('go', { metadata: { correlationId: 'order-1' } })).task;
@@ -60,6 +60,7 @@ requires(KAFKA)('Kafka', () => {
     // A repeat of the question, as after a crash.
     const { key, value, partition, ...headers } = records.at(-1);
     await kafka.send(events, [value], { key, headers, partition });
+    await server.send('and hurry', { taskId: id, metadata: { inReplyTo: null } });
     await server.send('blue', { taskId: id });
     const expected = [await server.get(id)];
     for (const order of ['paint', 'whole', 'refuse'])
@@ -91,14 +92,19 @@ requires(KAFKA)('Kafka', () => {
     const bad = ['not json', undefined, {}, request('yes', { taskId: 'none' }), request('huge'), request('crash')];
     await kafka.send(inbox, [...bad, request('ping', { messageId: 'ping-1' })]);
     await kafka.send(inbox, [request('go')], { headers: { ce_correlationid: 'order-2' } });
-    await serving({ run: interview, reply: ({ text }) => replies[text]?.() }, { kafka: both });
+    await serving({ run: interview, followUps: true, reply: ({ text }) => replies[text]?.() }, { kafka: both });
     const [records, letters] = [await kafka.watch(events), await kafka.watch(dead)];
 
     await expect.poll(() => inState(records, 'INPUT_REQUIRED'), { timeout: 10_000 }).toHaveLength(1);
-    await kafka.send(inbox, [request('red', { taskId: inState(records, 'INPUT_REQUIRED')[0].key })]);
+    const taskId = inState(records, 'INPUT_REQUIRED')[0].key;
+    await kafka.send(inbox, [request('hurry', { taskId, messageId: 'more', metadata: { inReplyTo: null } })]);
+    await expect.poll(() => records.map(({ value }) => value).join(), { timeout: 10_000 }).toContain('hurry');
+    await kafka.send(inbox, [request('red', { taskId })]);
     await expect
       .poll(() => inState(records, 'COMPLETED'), { timeout: 10_000 })
-      .toMatchObject([{ ce_correlationid: 'order-2', ce_owner: 'kafka:shop' }]);
+      .toMatchObject([
+        { ce_correlationid: 'order-2', ce_owner: 'kafka:shop', value: expect.stringContaining('"unread":["more"]') },
+      ]);
     await expect
       .poll(() => records.find(({ ce_correlationid }) => ce_correlationid === 'ping-1')?.value)
       .toContain('pong');
