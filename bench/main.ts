@@ -11,6 +11,7 @@ import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
 import { scrape } from './scenarios/scrape.js';
 import { webConsole } from './scenarios/console.js';
+import { contexts } from './scenarios/contexts.js';
 import { conversations } from './scenarios/conversations.js';
 import { endless } from './scenarios/endless.js';
 import { find } from './scenarios/find.js';
@@ -50,6 +51,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     backlog,
     accepted,
     conversations,
+    contexts,
     endless,
     console: webConsole,
     search,
