@@ -1,6 +1,6 @@
 /** Passes the turn on in each context whose queue has changed. `store/context-queues.ts` has the states. */
 import { agentMessage } from '../protocol/messages.js';
-import { earlierInQueue, pendingTurns, type PendingTurn } from '../store/context-queries.js';
+import { interruptedTasks, pendingTurns, type PendingTurn, type QueueName } from '../store/context-queries.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import { PollTimer } from '../util/poll-timer.js';
 import type { RuntimeServices } from './services.js';
@@ -63,8 +63,16 @@ async function advanceQueues(store: Store, writer: Writer): Promise<boolean> {
     given.set(id, done);
     return done;
   }
-  async function advance({ id, next, ...seen }: PendingTurn): Promise<void> {
-    if (seen.pending === 'interrupt') await cancelEarlier(store, writer, id);
+  // One pass cancels for all of a queue's marks, or a burst of messages would cost its square.
+  const interrupted = new Map<string, Promise<void>>();
+  function interrupt(queue: QueueName): Promise<void> {
+    const key = JSON.stringify(queue);
+    const done = interrupted.get(key) ?? cancelEarlier(store, writer, queue);
+    interrupted.set(key, done);
+    return done;
+  }
+  async function advance({ id, next, context, agent, owner, ...seen }: PendingTurn): Promise<void> {
+    if (seen.pending === 'interrupt') await interrupt({ context, agent, owner });
     // A task's mark is cleared by the write that gives it the turn.
     else if (next !== null && (!(await giveTurn(next)) || next === id)) return;
     await writer.write(id, { kind: 'turn', seen });
@@ -73,16 +81,15 @@ async function advanceQueues(store: Store, writer: Writer): Promise<boolean> {
   return marked.length > 0;
 }
 
-async function cancelEarlier(store: Store, writer: Writer, id: string): Promise<void> {
-  for (let full = true; full;) {
-    const earlier = await earlierInQueue(store.dialect, id, BATCH_SIZE);
-    const task = earlier.length > 0 && (await store.get(id));
+async function cancelEarlier(store: Store, writer: Writer, queue: QueueName): Promise<void> {
+  async function cancel(id: string): Promise<void> {
+    const task = await store.get(id);
     if (!task) return;
-    const cancel = (other: string): Promise<unknown> => {
-      const ids = { id: other, contextId: task.contextId };
-      const message = agentMessage(ids, [{ text: 'A later message interrupted this task.' }]);
-      return writer.write(other, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED', message }] });
-    };
+    const message = agentMessage(task, [{ text: 'A later message interrupted this task.' }]);
+    await writer.write(id, { kind: 'end', entries: [{ type: 'ended', state: 'TASK_STATE_CANCELED', message }] });
+  }
+  for (let full = true; full;) {
+    const earlier = await interruptedTasks(store.dialect, queue, BATCH_SIZE);
     await Promise.all(earlier.map(cancel));
     full = earlier.length === BATCH_SIZE;
   }

@@ -12,7 +12,7 @@ import { newId } from '../util/ids.js';
 import { findOwnTask, type Access } from './access.js';
 import type { ActiveTasks } from './active-tasks.js';
 import { takesTurns } from './agent-registry.js';
-import { ANONYMOUS, newContextId } from './anonymous.js';
+import { ANONYMOUS, hasOwnHistory, newContextId } from './anonymous.js';
 import { continueTask } from './continuing.js';
 import { Follower, followFrom, type Sent } from './follower.js';
 import { messageKey, metadataValue, storedRequest } from './message-fields.js';
@@ -110,7 +110,8 @@ export class Intake {
     const id = (correlationId === undefined ? firstTaskId : undefined) ?? newId();
     entry.message = Object.assign({}, request.message, { taskId: id, contextId });
     if (trace) entry.trace = trace;
-    if (takesTurns(agent)) entry.perContext = agent.perContext;
+    // Anonymous callers who made up the same context id are strangers, who must not hold up or cancel each other's tasks.
+    if (takesTurns(agent) && hasOwnHistory({ owner: caller.id, contextId })) entry.perContext = agent.perContext;
 
     const deadlines = deadline === undefined ? [] : [Date.parse(deadline)];
     if (skill?.timeout !== undefined)

@@ -6,6 +6,7 @@ import { isAsking, stateName } from '../protocol/states.js';
 import type { ListTasksRequest, ListTasksResponse, PushConfig, SendMessageParams, Task } from '../protocol/types.js';
 import { findOwnTask, type Access } from './access.js';
 import { ANONYMOUS } from './anonymous.js';
+import { takesTurns } from './agent-registry.js';
 import { executorOf } from './executors.js';
 import { followFrom, type Follower, type Sent } from './follower.js';
 import type { Intake } from './intake.js';
@@ -39,7 +40,8 @@ export class Runtime {
     const { taskId } = request.message;
     if (taskId) return this.intake.continue(access, request, taskId);
     const sent = await this.intake.open(access, request, choice);
-    if ('message' in sent) return sent;
+    // A task may wait long for its turn, and its caller needs its id meanwhile.
+    if ('message' in sent || takesTurns(access.agent)) return sent;
     return executorOf(access.agent).respond?.(sent.follower) ?? sent;
   }
 

@@ -3,41 +3,49 @@ import type { Dialect } from './dialect.js';
 import { UNFINISHED } from './rows.js';
 import type { ContextTurn } from './task-record.js';
 
+/** Names a context's queue. Its texts are as the columns hold them. */
+export type QueueName = Record<'context' | 'agent' | 'owner', string>;
+
 /** A marked task. `next` is the id of the task whose turn it is, unless its context has a holder or an empty queue. */
-export interface PendingTurn extends Pick<ContextTurn, 'state' | 'pending'> {
+export interface PendingTurn extends QueueName, Pick<ContextTurn, 'state' | 'pending'> {
   id: string;
   epoch: number;
   next: string | null;
 }
 
-const marked = (db: Dialect, index: string, condition: string): string => `WITH marked AS (
-  SELECT key AS own_key, id AS own_id, epoch AS own_epoch, turn AS own_turn, turn_pending AS own_pending,
-    context_id AS own_context, agent AS own_agent, owner AS own_owner
-  FROM ${db.table('tasks', index)} WHERE ${condition})`;
-const IN_CONTEXT = 'context_id = own_context AND agent = own_agent AND owner = own_owner AND turn IS NOT NULL';
-
 /** New tasks are in the order of their keys, which no clock can upset. Those that queue again are fitted in by time. */
 export function pendingTurns(db: Dialect, limit: number): Promise<PendingTurn[]> {
-  const inContext = `FROM ${db.table('tasks', 'tasks_turns')} WHERE ${IN_CONTEXT}`;
+  const inContext = `FROM ${db.table('tasks', 'tasks_turns')}
+    WHERE context_id = own_context AND agent = own_agent AND owner = own_owner AND turn IS NOT NULL`;
   const first = (since: string, condition: string): string => `SELECT * FROM (
     SELECT id, ${since} AS since ${inContext} AND turn = 'waiting' AND ${condition} ORDER BY requeued_at, key LIMIT 1) first`;
+  // With `requeued_at = 0` PostgreSQL may walk the whole table in key order, and with `NOT EXISTS` hash every holder.
   return db.rows<PendingTurn>(
-    `${marked(db, 'tasks_turn_pending', `turn_pending IS NOT NULL LIMIT ${limit}`)}
+    `WITH marked AS (
+       SELECT id AS own_id, epoch AS own_epoch, turn AS own_turn, turn_pending AS own_pending,
+         context_id AS own_context, agent AS own_agent, owner AS own_owner
+       FROM ${db.table('tasks', 'tasks_turn_pending')} WHERE turn_pending IS NOT NULL ORDER BY key LIMIT ${limit})
      SELECT own_id AS id, own_epoch AS epoch, own_turn AS state, own_pending AS pending,
-       CASE WHEN NOT EXISTS (SELECT 1 ${inContext} AND turn = 'holding') THEN (
-         SELECT id FROM (${first('created_at', 'requeued_at = 0')} UNION ALL ${first('requeued_at', 'requeued_at > 0')}) heads
+       own_context AS context, own_agent AS agent, own_owner AS owner,
+       CASE WHEN (SELECT 1 ${inContext} AND turn = 'holding') IS NULL THEN (
+         SELECT id FROM (${first('created_at', 'requeued_at <= 0')} UNION ALL ${first('requeued_at', 'requeued_at > 0')}) heads
          ORDER BY since LIMIT 1) END AS next
      FROM marked`,
   );
 }
 
-/** The ids of the unfinished tasks that came before this one in its context. */
-export async function earlierInQueue(db: Dialect, id: string, limit: number): Promise<string[]> {
+/**
+ * The ids of the unfinished tasks that came before a queue's newest message. That may include the task which asks for
+ * this: on PostgreSQL it can be committed after a later one, which has then not seen it.
+ */
+export async function interruptedTasks(db: Dialect, queue: QueueName, limit: number): Promise<string[]> {
+  const { context, agent, owner } = queue;
   const rows = await db.rows<{ id: string }>(
-    `${marked(db, 'sqlite_autoindex_tasks_1', 'id = :id')}
-     SELECT id FROM marked CROSS JOIN ${db.table('tasks', 'tasks_turns')}
-     WHERE ${IN_CONTEXT} AND key < own_key AND ${UNFINISHED} LIMIT ${limit}`,
-    { id },
+    `WITH queue AS MATERIALIZED (
+       SELECT key, id, state, retry_of FROM ${db.table('tasks', 'tasks_turns')}
+       WHERE context_id = :context AND agent = :agent AND owner = :owner AND turn IS NOT NULL)
+     SELECT id FROM queue WHERE key < (SELECT max(key) FROM queue WHERE retry_of IS NULL) AND ${UNFINISHED} LIMIT ${limit}`,
+    { context, agent, owner },
   );
   return rows.map((row) => row.id);
 }

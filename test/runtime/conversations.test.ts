@@ -1,7 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startNode } from '../../src/node/index.js';
 import { LIMITS } from '../../src/protocol/limits.js';
+import { newTask } from '../store/new-task.js';
 import { agentOf } from '../support/agents.js';
 import { userMessage } from '../support/rpc.js';
 import { deployed, effects } from './deployment.js';
@@ -137,6 +138,42 @@ test("perContext: 'interrupt' cancels the context's unfinished tasks, asking one
   expect((await world.get(ids[3])).state).toBe('working');
 });
 
+test("perContext: 'interrupt' leaves one task of a burst, with a write or two for each", async () => {
+  const world = await deployed(taking('interrupt').agent);
+  const write = vi.spyOn(world.node.services.feed, 'write');
+  const ids = await Promise.all(Array.from({ length: 50 }, () => world.submit('a waits', chat)));
+  await world.idle();
+  expect((await states(world, ids)).filter((state) => state !== 'canceled')).toEqual(['working']);
+  expect(write.mock.calls.filter(([, { kind }]) => kind === 'end').length).toBeLessThan(2 * ids.length);
+});
+
+test("perContext: 'interrupt' cancels a task that a later one did not see", async () => {
+  const { agent } = taking('interrupt');
+  const world = await deployed(agent);
+  await world.node.stop(0);
+  const ids = [];
+  for (const text of ['a waits', 'b waits']) {
+    const entry = { type: 'accepted', message: userMessage(text), caller: { id: 'local' }, perContext: 'interrupt' };
+    ids.push((await world.store.create(newTask({ agent: 'subject', owner: 'local', entry }))).task.id);
+  }
+  await world.store.write(ids[1], { kind: 'turn', seen: { epoch: 0, state: 'waiting', pending: 'interrupt' } });
+  await world.deploy(agent);
+  expect(await states(world, ids)).toEqual(['canceled', 'working']);
+});
+
+test('anonymous callers take turns only in a context that the server named', async () => {
+  const world = await deployed(taking('interrupt').agent);
+  const send = (fields) => world.submit('a waits', fields, { id: 'anonymous' });
+  const named = await send();
+  const ids = [await send(chat), await send(chat), named];
+  await send({ contextId: (await world.store.get(named)).contextId });
+  await world.idle();
+  const canceled = await Promise.all(
+    ids.map(async (id) => (await world.store.get(id)).state === 'TASK_STATE_CANCELED'),
+  );
+  expect(canceled).toEqual([false, false, true]);
+});
+
 describe('follow-ups', () => {
   const read = async (task) => (await task.followUps()).map(({ text }) => text);
 
@@ -161,6 +198,31 @@ describe('follow-ups', () => {
     expect([task.history.map(({ parts }) => parts[0].text), task.status.message]).toEqual([
       ['go', '1', '2', '3'],
       undefined,
+    ]);
+  });
+
+  test("are the caller's turns in a later task's conversation, read or not", async () => {
+    const world = await deployed({
+      followUps: true,
+      async run(task) {
+        if (task.text === 'recall') return (await task.conversation()).map(({ role, text }) => `${role}: ${text}`);
+        await task.sleep('1d');
+        await read(task);
+        await task.sleep('1d');
+        return 'done';
+      },
+    });
+    const taskId = await world.send('go', chat);
+    for (const text of ['read', 'unread']) {
+      await world.send(text, { taskId });
+      await world.after('1d');
+    }
+    expect((await world.get(await world.send('recall', chat))).data).toEqual([
+      'user: go',
+      'user: read',
+      'user: unread',
+      'agent: done',
+      'agent: The task ended without reading a follow-up.',
     ]);
   });
 
