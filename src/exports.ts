@@ -2,6 +2,7 @@
 export {
   complete,
   defineAgent,
+  defineLimit,
   defineSkill,
   fromExecutor,
   TaskFailed,
@@ -17,6 +18,8 @@ export {
   type Decision,
   type ExecutorOptions,
   type FailureDetails,
+  type Limit,
+  type LimitDefinition,
   type Received,
   type ReceiveOptions,
   type Signal,

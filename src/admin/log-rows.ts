@@ -116,6 +116,10 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
     }
     case 'follow-up':
       return { kind: 'arrival', title: 'follow-up', gist: summarizeParts(entry.message.parts) };
+    case 'limited':
+      return { kind: 'wait', title: 'waits for a limit', gist: summarize(entry.keys.join(', ')), op: entry.op };
+    case 'woken':
+      return { kind: 'note', title: 'woken', gist: 'A permit is no longer reserved for it.' };
     case 'held':
       return { kind: 'note', title: 'progress held back', gist: summarizeParts(entry.message.parts) };
     case 'noted':

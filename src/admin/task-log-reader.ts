@@ -133,6 +133,8 @@ export class TaskLogReader {
       case 'signal':
       case 'receiving':
       case 'callback':
+      case 'limited':
+      case 'woken':
       case 'approval':
       case 'follow-up':
         return;

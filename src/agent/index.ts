@@ -9,6 +9,7 @@
 export type { Agent, Skill, TaskHandle } from './api/agent.js';
 export { defineAgent, defineSkill } from './api/define.js';
 export { fromExecutor, type ExecutorOptions } from './api/from-executor.js';
+export { defineLimit, type Limit, type LimitDefinition } from './api/limit.js';
 export { complete, TaskFailed, TaskRejected, TimedOut, type Completion, type FailureDetails } from './api/outcomes.js';
 export type {
   AgentRequest,

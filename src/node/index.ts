@@ -20,6 +20,7 @@ import { Healer } from '../runtime/healer.js';
 import { Runtime } from '../runtime/index.js';
 import { Intake } from '../runtime/intake.js';
 import { Lease } from '../runtime/lease.js';
+import { Limiter } from '../runtime/limits/limiter.js';
 import { OutageLog } from '../runtime/outages.js';
 import { Peers } from '../runtime/peers.js';
 import { Sweeper, type RetentionOptions } from '../runtime/retention.js';
@@ -70,7 +71,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const callbacks =
     options.serverUrl === undefined ? undefined : await Callbacks.open(options.store, options.serverUrl);
   const services = createServices(options, callbacks);
-  const { store, feed, lease, admission, peers, clock, guard, logger } = services;
+  const { store, feed, lease, admission, limiter, peers, clock, guard, logger } = services;
 
   const activeTasks = new ActiveTasks(services, (callee, caller) => reachCallee(services, runtime, callee, caller));
   const intake = new Intake(services, activeTasks, { firstTaskId: onlyCorrelationId });
@@ -93,9 +94,11 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     void clockWatch.check();
     healer.check();
     contextQueues.check();
+    limiter.check();
   });
   await clockWatch.check();
   store.onForeignWrite((taskIds) => feed.refresh(taskIds));
+  await limiter.start();
   sweeper.start();
   scheduler.start();
   healer.start();
@@ -106,14 +109,15 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     runtime,
     services,
     isFull: () => admission.full,
-    isIdle: () => scheduler.idle && healer.idle && contextQueues.idle && dispatcher.idle && activeTasks.idle,
+    isIdle: () =>
+      scheduler.idle && healer.idle && contextQueues.idle && limiter.idle && dispatcher.idle && activeTasks.idle,
     async stop(grace) {
       admission.closed = true;
       const swept = sweeper.stop();
       const healed = healer.stop();
       const graceEndsAt = performance.now() + grace;
       await activeTasks.drain(grace, scheduler.stop());
-      await contextQueues.stop();
+      await Promise.all([contextQueues.stop(), limiter.stop()]);
       feed.close();
       // The last steps may have left webhooks and cancels to send.
       await dispatcher.stop(graceEndsAt - performance.now());
@@ -124,7 +128,10 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   };
 }
 
-function createServices(options: NodeOptions, callbacks: Callbacks | undefined): RuntimeServices {
+function createServices(
+  options: NodeOptions,
+  callbacks: Callbacks | undefined,
+): RuntimeServices & { limiter: Limiter } {
   const { store, logger, clock = systemClock, leaseDuration = 15_000, replayAlways = false } = options;
   const guard = options.guard ?? new AddressGuard('any');
   const agents = new AgentRegistry(options.agents);
@@ -132,11 +139,13 @@ function createServices(options: NodeOptions, callbacks: Callbacks | undefined):
   const feed = new CommitFeed(store, logger);
   feed.observe({ writeFailed: (error) => outages.note(error) });
   if (options.observer) feed.observe(options.observer);
+  const lease = new Lease(store, leaseDuration, logger, agents.versions);
   return {
     store,
     feed,
     reads: new SharedReads(),
-    lease: new Lease(store, leaseDuration, logger, agents.versions),
+    lease,
+    limiter: new Limiter({ store, feed, lease, clock, logger, outages }),
     admission: new Admission(agents, options),
     agents,
     peers: new Peers(guard),

@@ -1,7 +1,15 @@
 import type { Agent } from '../agent/api/define.js';
 import { failureEntry, type TaskFailed } from '../agent/api/outcomes.js';
 import type { TracedCallee } from '../agent/call/callee.js';
-import { STOP_REASONS, type AppendOptions, type Execution, type Host, type Listening } from '../agent/replay/host.js';
+import {
+  STOP_REASONS,
+  type AppendOptions,
+  type Execution,
+  type Host,
+  type LimitRequest,
+  type Listening,
+  type PermitHandle,
+} from '../agent/replay/host.js';
 import { logThrown } from '../agent/replay/thrown.js';
 import { TaskSpans } from '../agent/spans.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
@@ -196,6 +204,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
 
   conversation(limit: number): ReturnType<Host['conversation']> {
     return readConversation(this.claim, this.memory, this.services, limit);
+  }
+
+  requestPermit(request: LimitRequest): PermitHandle {
+    return this.services.limiter.request(this.claim.task, request);
   }
 
   callbackUrl(taskId: string, name: string): string {

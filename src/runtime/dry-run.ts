@@ -30,6 +30,7 @@ const INERT: Omit<Host, 'clock' | 'logger'> = {
   report: ignore,
   warn: ignore,
   callbackUrl: () => 'http://localhost/',
+  requestPermit: () => ({ end: ignore, endAfter: ignore }),
   conversation: never,
   reach: never,
   watchStep: never,

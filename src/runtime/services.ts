@@ -1,6 +1,6 @@
-import type { StepInspector } from '../agent/replay/host.js';
+import type { LimitRequest, PermitHandle, StepInspector } from '../agent/replay/host.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
-import type { Store } from '../store/contract.js';
+import type { Store, TaskRecord } from '../store/contract.js';
 import type { OutboxChange } from '../store/outbox.js';
 import type { Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
@@ -20,6 +20,7 @@ export interface RuntimeServices {
   reads: SharedReads;
   lease: Lease;
   admission: Admission;
+  limiter: { request(task: TaskRecord, request: LimitRequest): PermitHandle };
   agents: AgentRegistry;
   peers: Peers;
   guard: AddressGuard;

@@ -84,6 +84,11 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
     case 'deliver':
       if (!hasRoomFor(task, change.entry)) return { refused: 'full' };
       return withEntries(change.entry.type === 'signal' ? woken(task, now) : task, [change.entry], now);
+    case 'wake':
+      if (change.entry) return withEntries(woken(task, now), [change.entry], now);
+      return task.node !== null || (task.dueAt ?? Infinity) <= now
+        ? { refused: 'stale' }
+        : withEntries(woken(task, now), [], now);
     case 'decide':
       if (!isOpenApproval(task, change.approval, now)) return { refused: 'stale' };
       return withEntries(woken(task, now), [change.entry], now);

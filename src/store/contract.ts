@@ -11,9 +11,19 @@
 import type { TaskState } from '../protocol/types.js';
 import type { AuditLog } from './audit.js';
 import type { Dialect } from './dialect.js';
-import type { AcceptedEntry, Entry, EntryType, Logged, PausedEntry, ResultEntry, ResumedEntry } from './entries.js';
 import type { NodeReport } from './node-report.js';
+import type {
+  AcceptedEntry,
+  Entry,
+  EntryType,
+  Logged,
+  PausedEntry,
+  ResultEntry,
+  ResumedEntry,
+  WokenEntry,
+} from './entries.js';
 import type { FollowUpEntry, SignalEntry } from './incoming-entries.js';
+import type { LimitStore } from './limits.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
 import type { SessionStore } from './sessions.js';
@@ -56,6 +66,8 @@ export type Change = { outbox?: OutboxChange[] | undefined } &
     | { kind: 'deliver'; messageKey: string | undefined; entry: SignalEntry | FollowUpEntry }
     /** Decides the approval that the entry `approval` asked for, if it is still open. */
     | { kind: 'decide'; approval: number; entry: ResultEntry }
+    /** Makes a parked task due. With an `entry`, it also reaches a task that is claimed. */
+    | { kind: 'wake'; entry?: WokenEntry }
     /** Gives a task its context's turn or, if it is still as it was `seen`, notes that what was pending has been done. */
     | { kind: 'turn'; seen?: Pick<ContextTurn, 'state' | 'pending'> & { epoch: number } }
     /** Ends the task without a claim, as a cancel does. With `question`, that entry must still be the task's status. */
@@ -172,6 +184,7 @@ export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'bytes' | 'epoch'>;
 
 export interface Store {
   readonly outbox: OutboxStore;
+  readonly limits: LimitStore;
   readonly audit: AuditLog;
   readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */

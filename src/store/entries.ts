@@ -219,6 +219,18 @@ export interface TaggedEntry {
   tags: Tags;
 }
 
+/** Records that an operation waits for limits. `keys` has the form that `limits.ts` gives. */
+export interface LimitedEntry {
+  type: 'limited';
+  op: string;
+  keys: string[];
+}
+
+/** Has the task replayed, even if it is about to be parked, because a permit is no longer reserved for it. */
+export interface WokenEntry {
+  type: 'woken';
+}
+
 export type Entry =
   | AcceptedEntry
   | WorkingEntry
@@ -238,6 +250,8 @@ export type Entry =
   | ResumedEntry
   | InheritedEntry
   | TaggedEntry
+  | LimitedEntry
+  | WokenEntry
   | IncomingEntry
   | CallEntry
   | ExecutingEntry;

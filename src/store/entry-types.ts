@@ -61,6 +61,8 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   callback:  { event: false, readers: ['replay'] },
   approval:  { event: false, readers: ['replay', 'timeline'] },
   'follow-up': { event: false, readers: ['replay', 'history', 'timeline-caller'] },
+  limited:   { event: false, readers: ['replay', 'timeline'] },
+  woken:     { event: false, readers: [] },
   inherited: { event: false, readers: ['replay', 'timeline'] },
   tagged:    { event: false, readers: ['timeline'] },
 };

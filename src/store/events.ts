@@ -45,6 +45,8 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
     case 'signal':
     case 'receiving':
     case 'callback':
+    case 'limited':
+    case 'woken':
     case 'approval':
     case 'follow-up':
       return undefined;
@@ -119,6 +121,8 @@ export class LogFold {
       case 'signal':
       case 'receiving':
       case 'callback':
+      case 'limited':
+      case 'woken':
       case 'approval':
         return this;
     }

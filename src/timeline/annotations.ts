@@ -53,6 +53,8 @@ export function annotationOf({ at, entry }: Logged, caller: string): Annotation 
     case 'follow-up':
       return incomingAnnotation(entry, caller);
     case 'inherited':
+    case 'limited':
+    case 'woken':
     case 'accepted':
     case 'question':
     case 'answer':

@@ -167,6 +167,8 @@ class TimelineBuilder {
       case 'signal':
       case 'receiving':
       case 'callback':
+      case 'limited':
+      case 'woken':
       case 'approval':
       case 'follow-up':
         return [];

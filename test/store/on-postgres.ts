@@ -3,7 +3,9 @@ import { randomUUID } from 'node:crypto';
 import pg from 'pg';
 import { beforeEach, inject, onTestFinished, vi } from 'vitest';
 
-const EMPTY = ['tasks', 'log', 'messages', 'cursors', 'nodes'].map((table) => `DELETE FROM baton.${table}`).join(';');
+const EMPTY = ['tasks', 'log', 'messages', 'cursors', 'nodes', 'limits', 'limit_keys', 'limit_waiters']
+  .map((table) => `DELETE FROM baton.${table}`)
+  .join(';');
 
 /** Emptying a database is much quicker than making one. */
 const spare = [];

@@ -6,6 +6,7 @@ import type { Message, Metadata, Part } from '../../protocol/types.js';
 import type { Caller } from '../../store/entries.js';
 import type { RetryOptions } from '../../util/backoff.js';
 import type { Duration } from '../../util/duration.js';
+import type { Limit } from './limit.js';
 
 /** A message from the caller, with its parts sorted into text, data and files. */
 export interface Received extends Contents {
@@ -35,6 +36,8 @@ export interface StepOptions {
   retry?: RetryOptions;
   /** The time limit of each attempt. When it passes, the attempt's signal aborts and it fails with `TimedOut`. */
   timeout?: Duration;
+  /** The limits that each attempt waits for, and takes together. `timeout` starts when it has them. */
+  limit?: Limit | Limit[];
 }
 
 /** The argument of a step's body. */
@@ -91,6 +94,8 @@ export interface CallOptions {
   ackTimeout?: Duration;
   /** How to retry a transient failure, or one that is marked retryable. Default: 5 attempts, from 500 ms apart. */
   retry?: RetryOptions;
+  /** The limits that the call waits for, and holds until the agent's task ends or asks. `timeout` starts when it has them. */
+  limit?: Limit | Limit[];
   /** The credentials to present to the other agent. */
   auth?: Auth;
   /**

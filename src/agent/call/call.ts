@@ -17,6 +17,7 @@ import { backoff, retryPolicy, type RetryPolicy } from '../../util/backoff.js';
 import { optionalDuration } from '../../util/duration.js';
 import { digest } from '../../util/ids.js';
 import { isObject } from '../../util/json.js';
+import { limitKeys, type LimitKey } from '../api/limit.js';
 import { TimedOut } from '../api/outcomes.js';
 import type { CallOptions } from '../api/task.js';
 import { performAsk } from '../operations/ask.js';
@@ -56,6 +57,7 @@ export class Call {
   private readonly retry: RetryPolicy;
   private readonly timeout: number | undefined;
   private readonly ackTimeout: number | undefined;
+  private readonly limits: LimitKey[] | undefined;
   private readonly recipient: string;
   /** The deadline, as the first exchange logged it. */
   private until: number | undefined;
@@ -70,6 +72,7 @@ export class Call {
     this.retry = retryPolicy({ ...CALL_RETRY, ...options.retry });
     this.timeout = optionalDuration(options.timeout, 'timeout');
     this.ackTimeout = optionalDuration(options.ackTimeout, 'ackTimeout');
+    this.limits = limitKeys(options.limit);
     this.recipient = options[ROUTING]?.recipient ?? ('agent' in callee ? callee.agent.name : endpointOf(callee));
   }
 
@@ -181,9 +184,23 @@ export class Call {
     const question = asking && statusKey(asking.status);
     const mustMatch = options.key === undefined || options[MUST_MATCH];
     const unchanged = first && mustMatch ? { recipient, parts, skill: options.skill } : undefined;
+    // An answer with no parts is never sent.
+    const limits = asking && parts.length === 0 ? undefined : this.limits;
     return performExchange(
       this.operations,
-      { op, callee, submission, outboxId: outboxId + suffix, retry, ackTimeout, streaming, question, unanswered },
+      {
+        op,
+        callee,
+        submission,
+        outboxId: outboxId + suffix,
+        retry,
+        ackTimeout,
+        streaming,
+        question,
+        unanswered,
+        limits,
+        until: this.until,
+      },
       unchanged,
     );
   }

@@ -18,6 +18,7 @@ import type { OutboxChange } from '../../store/outbox.js';
 import type { RetryPolicy } from '../../util/backoff.js';
 import { systemClock } from '../../util/clock.js';
 import { throughJson } from '../../util/json.js';
+import type { LimitKey } from '../api/limit.js';
 import type { Host } from '../replay/host.js';
 import type { Replayer } from '../replay/replayer.js';
 import { storeError } from '../replay/stored-errors.js';
@@ -41,6 +42,9 @@ export interface ExchangePlan {
   retry: RetryPolicy;
   ackTimeout: number | undefined;
   streaming: boolean;
+  limits: LimitKey[] | undefined;
+  /** The call's deadline, if an earlier exchange has fixed it. */
+  until: number | undefined;
   /** The `statusKey` of the question that this message answers. */
   question?: string | undefined;
   /** Why the question gets no answer, if the reason is not the deadline. */

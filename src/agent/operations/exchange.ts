@@ -3,6 +3,7 @@ import type { Part } from '../../protocol/types.js';
 import type { ExchangeResult, SubmitEntry } from '../../store/call-entries.js';
 import { createExchange } from '../call/create-exchange.js';
 import type { ExchangePlan } from '../call/exchange.js';
+import type { PermitHandle } from '../replay/host.js';
 import { quoteParts } from '../replay/misfits.js';
 import type { Operations } from './operations.js';
 
@@ -31,11 +32,37 @@ export function performExchange(
     }
   }
   const exchange = createExchange(plan, operations.host, operations.replayer);
-  const result = operations.perform<ExchangeResult>(plan.op, () => {
-    operations.stoppables.add(exchange);
+  let permit: PermitHandle | undefined;
+  const stoppable = {
+    stop(taskEnded: boolean): void {
+      exchange.stop(taskEnded);
+      // The remote task goes on until it is cancelled, whether or not this one is in memory.
+      permit?.end(taskEnded ? 'closing' : 'kept');
+    },
+  };
+  const begin = (granted?: PermitHandle): Promise<void> => {
+    permit = granted;
+    operations.stoppables.add(stoppable);
     exchange.begin(log);
+    return Promise.resolve();
+  };
+  const { op, limits } = plan;
+  const result = operations.perform<ExchangeResult>(op, () => {
+    if (limits)
+      operations.permits.run({ op, limits, continuing: sent !== undefined, until: sent?.until ?? plan.until }, begin);
+    else void begin();
   });
-  return result.finally(() => operations.stoppables.delete(exchange));
+  const finish = (fate: 'free' | 'closing'): void => {
+    operations.stoppables.delete(stoppable);
+    permit?.end(fate);
+  };
+  return result.then(
+    (outcome) => (finish('free'), outcome),
+    (error: unknown) => {
+      finish('closing');
+      throw error;
+    },
+  );
 }
 
 function describe({ recipient, parts, skill }: Outgoing): string {

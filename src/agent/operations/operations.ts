@@ -28,6 +28,7 @@ import { ErrorOrigins } from './support/error-origins.js';
 import { Inbox } from './support/inbox.js';
 import { LazyAbort } from './support/lazy-abort.js';
 import { OperationPromise, type Deferred } from './support/operation-promise.js';
+import { Permits } from './support/permits.js';
 import { Questions } from './support/questions.js';
 import { StepRunner } from './support/step-runner.js';
 import { TagWriter } from './support/tag-writer.js';
@@ -75,6 +76,7 @@ export class Operations {
   private readonly callEntries = new Map<string, Logged<CallEntry>[]>();
   /** True until the entries that earlier executions wrote have been absorbed. */
   private restoring = true;
+  private madePermits: Permits | undefined;
   private madeInbox: Inbox | undefined;
 
   constructor(
@@ -88,12 +90,16 @@ export class Operations {
     this.unawaited = new Unawaited(host, this.replayer);
     this.tags = new TagWriter(task.tags, host, this.replayer, this.gate);
     this.questions = new Questions(task, host, this.replayer);
-    this.steps = new StepRunner(task, host, context, this.replayer, this.questions);
+    this.steps = new StepRunner(task, host, context, this.replayer, this.questions, () => this.permits);
   }
 
   /** It is made on first use, because most tasks get nothing from outside. */
   get inbox(): Inbox {
     return (this.madeInbox ??= new Inbox(this.host, this.replayer));
+  }
+
+  get permits(): Permits {
+    return (this.madePermits ??= new Permits(this.host, this.replayer));
   }
 
   get now(): number {
@@ -198,6 +204,7 @@ export class Operations {
     this.replayer.stop();
     for (const stoppable of this.stoppables) stoppable.stop(taskEnded);
     this.stoppables.clear();
+    this.madePermits?.stop(taskEnded);
     this.steps.stop(reason);
     this.abort.abort(reason);
   }
@@ -221,6 +228,14 @@ export class Operations {
         return;
       case 'attempt':
         this.steps.noteFailedAttempt(entry);
+        this.madePermits?.logged.delete(entry.op);
+        return;
+      case 'limited':
+        this.permits.logged.add(entry.op);
+        return;
+      case 'woken':
+        // Only a replay asks for the limit again.
+        if (!this.restoring) this.replayer.unload();
         return;
       case 'artifact':
         if (entry.step !== undefined) this.steps.noteEmitted(entry.step);

@@ -1,5 +1,6 @@
 import { retryPolicy } from '../../util/backoff.js';
 import { optionalDuration } from '../../util/duration.js';
+import { limitKeys } from '../api/limit.js';
 import type { StepOptions } from '../api/task.js';
 import type { Operations } from './operations.js';
 import type { Scope } from './support/scope.js';
@@ -19,9 +20,10 @@ export function step<T>(
   checkStep(name, body);
   const retry = options.retry && retryPolicy(options.retry);
   const timeout = optionalDuration(options.timeout, 'timeout');
+  const limits = limitKeys(options.limit);
   const op = scope.nextKey('step', name);
   scope.operations.host.inspectStep?.({ taskId: scope.operations.task.id, op, name, source });
-  return performStep(scope.operations, { op, artifactId: scope.artifactId(name), name, body, retry, timeout });
+  return performStep(scope.operations, { op, artifactId: scope.artifactId(name), name, body, retry, timeout, limits });
 }
 
 /** Performs a step that has its key already. */

@@ -8,6 +8,7 @@ import type { NewOutboxEntry, OutboxChange } from '../../store/outbox.js';
 import type { TaskReference } from '../../store/references.js';
 import type { Clock } from '../../util/clock.js';
 import type { Logger } from '../../util/logger.js';
+import type { LimitKey } from '../api/limit.js';
 import type { Turn } from '../api/task.js';
 import type { TracedCallee } from '../call/callee.js';
 import type { TaskSpans } from '../spans.js';
@@ -53,6 +54,23 @@ export type Listening = 'local' | 'remote';
 /** Is told of each call of `task.step` or `task.stream`, on replay too, while the caller is still on the stack. */
 export type StepInspector = (step: { taskId: string; op: string; name: string; source: object }) => void;
 
+export interface LimitRequest {
+  op: string;
+  limits: LimitKey[];
+  /** The operation was begun under an earlier permit, so it is no new use of a rate. */
+  continuing: boolean;
+  /** Is told that the request has a row and must wait, and then that it is granted. Never called synchronously. */
+  listener: (news: 'soon' | 'later' | 'granted') => void;
+}
+
+/** A request for limits, and then its permit. Only the first call of either method counts. */
+export interface PermitHandle {
+  /** Frees the permit, or has it reserved for the task: see `Permit` in `store/limits.ts`. A waiter that is not freed keeps its place. */
+  end(fate: 'free' | 'offered' | 'kept' | 'closing'): void;
+  /** Does the same when work that was aborted has stopped, or has had time to. */
+  endAfter(work: Promise<unknown>, fate: 'free' | 'offered'): void;
+}
+
 /** What an execution needs from the runtime. Once the execution has stopped, no promise of the store's settles. */
 export interface Host {
   readonly clock: Clock;
@@ -78,6 +96,7 @@ export interface Host {
   yieldSlot(): boolean;
   /** Resolves when a suspended execution has a concurrency slot again. */
   wake(): Promise<void>;
+  requestPermit(request: LimitRequest): PermitHandle;
   /** Reads the last turns of the earlier tasks in this task's context. */
   conversation(limit: number): Promise<Conversation>;
   /** The URL at which another system sends a task the signal of this name. It throws if the node has no server. */

@@ -62,6 +62,8 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
     case 'signal':
     case 'receiving':
     case 'callback':
+    case 'limited':
+    case 'woken':
     case 'approval':
       return undefined;
   }

@@ -96,6 +96,8 @@ export class Metrics {
         case 'signal':
         case 'receiving':
         case 'callback':
+        case 'limited':
+        case 'woken':
         case 'approval':
         case 'follow-up':
           break;

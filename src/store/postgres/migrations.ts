@@ -100,6 +100,31 @@ const FORMAT_2 = `
   CREATE INDEX audit_by_time ON baton.audit (at);
   CREATE INDEX audit_of_task ON baton.audit (task_id, key);
   CREATE INDEX audit_continued ON baton.audit (next) WHERE next IS NOT NULL;
+  CREATE TABLE baton.limits (name text COLLATE "C" PRIMARY KEY, size text NOT NULL, version bigint NOT NULL);
+  CREATE TABLE baton.limit_keys (
+    key text COLLATE "C" PRIMARY KEY,
+    state text NOT NULL,
+    permits integer NOT NULL,
+    offered integer NOT NULL,
+    due_at bigint
+  );
+  -- A key's state is rewritten in every pass, so it is not worth compressing.
+  ALTER TABLE baton.limit_keys ALTER COLUMN state SET STORAGE EXTERNAL;
+  CREATE TABLE baton.limit_waiters (
+    seq bigserial,
+    key text COLLATE "C" NOT NULL,
+    queue text COLLATE "C" NOT NULL,
+    task text COLLATE "C" NOT NULL,
+    id text COLLATE "C" NOT NULL,
+    since bigint NOT NULL,
+    request text NOT NULL
+  ) WITH (autovacuum_vacuum_scale_factor = 0.02);
+  CREATE INDEX limit_keys_permits ON baton.limit_keys (key) WHERE permits > 0;
+  CREATE INDEX limit_keys_offered ON baton.limit_keys (key) WHERE offered > 0;
+  CREATE INDEX limit_keys_due ON baton.limit_keys (due_at) WHERE due_at IS NOT NULL;
+  CREATE INDEX limit_waiters_queued ON baton.limit_waiters (key, queue, seq);
+  CREATE UNIQUE INDEX limit_waiters_of_task ON baton.limit_waiters (task, id, key);
+
   CREATE TABLE baton.secrets (name text PRIMARY KEY, value text NOT NULL);
   INSERT INTO baton.secrets VALUES ('callbacks', replace(concat(gen_random_uuid(), gen_random_uuid()), '-', ''));
 

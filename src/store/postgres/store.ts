@@ -22,6 +22,7 @@ import type {
 import type { Dialect } from '../dialect.js';
 import type { Logged, ResultEntry } from '../entries.js';
 import type { NodeReport } from '../node-report.js';
+import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
@@ -34,6 +35,7 @@ import { postgresDialect } from './dialect.js';
 import { eraseTasks, replaceResult } from './erasure.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
+import { postgresLimits } from './limits.js';
 import { correlatedTasks, earlierTasks, listTasks } from './listing.js';
 import { Notifications } from './notifications.js';
 import { PostgresOutbox } from './outbox.js';
@@ -43,8 +45,12 @@ import { pruneTasks, unansweredTasks } from './retention.js';
 import { postgresSessions } from './sessions.js';
 import { UncertainCommits } from './uncertain-commits.js';
 
+/** Stands for a task's id in the notification of a write that changed no task. */
+const NO_TASK = '-';
+
 export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
+  readonly limits: LimitStore;
   readonly sessions: SessionStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -70,6 +76,7 @@ export class PostgresStore implements Store {
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
     this.sessions = postgresSessions(this.sql, now);
+    this.limits = postgresLimits(this.sql, now, () => this.notifications.publish([NO_TASK]));
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }
 

@@ -13,6 +13,9 @@ import { MIGRATIONS } from './migrations.js';
 const TABLES = {
   tasks: `SELECT ${TASK_COLUMNS}, 0 AS version FROM tasks`,
   log: 'SELECT position >> 20 AS task, position % (1 << 20) AS seq, at, type, body FROM log',
+  limits: 'SELECT name, size, version FROM limits',
+  limit_keys: 'SELECT key, state, permits, offered, due_at FROM limit_keys',
+  limit_waiters: 'SELECT key, queue, task, id, since, request FROM limit_waiters ORDER BY seq',
   secrets: 'SELECT name, value FROM secrets',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,

@@ -103,6 +103,29 @@ const FORMAT_2 = `
   CREATE INDEX audit_by_time ON audit (at);
   CREATE INDEX audit_of_task ON audit (task_id);
   CREATE INDEX audit_continued ON audit (next) WHERE next IS NOT NULL;
+  CREATE TABLE limits (name TEXT PRIMARY KEY, size TEXT NOT NULL, version INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+  CREATE TABLE limit_keys (
+    key TEXT PRIMARY KEY,
+    state TEXT NOT NULL,
+    permits INTEGER NOT NULL,
+    offered INTEGER NOT NULL,
+    due_at INTEGER
+  ) STRICT, WITHOUT ROWID;
+  CREATE TABLE limit_waiters (
+    seq INTEGER PRIMARY KEY,
+    key TEXT NOT NULL,
+    queue TEXT NOT NULL,
+    task TEXT NOT NULL,
+    id TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    request TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX limit_keys_permits ON limit_keys (key) WHERE permits > 0;
+  CREATE INDEX limit_keys_offered ON limit_keys (key) WHERE offered > 0;
+  CREATE INDEX limit_keys_due ON limit_keys (due_at) WHERE due_at IS NOT NULL;
+  CREATE INDEX limit_waiters_queued ON limit_waiters (key, queue, seq);
+  CREATE UNIQUE INDEX limit_waiters_of_task ON limit_waiters (task, id, key);
+
   CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
   INSERT INTO secrets VALUES ('callbacks', hex(randomblob(32)));
 

@@ -22,6 +22,7 @@ import type {
 import type { Dialect } from '../dialect.js';
 import type { Logged, ResultEntry } from '../entries.js';
 import type { NodeReport } from '../node-report.js';
+import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
 import type { SessionStore } from '../sessions.js';
@@ -33,6 +34,7 @@ import { eraseTasks, purge, replaceResult } from './erasure.js';
 import { statementsFor } from './format-1.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
+import { sqliteLimits } from './limits.js';
 import { earlierTasks, listTasks } from './listing.js';
 import { SqliteOutbox } from './outbox.js';
 import { ProcessLocks } from './process-locks.js';
@@ -56,6 +58,7 @@ const FOREIGN_WRITE_POLL_MS = 25;
 
 export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
+  readonly limits: LimitStore;
   readonly sessions: SessionStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -77,6 +80,7 @@ export class SqliteStore implements Store {
       this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
     );
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
+    this.limits = sqliteLimits(this.sql, this.groupCommit, now);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);
     // Most of a lookup's cost is the lock, which the requests of one turn can share.
     const findAll = db.transaction((keys: readonly string[]) => keys.map((key) => findMessage(this.sql, key)));

@@ -2,8 +2,12 @@ import { systemClock } from '../../../util/clock.js';
 import { TimedOut } from '../../api/outcomes.js';
 import { LazyAbort } from './lazy-abort.js';
 
+const NOT_STARTED = Promise.resolve();
+
 /** One call of a step's body. An abort or a timeout ends the attempt even if the body ignores its signal. */
 export class Attempt extends LazyAbort {
+  /** What the body returned, which may not have settled when the attempt was aborted. */
+  body: Promise<unknown> = NOT_STARTED;
   private finished = false;
   /** The `reject` of each promise that an abort must settle. */
   private readonly interrupts = new Set<(reason: Error) => void>();
@@ -21,7 +25,7 @@ export class Attempt extends LazyAbort {
             this.abort(new TimedOut(`The step "${this.name}" took longer than ${timeout} ms.`)),
           );
     try {
-      return await this.unlessAborted(body);
+      return await this.unlessAborted(() => (this.body = Promise.resolve(body())));
     } finally {
       this.finished = true;
       cancelTimeout?.();

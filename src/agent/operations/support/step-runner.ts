@@ -6,9 +6,10 @@ import type { RunningStep } from '../../../store/node-report.js';
 import { backoff, type RetryPolicy } from '../../../util/backoff.js';
 import { digest } from '../../../util/ids.js';
 import { throughJson } from '../../../util/json.js';
+import type { LimitKey } from '../../api/limit.js';
 import { isDeliberate } from '../../api/outcomes.js';
 import type { StepContext } from '../../api/task.js';
-import type { Host } from '../../replay/host.js';
+import { STOP_REASONS, type Host, type PermitHandle } from '../../replay/host.js';
 import type { Replayer } from '../../replay/replayer.js';
 import { storeError } from '../../replay/stored-errors.js';
 import type { TaskContext } from '../../replay/task-context.js';
@@ -17,6 +18,7 @@ import { Attempt } from './attempt.js';
 import { warnOfChanges } from './changed-results.js';
 import { ChunkWriter, type StreamTarget } from './chunk-writer.js';
 import { withSignal } from './lazy-abort.js';
+import type { Permits } from './permits.js';
 import type { Questions } from './questions.js';
 import { readFile } from './read-file.js';
 
@@ -24,6 +26,7 @@ export interface Step extends StreamTarget {
   body: (context: StepContext) => unknown;
   retry: RetryPolicy | undefined;
   timeout: number | undefined;
+  limits?: LimitKey[] | undefined;
 }
 
 /**
@@ -46,6 +49,7 @@ export class StepRunner {
     private readonly taskContext: TaskContext,
     private readonly replayer: Replayer,
     private readonly questions: Questions,
+    private readonly permits: () => Permits,
   ) {}
 
   noteFailedAttempt(entry: AttemptEntry): void {
@@ -64,7 +68,10 @@ export class StepRunner {
   /** Starts a step's next attempt: at once, or after the backoff that its last failed attempt logged. */
   start(step: Step): void {
     const failure = this.lastFailure.get(step.op);
-    const attempt = (): void => this.replayer.work(() => this.attempt(step, (failure?.attempt ?? 0) + 1));
+    const { op, limits } = step;
+    const job = (permit?: PermitHandle): Promise<void> => this.attempt(step, (failure?.attempt ?? 0) + 1, permit);
+    const attempt = (): void =>
+      limits ? this.permits().run({ op, limits, continuing: false }, job) : this.replayer.work(job);
     if (failure) this.replayer.wait(failure.until, attempt);
     else attempt();
   }
@@ -78,9 +85,10 @@ export class StepRunner {
     for (const attempt of this.running.keys()) attempt.abort(reason);
   }
 
-  private async attempt(step: Step, number: number): Promise<void> {
+  private async attempt(step: Step, number: number, permit: PermitHandle | undefined): Promise<void> {
     if (this.stopped) return;
     if (this.host.stopping) {
+      permit?.end('offered');
       this.replayer.unload();
       return;
     }
@@ -114,6 +122,10 @@ export class StepRunner {
       }
     }
     this.running.delete(attempt);
+    // A step that will run again on the next node does not go to the back of the queue.
+    const again = (this.stopped as boolean) && attempt.reason !== STOP_REASONS.ended;
+    if (attempt.reason) permit?.endAfter(attempt.body, again ? 'offered' : 'free');
+    else permit?.end('free');
     chunks.release();
     endSpan(span, (this.stopped as boolean) ? undefined : failure);
 
