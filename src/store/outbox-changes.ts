@@ -13,7 +13,9 @@ const HEALTHY = { failures: 0, failingSince: null, lastError: null, givenUp: fal
 /** The kinds of idle outbox entry that become due when these log entries are written. */
 export function kindsMadeDue(entries: Logged[]): OutboxKind[] {
   if (entries.at(-1)?.entry.type === 'ended') return ['webhook', 'kafka', 'cancel'];
-  return entries.some(({ entry }) => isEvent(entry)) ? ['webhook', 'kafka'] : [];
+  if (entries.some(({ entry }) => isEvent(entry))) return ['webhook', 'kafka'];
+  // Kafka gets follow-ups too, and no event need come after one for days.
+  return entries.some(({ entry }) => entry.type === 'follow-up') ? ['kafka'] : [];
 }
 
 /** Throws if a task with this many webhooks may have no more. A driver checks inside the write, so all of it fails. */
