@@ -18,6 +18,7 @@ import { find } from './scenarios/find.js';
 import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
 import { latency } from './scenarios/latency.js';
+import { limits } from './scenarios/limits.js';
 import { migration } from './scenarios/migration.js';
 import { postgres } from './scenarios/postgres.js';
 import { publicMode } from './scenarios/public.js';
@@ -40,7 +41,7 @@ import { workflows } from './scenarios/workflows.js';
 /** The scenarios, grouped by the title of the table that their rows go in. */
 const TABLES: Record<string, Record<string, Scenario>> = {
   'Tasks, replies and chunks': { tasks, replies, streaming },
-  Latency: { latency, steps, startup },
+  Latency: { latency, steps, limits, startup },
   'A full node': {
     stored,
     sleeping,
