@@ -26,7 +26,7 @@ function measure(database: string, db: string, benchOptions: BenchOptions): Prom
   const { count, text } = scaledCount(MANY, benchOptions);
   return withSearchStore(db, count, async (query) => {
     await query(`UPDATE tasks SET approvals = '${OF_ANOTHER_SCOPE}' WHERE key % 100 = 0 RETURNING key`);
-    if (database === 'PostgreSQL') await query(`SELECT setval(pg_get_serial_sequence('tasks', 'key'), ${count})`);
+    if (database === 'PostgreSQL') await query(`ANALYZE tasks; SELECT setval('task_keys', ${count})`);
     const store = await openStore(db);
     try {
       const ids = Array.from({ length: PAGE_SIZE }, (_, index) => `waiting-${index}`);

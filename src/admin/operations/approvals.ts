@@ -2,13 +2,15 @@ import { z } from 'zod';
 import { wholeNumber } from '../../protocol/fields.js';
 import type { Part } from '../../protocol/types.js';
 import { isoTime } from '../../util/clock.js';
-import { readApproval } from '../approvals/log.js';
-import { approvalCursor, findOpen } from '../approvals/open.js';
+import { readApproval, type Approval } from '../approvals/log.js';
+import { approvalCursor, findOpen, type Waiting } from '../approvals/open.js';
 import { DEFAULT_LIMIT, MAX_PAGE_SIZE } from './list.js';
 import { defineOperation } from './operation.js';
 
 /** A page ends with the approval whose content passes this size, since content may hold files. */
 const PAGE_BYTES = 4 * 2 ** 20;
+/** Each read is a round trip to PostgreSQL, and may be large. */
+const READS_AT_ONCE = 5;
 
 const openApproval = z.object({
   id: z.string().describe("its task's id"),
@@ -40,9 +42,14 @@ export const approvals = defineOperation({
     const size = Math.min(limit, MAX_PAGE_SIZE);
     const items: z.output<typeof openApproval>[] = [];
     let [bytes, next]: [number, string | null] = [0, null];
-    for (const { task, approval, ...found } of await findOpen(context, { cursor, limit: size + 1 })) {
+    const open = await findOpen(context, { cursor, limit: size + 1 });
+    const read = ({ task, approval }: Waiting): Promise<Approval | undefined> =>
+      readApproval(context.reader, task.id, approval.seq);
+    let ahead: (Approval | undefined)[] = [];
+    for (const [index, { task, ...found }] of open.entries()) {
       if (items.length === size || bytes > PAGE_BYTES) return { items, next };
-      const asked = await readApproval(context.reader, task.id, approval.seq);
+      if (ahead.length === 0) ahead = await Promise.all(open.slice(index, index + READS_AT_ONCE).map(read));
+      const asked = ahead.shift();
       // The task has just been erased.
       if (!asked) continue;
       items.push({

@@ -123,3 +123,12 @@ test.each([
   const auth = { oidc: { issuer: 'http://127.0.0.1:1', audience: 'agents', console: client } };
   await expect(serving(() => 'ok', { admin: true, auth })).rejects.toThrow(message);
 });
+
+test("someone with only a scope of their own, as an approval's is, gets the inbox and no tasks", async () => {
+  const { site, provider, browser } = await withProvider();
+  await site.deploy({ oidc: { ...provider.oidc, console: { ...provider.oidc.console, scopes: ['tasks'] } } });
+  expect(await browser.signInAs('noa')).toBe(site.consoleUrl);
+  expect((await browser.session()).json).toMatchObject({ mayRead: false, mayAct: false });
+  expect((await browser.send('/admin/v1/approvals')).json.items).toEqual([]);
+  expect((await browser.send('/admin/v1/tasks')).status).toBe(403);
+});
