@@ -14,6 +14,8 @@ export const LIMITS = {
   logBytes: 256 * MIB,
   /** The body of a callback, or the data of an operator's signal. */
   signalBytes: MIB,
+  /** The fields and files of a callback's form. */
+  formFields: 1000,
   /** What a task holds unread, of each signal's name and of follow-ups. */
   unreadSignals: 1000,
   unreadFollowUps: 100,

@@ -41,6 +41,8 @@ async function readContents(contentType: string | undefined, body: Buffer, text:
 }
 
 async function readMultipart(contentType: string, body: Buffer): Promise<Contents> {
+  // The parts are counted first, because many thousands take seconds to parse.
+  checkFieldCount(body.toString('latin1').match(/content-disposition\s*:/gi)?.length ?? 0);
   // eslint-disable-next-line @typescript-eslint/no-deprecated -- It holds the whole body, which is small and in memory already.
   const form = await new Response(body, { headers: { 'content-type': contentType } }).formData().catch(() => {
     throw new ProtocolError('PARSE_ERROR', 'The body is not a multipart form with the boundary in its Content-Type.');
@@ -59,9 +61,7 @@ async function readMultipart(contentType: string, body: Buffer): Promise<Content
 
 /** A field that is given more than once becomes a list. */
 function formData(fields: Field[]): Json {
-  if (fields.length > LIMITS.listItems) {
-    throw new ProtocolError('INVALID_REQUEST', `The form has more than the limit of ${LIMITS.listItems} fields.`);
-  }
+  checkFieldCount(fields.length);
   const byName = new Map<string, string | string[]>();
   for (const [name, value] of fields) {
     const earlier = byName.get(name);
@@ -69,4 +69,9 @@ function formData(fields: Field[]): Json {
     else byName.set(name, earlier === undefined ? value : [earlier, value]);
   }
   return Object.fromEntries(byName);
+}
+
+function checkFieldCount(count: number): void {
+  if (count <= LIMITS.formFields) return;
+  throw new ProtocolError('INVALID_REQUEST', `The form has more than the limit of ${LIMITS.formFields} fields.`);
 }

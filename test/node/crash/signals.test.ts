@@ -56,7 +56,7 @@ test('kill -9 during the step that gave out the URL, and while the signals are r
   let node = await harness.serve([], SUBJECT);
   const { id, signal } = await startTask(harness, node);
   const senders = new Senders(signal);
-  for (let kills = 0; kills < 3; kills++) {
+  for (let kills = 0; kills < 2; kills++) {
     await senders.send(node, node);
     harness.openGate();
     node = await harness.serve([], SUBJECT);

@@ -62,6 +62,7 @@ test('keeps what a signature needs, and no credentials', async () => {
 test('a refused request delivers nothing, and says why', async () => {
   const { url, signals } = await waiting();
   const large = 'x'.repeat(LIMITS.signalBytes + 1);
+  const part = '--b\r\nContent-Disposition: form-data; name="a"; filename="f"\r\n\r\nx\r\n';
   for (const [status, reason, ...request] of [
     [405, 'Only a POST', undefined, {}, 'GET'],
     [405, '', undefined, {}, 'HEAD'],
@@ -69,7 +70,8 @@ test('a refused request delivers nothing, and says why', async () => {
     [400, 'is not JSON', '{"paid":', JSON_TYPE],
     [400, '64 levels', '['.repeat(65) + ']'.repeat(65), JSON_TYPE],
     [400, 'not a multipart form', 'a=1', typed('multipart/form-data; boundary=b')],
-    [400, '10000 fields', 'a=1&'.repeat(10_001), typed('application/x-www-form-urlencoded')],
+    [400, '1000 fields', `${part.repeat(1001)}--b--\r\n`, typed('multipart/form-data; boundary=b')],
+    [400, '1000 fields', 'a=1&'.repeat(1001), typed('application/x-www-form-urlencoded')],
     [413, '1 MiB', large],
     [413, '1 MiB', new Blob([large]).stream()],
     [415, 'uncompressed', gzipSync('{}'), { ...JSON_TYPE, 'content-encoding': 'gzip' }],
