@@ -19,6 +19,8 @@ async function queueBehindBacklog(db, version) {
   let now = 1000;
   const store = await openStore(db, { now: () => now });
   await Promise.all(Array.from({ length: BACKLOG }, (_, n) => store.create(newTask({ version: 3 + (n % 50) }))));
+  // The node could run these, but they are not due.
+  await Promise.all(Array.from({ length: 100 }, () => store.create(newTask({ node: 'other' }))));
   now++;
   const { task } = await store.create(newTask({ version: Math.max(version - 1, 0) }));
   await store.close();

@@ -10,7 +10,7 @@ const WANTED = 'agent = ? AND (:run IS NULL OR correlation_id = :run)';
 const FITS = '(:maxBytes IS NULL OR bytes <= :maxBytes)';
 const ORDINARY = `FROM tasks INDEXED BY tasks_due WHERE ${WANTED} AND agent_version = :version AND ${FITS} AND ${SCHEDULED.ordinary}`;
 /** Suspected poison tasks are few, so all versions share their queue. */
-const POISON = `FROM tasks WHERE ${WANTED} AND agent_version <= :version AND ${FITS} AND ${SCHEDULED.poison}`;
+const POISON = `FROM tasks INDEXED BY tasks_suspect WHERE ${WANTED} AND agent_version <= :version AND ${FITS} AND ${SCHEDULED.poison}`;
 const WITH_DEADLINE = `FROM tasks INDEXED BY tasks_deadline WHERE ${WANTED} AND deadline IS NOT NULL AND ${UNFINISHED}`;
 const NEXT_LOWER_VERSION = `SELECT agent_version AS version FROM tasks INDEXED BY tasks_due
   WHERE agent = ? AND agent_version < ? AND ${SCHEDULED.ordinary} ORDER BY agent_version DESC LIMIT 1`;
