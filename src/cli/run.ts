@@ -1,5 +1,6 @@
 /** `baton run`: starts a node with no server, which works only on the tasks of one run. */
 import { Console } from 'node:console';
+import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Agent } from '../agent/api/define.js';
 import { startNode } from '../node/index.js';
@@ -20,6 +21,7 @@ import type { PartFlags } from './part-flags.js';
 import { packageExports } from './package-exports.js';
 import { readMessage } from './read-message.js';
 import { RunPauses } from './run-pauses.js';
+import { RunWaits } from './run-waits.js';
 import { storeFlag } from './store-flag.js';
 import { exit, note, oneLine, print } from './terminal/screen.js';
 import { messageText, taskText } from './terminal/text.js';
@@ -50,21 +52,32 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
   let signal: NodeJS.Signals | undefined;
   let outcome: SendMessageResponse;
   let pauseNotes: string[];
+  const needsServer = new AbortController();
   try {
     const resumed = flags.resume === undefined ? undefined : await resumable(store, flags.resume, agent, !!content);
     // The node may time this question out, and ask the next, before it takes the answer.
     const inReplyTo = resumed && (flags.inReplyTo ?? (await questionOf(store, resumed)));
     const { id = newId(), correlationId = id } = resumed ?? {};
     const pauses = new RunPauses(store, { id, correlationId });
-    if (resumed && !isTerminal(resumed.state)) await pauses.resume();
-    const stopped = Promise.race([stopSignal().then((name) => (signal = name)), pauses.paused]);
+    const waits = new RunWaits(store, flags.db);
+    if (resumed && !isTerminal(resumed.state)) {
+      await pauses.resume();
+      await waits.explainOpen(correlationId);
+    }
+    const stopped = Promise.race([
+      stopSignal().then((name) => (signal = name)),
+      pauses.paused,
+      once(needsServer.signal, 'abort'),
+    ]);
     const node = await startNode({
       store,
       agents: [agent],
       logger,
       onlyCorrelationId: correlationId,
       observer: pauses,
+      onNeedsServer: () => needsServer.abort(),
     });
+    node.services.feed.observe(waits);
     const access = { agent, caller: { id: resumed?.owner ?? 'local' } };
     try {
       outcome = await new LocalCaller(node, access).runTask(resumed?.id, content, inReplyTo, stopped);
@@ -85,7 +98,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
     print(`${JSON.stringify('task' in outcome ? outcome.task : outcome.message, null, 2)}\n`);
   else print('task' in outcome ? taskText(outcome.task) : messageText(outcome.message));
   if ('message' in outcome || outcome.task.status.state === 'TASK_STATE_COMPLETED') return exit(0);
-  noteNextCommand(file, flags, outcome.task, pauseNotes);
+  noteNextCommand(file, flags, outcome.task, { pauseNotes, needsServer: needsServer.signal.aborted });
   return exit(signal ? 128 + constants.signals[signal] : 1);
 }
 
@@ -111,7 +124,12 @@ async function questionOf(store: Store, task: TaskRecord): Promise<string | null
   return isAsking(task.state) ? (await readOpenQuestion(store, task))?.message?.messageId : null;
 }
 
-function noteNextCommand(file: string, { db }: RunFlags, task: Task, pauseNotes: string[]): void {
+function noteNextCommand(
+  file: string,
+  { db }: RunFlags,
+  task: Task,
+  { pauseNotes, needsServer }: { pauseNotes: string[]; needsServer: boolean },
+): void {
   const { id } = task;
   const { state } = task.status;
   const { flag: store, caveat } = storeFlag(db);
@@ -119,6 +137,10 @@ function noteNextCommand(file: string, { db }: RunFlags, task: Task, pauseNotes:
   if (isTerminal(state)) {
     note(`The task ended as ${stateName(state)}. Read its timeline with:`);
     note(`  ${BATON} log ${id}${store}`);
+  } else if (needsServer) {
+    note("The task asks for a callback's URL, and baton run has no server to take the callback.");
+    note('Nothing is lost. A server on the same store carries on with it:');
+    note(`  ${BATON} serve ${quote(file)}${store}`);
   } else if (pauseNotes.length > 0) {
     for (const line of pauseNotes) note(line);
     note('Nothing is lost. Read the timeline, fix the cause, and carry on with:');

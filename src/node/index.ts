@@ -44,6 +44,7 @@ export interface NodeOptions extends AdmissionOptions, RetentionOptions {
   guard?: AddressGuard;
   /** The address of the node's server, for callback URLs. */
   serverUrl?: string;
+  onNeedsServer?: RuntimeServices['onNeedsServer'];
   /** In milliseconds. Users know it as `claimLife`. */
   leaseDuration?: number;
   /** Replays a task after every operation, to test that its agent is deterministic. */
@@ -154,6 +155,7 @@ function createServices(
     logger,
     outages,
     callbacks,
+    onNeedsServer: options.onNeedsServer,
     outboxEntry: options.kafka && KAFKA_ENTRY,
     replayAlways,
     inspectStep: options.inspectStep,

@@ -211,9 +211,14 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
   }
 
   callbackUrl(taskId: string, name: string): string {
-    const { callbacks } = this.services;
-    if (!callbacks) throw new Error('task.callbackUrl() needs a server to take the callback. Use baton serve.');
-    return callbacks.url(taskId, name);
+    const { callbacks, onNeedsServer } = this.services;
+    if (callbacks) return callbacks.url(taskId, name);
+    if (onNeedsServer) {
+      // The execution stops first, so the error below fails nothing.
+      this.handOver();
+      onNeedsServer();
+    }
+    throw new Error('task.callbackUrl() needs a server to take the callback. Use baton serve.');
   }
 
   reach(callee: TracedCallee): ReturnType<Host['reach']> {

@@ -29,6 +29,8 @@ export interface RuntimeServices {
   outages: OutageLog;
   /** Only a node that has a server has them. */
   callbacks: Callbacks | undefined;
+  /** Is told that a task has asked for a callback's URL, and was left for a node that has a server. It must stop this one. */
+  onNeedsServer: (() => void) | undefined;
   /** Is added to the outbox of every new task. */
   outboxEntry: OutboxChange | undefined;
   /** Replays a task after every operation, to test that its agent is deterministic. */

@@ -31,7 +31,7 @@ export function callbackUrl(scope: Scope, name: string): string {
   const fullName = scope.signalName(name);
   const known = inbox.callbackUrls.get(fullName);
   if (known !== undefined) return known;
-  const url = host.callbackUrl(task.id, fullName);
+  const url = context.runRuntime(() => host.callbackUrl(task.id, fullName));
   inbox.callbackUrls.set(fullName, url);
   context.runRuntime(() => replayer.work(() => host.append([{ type: 'callback', name: fullName, url }])));
   return url;
