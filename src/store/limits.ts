@@ -4,7 +4,7 @@
  * another node has changed any of those limits since they were read.
  */
 import type { Dialect } from './dialect.js';
-import { UNFINISHED } from './rows.js';
+import { UNFINISHED } from './unfinished.js';
 
 export interface LimitSize {
   concurrency?: number | undefined;

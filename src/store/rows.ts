@@ -25,7 +25,7 @@ export const STATE_CODES: Record<TaskState, number> = {
 const STATES = new Map(Object.entries(STATE_CODES).map(([state, code]) => [code, state as TaskState]));
 
 /** A query uses a partial index only if it repeats the index's condition to the letter. */
-export const UNFINISHED = 'state IN (1, 2, 6, 8)';
+export { UNFINISHED } from './unfinished.js';
 export const ASKING = 'state IN (6, 8)';
 export const IDLE = 'state IN (1, 2) AND node IS NULL AND due_at IS NULL';
 export const HAS_CAUSE = '(state IN (4, 7) OR paused IS NOT NULL)';
