@@ -19,6 +19,7 @@ import { CausesView } from './views/causes.js';
 import { DeliveriesView } from './views/deliveries.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run.js';
+import { SchedulesView } from './views/schedules.js';
 import { SignInView } from './views/sign-in.js';
 import { TaskView } from './views/task.js';
 import { TasksView } from './views/tasks.js';
@@ -30,6 +31,7 @@ const SECTIONS = {
   approvals: 'Approvals',
   failures: 'Failures',
   deliveries: 'Deliveries',
+  schedules: 'Schedules',
   audit: 'Audit',
 };
 
@@ -134,6 +136,8 @@ function View({ segments }: { segments: string[] }): JSX.Element {
       return <ApprovalsView />;
     case 'failures':
       return <CausesView />;
+    case 'schedules':
+      return <SchedulesView />;
     case 'audit':
       return <AuditView />;
     case 'deliveries':

@@ -22,6 +22,7 @@ export {
   type LimitDefinition,
   type Received,
   type ReceiveOptions,
+  type Schedule,
   type Signal,
   type Skill,
   type StepContext,

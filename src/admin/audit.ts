@@ -8,7 +8,7 @@ import type { AuditOutcome, NewAuditRecord } from '../store/audit.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 
 /** These fields of an input hold no text of a caller or a task. Any other may, so an erasure removes it. */
-const IMPERSONAL = new Set(['agent', 'state', 'version', 'code', 'since', 'until', 'olderThan', 'givenUp']);
+const IMPERSONAL = new Set(['agent', 'state', 'version', 'code', 'since', 'until', 'olderThan', 'givenUp', 'schedule']);
 /** A value whose JSON is longer is left out, so that a record stays small whatever the input. */
 const MAX_VALUE_LENGTH = 4096;
 const NOTHING: AuditOutcome = { changed: 0, unchanged: 0, refused: 0, next: null, error: null };

@@ -24,3 +24,4 @@ export type {
   Turn,
 } from './api/task.js';
 export type { Decision, Signal } from '../store/incoming-entries.js';
+export type { Schedule } from './api/schedule.js';

@@ -25,6 +25,7 @@ import { OutageLog } from '../runtime/outages.js';
 import { Peers } from '../runtime/peers.js';
 import { Sweeper, type RetentionOptions } from '../runtime/retention.js';
 import { Scheduler } from '../runtime/scheduler.js';
+import { ScheduleRunner } from '../runtime/schedules/schedule-runner.js';
 import type { RuntimeServices } from '../runtime/services.js';
 import { SharedReads } from '../runtime/shared-reads.js';
 import type { Store } from '../store/contract.js';
@@ -81,6 +82,8 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const sweeper = new Sweeper(services, options);
   const healer = new Healer(services, onlyCorrelationId);
   const contextQueues = new ContextQueues(services);
+  // A node that works on one run has no say in schedules.
+  const schedules = new ScheduleRunner(services, onlyCorrelationId === undefined ? options.agents : []);
   const clockWatch = new ClockWatch(services);
   const senders = {
     webhook: new WebhookSender(store, clock, guard),
@@ -96,6 +99,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     healer.check();
     contextQueues.check();
     limiter.check();
+    schedules.check();
   });
   await clockWatch.check();
   store.onForeignWrite((taskIds) => feed.refresh(taskIds));
@@ -105,16 +109,18 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   healer.start();
   contextQueues.start();
   dispatcher.start();
+  await schedules.start();
 
   return {
     runtime,
     services,
     isFull: () => admission.full,
     isIdle: () =>
-      scheduler.idle && healer.idle && contextQueues.idle && limiter.idle && dispatcher.idle && activeTasks.idle,
+      scheduler.idle && healer.idle && contextQueues.idle && limiter.idle && schedules.idle && dispatcher.idle && activeTasks.idle,
     async stop(grace) {
       admission.closed = true;
       const swept = sweeper.stop();
+      const fired = schedules.stop();
       const healed = healer.stop();
       const graceEndsAt = performance.now() + grace;
       await activeTasks.drain(grace, scheduler.stop());
@@ -123,7 +129,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
       // The last steps may have left webhooks and cancels to send.
       await dispatcher.stop(graceEndsAt - performance.now());
       await peers.close();
-      await Promise.all([swept, healed]);
+      await Promise.all([swept, fired, healed]);
       await lease.release().catch((error: unknown) => logger.error({ err: error }, 'The store failed.'));
     },
   };

@@ -26,6 +26,7 @@ import type { FollowUpEntry, SignalEntry } from './incoming-entries.js';
 import type { LimitStore } from './limits.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
+import type { ScheduleStore } from './schedules.js';
 import type { SessionStore } from './sessions.js';
 import type { ContextTurn, TaskRecord } from './task-record.js';
 import type { ThreadRenewal } from './thread-renewal.js';
@@ -185,6 +186,7 @@ export type TaskHead = Pick<TaskRecord, 'id' | 'seq' | 'bytes' | 'epoch'>;
 export interface Store {
   readonly outbox: OutboxStore;
   readonly limits: LimitStore;
+  readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */

@@ -43,7 +43,7 @@ export interface AcceptedEntry extends StoredRequest {
   perContext?: 'queue' | 'interrupt';
   /** Set if the task is a retry of the task `of`. `from` is the key of an operation to do again, though it succeeded. */
   retry?: { of: string; from?: string | undefined; by?: string | undefined };
-  /** The tags that a retry begins with. */
+  /** The tags that a retry, or a task of a schedule, begins with. */
   tags?: Tags | undefined;
 }
 

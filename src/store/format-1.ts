@@ -38,6 +38,7 @@ const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> 
     since: 'bigint',
     request: 'text',
   },
+  schedules: { agent: 'text', revision: 'text', state: 'text' },
   secrets: { name: 'text', value: 'text' },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
   tags: { task: 'bigint', name: 'text', value: 'text' },

@@ -38,6 +38,8 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
     if ((await client.query('SELECT FROM baton.tasks LIMIT 1')).rowCount) {
       throw new SetupError('The PostgreSQL database holds tasks already. Name one that has none.');
     }
+    // A server that was tried on the database has left its schedules there.
+    await client.query('DELETE FROM baton.schedules');
     for (const { table, columns, json } of batches) {
       // The file's secrets replace the database's own, so that the callback URLs which were given out go on working.
       const replace = table === 'secrets' ? 'ON CONFLICT (name) DO UPDATE SET value = excluded.value' : '';

@@ -9,11 +9,12 @@ import { isSettled, isTerminal, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
 import { latestVersions } from '../runtime/agent-registry.js';
 import { OutsideWaits } from '../runtime/outside-waits.js';
+import { SCHEDULE_CALLER } from '../runtime/schedules/firing.js';
 import { decideApproval } from '../runtime/signals.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Caller, PausedEntry } from '../store/entries.js';
 import { PAUSED_STATUS } from '../store/pauses.js';
-import { toMilliseconds } from '../util/duration.js';
+import { toMilliseconds, type Duration } from '../util/duration.js';
 import { newId } from '../util/ids.js';
 import { SetupError } from '../util/setup-error.js';
 import type { FakeClock } from './fake-clock.js';
@@ -71,6 +72,24 @@ export class TestHarness {
     this.agent = highest;
     await this.node.restart(agents);
     await this.node.untilIdle();
+  }
+
+  async after(duration: Duration): Promise<void> {
+    const limit = this.clock.now() + toMilliseconds(duration, 'The time to move on');
+    await this.node.untilIdle();
+    while (this.clock.fireNext(limit)) await this.node.untilIdle();
+  }
+
+  async scheduled(schedule: string | undefined): Promise<TestResult[]> {
+    await this.node.untilIdle();
+    const caller = { id: SCHEDULE_CALLER };
+    const { tasks } = await this.node.store.list({ agent: this.agent.name, owner: caller.id, limit: 2 ** 31 });
+    return Promise.all(
+      tasks
+        .filter(({ tags }) => tags?.schedule !== undefined && (schedule === undefined || tags.schedule === schedule))
+        .sort((a, b) => a.createdAt - b.createdAt || String(a.tags?.schedule).localeCompare(String(b.tags?.schedule)))
+        .map(({ id, correlationId }) => this.resultOf({ id, correlationId, caller, skipTimers: false })),
+    );
   }
 
   close(): Promise<void> {
@@ -139,9 +158,7 @@ export class TestHarness {
         return this.resultOf(followed);
       },
       after: async (duration) => {
-        const limit = this.clock.now() + toMilliseconds(duration, 'The time to move on');
-        await this.node.untilIdle();
-        while (this.clock.fireNext(limit)) await this.node.untilIdle();
+        await this.after(duration);
         return this.resultOf(followed);
       },
     };

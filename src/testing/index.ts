@@ -50,6 +50,8 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
     send: (content, options = {}) => send(content, options, true),
     start: (content, options = {}) => send(content, options, false),
     deploy: async (...agents) => (await harness).deploy(agents),
+    after: async (duration) => (await harness).after(duration),
+    scheduled: async (id) => (await harness).scheduled(id),
     warnings: logger.warnings,
     now: () => new Date(clock.now()),
     close: async () => (await harness).close(),

@@ -129,6 +129,19 @@ export interface TestAgent {
    * ```
    */
   readonly warnings: readonly string[];
+  /** Moves the fake clock forward, which fires the schedules and timers that come due. */
+  after: (duration: Duration) => Promise<void>;
+  /**
+   * The tasks that the agent's schedules have made, or that the one with this id has, oldest first.
+   *
+   * @example
+   * ```ts
+   * await agent.after('1d');
+   * const [brief] = await agent.scheduled('morning');
+   * assert.equal(brief.state, 'completed');
+   * ```
+   */
+  scheduled: (id?: string) => Promise<TestResult[]>;
   /** Returns the fake clock's time. */
   now: () => Date;
   /** Stops the agent and frees its store. The process can exit even if this is never called. */

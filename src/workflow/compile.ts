@@ -63,6 +63,7 @@ export async function compileWorkflow(
     version,
     onError,
     perContext,
+    schedules: source.schedules as Agent['schedules'],
     [LOCAL_CALLEES]: workers.flatMap((worker) => worker.agent ?? []),
     async run(task) {
       const input = { text: task.text, data: task.data, files: task.files };

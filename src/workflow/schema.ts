@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { SCOPE_NAME } from '../agent/operations/approval.js';
 import { directoryFields } from './directory-schema.js';
+import { schedules } from './schedule-schema.js';
 import { worker } from './worker-schema.js';
 import { DURATION, duration, text } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
@@ -112,6 +113,7 @@ export const workflowSchema = mapping({
     .describe(
       'Whether a new task runs beside the unfinished ones of its context, waits for them, or cancels them. Default: parallel.',
     ),
+  schedules: schedules.optional().describe('Start the workflow at set times, while a server serves it.'),
   workers: z
     .array(worker)
     .refine(({ length }) => length <= WORKFLOW_LIMITS.workers, `must have at most ${WORKFLOW_LIMITS.workers} items`)

@@ -13,6 +13,7 @@ import { erase } from './erase.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
+import { fire, schedules } from './schedules.js';
 import { show } from './show.js';
 import { signal } from './signal.js';
 import { cancel, pause, resume } from './unfinished-actions.js';
@@ -27,6 +28,7 @@ export { fillPath, inputFields, methodOf, pathFields, type InputField } from './
 export { DEFAULT_LIMIT } from './list.js';
 export type { AdminContext, AdminOperation } from './operation.js';
 export { mayWrite, runOperation } from './run.js';
+export type { ScheduleSummary } from './schedules.js';
 export type { TaskDetail } from './show.js';
 export type { TaskSummary } from './task-summary.js';
 
@@ -43,5 +45,7 @@ export const ADMIN_OPERATIONS: readonly AdminOperation[] = [
   approve,
   deny,
   erase,
+  schedules,
+  fire,
   audit,
 ];

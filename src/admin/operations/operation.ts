@@ -33,6 +33,8 @@ export interface AdminOperation<Input extends z.ZodObject = z.ZodObject, Output 
   paths: readonly string[];
   /** The fields that its command takes as arguments, after any `id`. */
   arguments?: readonly string[];
+  /** It has no command of its own. The flag `--NAME` of another's command runs it, and gives this field. */
+  flagOf?: { command: string; field: string };
   /** Each field has a description, from which help is written. */
   input: Input;
   output: Output;

@@ -5,6 +5,7 @@ import type { AgentCard } from '../../protocol/card.js';
 import type { Content } from '../../protocol/content.js';
 import type { Decision, Signal } from '../../store/incoming-entries.js';
 import type { Duration } from '../../util/duration.js';
+import type { Schedule } from './schedule.js';
 import type {
   AgentRequest,
   ApprovalOptions,
@@ -38,6 +39,8 @@ export interface Agent {
   perContext?: 'parallel' | 'queue' | 'interrupt';
   /** Takes messages to a task that is not asking, for `task.followUps`. By default they are refused. */
   followUps?: boolean;
+  /** Starts tasks at set times, while a server serves the agent. */
+  schedules?: Schedule[];
   /** The things that the agent can do. Default: one skill, with the agent's name and description. */
   skills?: Skill[];
   /** Overrides fields of the card. The server enforces the input modes, and any capability that is switched off. */

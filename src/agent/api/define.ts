@@ -3,6 +3,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { toMilliseconds } from '../../util/duration.js';
 import { SetupError } from '../../util/setup-error.js';
 import type { Agent, Skill } from './agent.js';
+import { scheduleProblem, type Schedule } from './schedule.js';
 
 export type { Agent, Skill };
 
@@ -111,6 +112,30 @@ export function checkAgent(value: unknown): asserts value is Agent {
     hasRun(agent) || agent.reply !== undefined || skills.some(hasRun) || EXECUTOR in agent,
     `${where} does nothing. Give it a run or reply function, or a skill with a run.`,
   );
+  if (agent.schedules !== undefined) checkSchedules(agent as Agent, where);
+}
+
+function checkSchedules(agent: Agent, where: string): void {
+  ensure(Array.isArray(agent.schedules), `${where}: schedules must be an array.`);
+  const ids = new Set<string>();
+  for (const [index, schedule] of agent.schedules.entries()) {
+    const name = JSON.stringify((schedule as Partial<Schedule> | null)?.id ?? index + 1);
+    const problem = scheduleProblem(schedule) ?? unservedProblem(agent, schedule);
+    ensure(problem === undefined, `${where}, schedule ${name}: ${String(problem)}.`);
+    ensure(!ids.has(schedule.id), `${where} has two schedules with the id ${name}. Rename one.`);
+    ids.add(schedule.id);
+  }
+}
+
+/** Says why the agent would reject every task of a schedule, if it would. */
+function unservedProblem(agent: Agent, { skill: id }: Schedule): string | undefined {
+  if (EXECUTOR in agent) return undefined;
+  const skills = agent.skills ?? [];
+  const skill = skills.find((each) => each.id === id);
+  if (id !== undefined && !skill) return `the agent has no skill ${JSON.stringify(id)}`;
+  const runnable = (skill ? [skill] : skills).filter(hasRun).map((each) => each.id);
+  if (hasRun(agent) || runnable.length === 1) return undefined;
+  return runnable.length > 1 ? `it needs a skill, one of: ${runnable.join(', ')}` : 'its tasks need a run function';
 }
 
 function checkSkill(value: unknown): void {

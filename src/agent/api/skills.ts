@@ -1,14 +1,14 @@
 /** Chooses the code that serves a request, and checks its input and output against the skill's schemas. */
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { readParts, toParts, type Content } from '../../protocol/content.js';
-import type { SendMessageRequest } from '../../protocol/types.js';
+import type { Message, SendMessageRequest } from '../../protocol/types.js';
 import type { TaskHandle } from './agent.js';
 import { hasRun, type Agent, type Skill } from './define.js';
 import { TaskRejected } from './outcomes.js';
 
 const MAX_ISSUES = 20;
 
-type Request = Pick<SendMessageRequest, 'message' | 'metadata'>;
+type Request = Pick<SendMessageRequest, 'metadata'> & { message: Pick<Message, 'metadata'> };
 type Run = (task: TaskHandle) => unknown;
 
 export function requestedSkill({ message, metadata }: Request): string | undefined {

@@ -27,7 +27,7 @@ interface Flags extends AgentFlags {
 
 /** Adds a command for each operation. The fields of its input are flags, but for `id` and the row's `arguments`. */
 export function addOperations(admin: Command): void {
-  for (const operation of ADMIN_OPERATIONS) {
+  for (const operation of ADMIN_OPERATIONS.filter(({ flagOf }) => !flagOf)) {
     const command = admin.command(operation.name).description(operation.summary);
     for (const { name, required, schema } of inputFields(operation)) {
       const { type, description = '' } = schema;
@@ -39,18 +39,28 @@ export function addOperations(admin: Command): void {
       else if (type === 'array') command.option(`--${name} <value>`, description, collect);
       else command.option(`--${name} <value>`, description, onlyOnce);
     }
+    const actions = ADMIN_OPERATIONS.filter(({ flagOf }) => flagOf?.command === operation.name);
+    for (const { name, summary, flagOf } of actions)
+      command.option(`--${name} <${String(flagOf?.field)}>`, summary, onlyOnce);
     command
       .addOption(dbOption())
       .option('--url <url>', 'use the admin API of the server at this URL, in place of --db', onlyOnce);
     for (const flag of connectionFlags()) command.addOption(flag.helpGroup('With --url:'));
     command
       .addOption(new Option('-o, --output <format>', 'the format').choices(['text', 'json']).default('text'))
-      .action(() => runCommand(operation, command).catch((error: unknown) => throwForTerminal(operation, error)));
+      .action(() => {
+        const chosen = actions.find(({ name }) => command.getOptionValue(name) !== undefined) ?? operation;
+        return runCommand(chosen, command).catch((error: unknown) => throwForTerminal(chosen, error));
+      });
   }
 }
 
 function argumentsOf(operation: AdminOperation): string[] {
   return ['id', ...(operation.arguments ?? [])].filter((name) => name in operation.input.shape);
+}
+
+function flagFor({ name, flagOf }: AdminOperation, field: string): string {
+  return field === flagOf?.field ? name : field;
 }
 
 /** Whether a field may be any JSON value. */
@@ -61,7 +71,7 @@ function takesJson(schema: InputField['schema']): boolean {
 async function readInput(operation: AdminOperation, command: Command): Promise<Input> {
   const input: Input = {};
   for (const { name, schema } of inputFields(operation)) {
-    const value: unknown = command.args[argumentsOf(operation).indexOf(name)] ?? command.getOptionValue(name);
+    const value: unknown = command.args[argumentsOf(operation).indexOf(name)] ?? command.getOptionValue(flagFor(operation, name));
     if (value === undefined) continue;
     input[name] = takesJson(schema) ? await (await import('../read-message.js')).readData(value as string) : value;
   }
@@ -119,7 +129,7 @@ function throwForTerminal(operation: AdminOperation, error: unknown): never {
   if (!violations) throw error;
   const nameOf = (field: string): string => {
     if (field === 'id') return "A task's id";
-    return operation.arguments?.includes(field) ? `The ${field}` : `--${field.replace(/\[\d+\]$/, '')}`;
+    return operation.arguments?.includes(field) ? `The ${field}` : `--${flagFor(operation, field.replace(/\[\d+\]$/, ''))}`;
   };
   throw new UsageError(
     oneLine(violations.map(({ field, description }) => `${nameOf(field)} ${description}.`).join(' ')),

@@ -6,9 +6,11 @@ import type {
   DecisionResult,
   Erasure,
   TaskDetail,
+  TaskSummary,
 } from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
 import { approvalsText, decisionText } from './approval-text.js';
+import { firedText, scheduleTable } from './schedule-text.js';
 import { actionText, causeTable, columns, detailText, erasureText, signalText, taskTable } from './text.js';
 
 interface ListText {
@@ -21,6 +23,7 @@ const LISTS: Partial<Record<string, ListText>> = {
   list: { noun: 'task', table: taskTable },
   causes: { noun: 'cause', table: causeTable },
   approvals: { noun: 'approval', table: approvalsText },
+  schedules: { noun: 'schedule', table: scheduleTable },
   audit: { noun: 'record', table: auditTable },
 };
 
@@ -31,6 +34,7 @@ export function listText({ name }: AdminOperation): ListText {
 export function resultText({ name, input }: AdminOperation, result: object): string {
   if (name === 'show') return detailText(result as TaskDetail);
   if (name === 'signal') return signalText(result as ActionResult);
+  if (name === 'fire') return firedText(result as TaskSummary);
   if (name === 'erase') return erasureText(result as Erasure);
   if (name === 'approve' || name === 'deny') return decisionText(result as DecisionResult);
   if ('yes' in input.shape) return actionText(name, result as ActionResult);

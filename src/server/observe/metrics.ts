@@ -9,6 +9,7 @@ import type { Store, Written } from '../../store/contract.js';
 import { hostInUrl, listen } from '../http/listener.js';
 import { isLoopback, nonLocalRequestError } from '../http/local.js';
 import type { Shutdown } from '../shutdown.js';
+import { ScheduleGauges } from './schedule-gauges.js';
 import { TaskGauges } from './task-gauges.js';
 
 const BUCKETS_SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 3600];
@@ -31,6 +32,7 @@ export class Metrics {
   private readonly steps = this.histogram('step', 'Attempts at steps.', 'agent outcome');
   private readonly calls = this.counter('call_events', 'What happened in calls to other agents.', 'agent event');
   private taskGauges: TaskGauges | undefined;
+  private scheduleGauges: ScheduleGauges | undefined;
 
   private constructor(readonly url: string) {
     collectDefaultMetrics({ register: this.registry });
@@ -53,7 +55,9 @@ export class Metrics {
 
   /** Adds the gauges that each scrape reads from the store. */
   countTasksIn(store: Store): void {
-    this.taskGauges = new TaskGauges(store, (name, help, labels) => new Gauge(this.describe(name, help, labels)));
+    const gauge = (name: string, help: string, labels?: string): Gauge => new Gauge(this.describe(name, help, labels));
+    this.taskGauges = new TaskGauges(store, gauge);
+    this.scheduleGauges = new ScheduleGauges(store, gauge);
   }
 
   /** Updates the metrics from the log entries of one commit. */
@@ -107,7 +111,7 @@ export class Metrics {
 
   private async handleScrape({ url = '' }: IncomingMessage, response: ServerResponse): Promise<void> {
     if (url.split('?', 1)[0] !== '/metrics') return void response.writeHead(404).end('GET /metrics\n');
-    await this.taskGauges?.refresh();
+    await Promise.all([this.taskGauges?.refresh(), this.scheduleGauges?.refresh()]);
     const text = await this.registry.metrics();
     response.writeHead(200, { 'content-type': this.registry.contentType }).end(text);
   }

@@ -5,7 +5,7 @@ import { countTasks, type TaskCounts } from '../../admin/queries/task-counts.js'
 import type { Store } from '../../store/contract.js';
 
 /** A scrape waits this long for the store. The other metrics matter most just when the store is in trouble. */
-const WAIT_MS = 2000;
+export const WAIT_MS = 2000;
 
 type GaugeName = 'unfinished' | 'unrunnable' | 'paused' | 'countedAt';
 

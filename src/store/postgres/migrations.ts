@@ -125,6 +125,8 @@ const FORMAT_2 = `
   CREATE INDEX limit_waiters_queued ON baton.limit_waiters (key, queue, seq);
   CREATE UNIQUE INDEX limit_waiters_of_task ON baton.limit_waiters (task, id, key);
 
+  CREATE TABLE baton.schedules (agent text COLLATE "C" PRIMARY KEY, revision text NOT NULL, state text NOT NULL);
+
   CREATE TABLE baton.secrets (name text PRIMARY KEY, value text NOT NULL);
   INSERT INTO baton.secrets VALUES ('callbacks', replace(concat(gen_random_uuid(), gen_random_uuid()), '-', ''));
 

@@ -25,6 +25,7 @@ import type { NodeReport } from '../node-report.js';
 import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
+import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
@@ -52,6 +53,7 @@ export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
+  readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
   readonly get = batched((ids: readonly string[]) => findTasks(this.sql, ids));
@@ -75,6 +77,7 @@ export class PostgresStore implements Store {
     );
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
+    this.schedules = new ScheduleStore('baton.schedules', postgresDialect(this.sql));
     this.sessions = postgresSessions(this.sql, now);
     this.limits = postgresLimits(this.sql, now, () => this.notifications.publish([NO_TASK]));
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);

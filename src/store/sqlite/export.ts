@@ -16,6 +16,7 @@ const TABLES = {
   limits: 'SELECT name, size, version FROM limits',
   limit_keys: 'SELECT key, state, permits, offered, due_at FROM limit_keys',
   limit_waiters: 'SELECT key, queue, task, id, since, request FROM limit_waiters ORDER BY seq',
+  schedules: 'SELECT agent, revision, state FROM schedules',
   secrets: 'SELECT name, value FROM secrets',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,

@@ -126,6 +126,8 @@ const FORMAT_2 = `
   CREATE INDEX limit_waiters_queued ON limit_waiters (key, queue, seq);
   CREATE UNIQUE INDEX limit_waiters_of_task ON limit_waiters (task, id, key);
 
+  CREATE TABLE schedules (agent TEXT PRIMARY KEY, revision TEXT NOT NULL, state TEXT NOT NULL) STRICT;
+
   CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
   INSERT INTO secrets VALUES ('callbacks', hex(randomblob(32)));
 

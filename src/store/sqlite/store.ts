@@ -25,6 +25,7 @@ import type { NodeReport } from '../node-report.js';
 import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
+import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
@@ -60,6 +61,7 @@ export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
+  readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
   readonly findMessage: Store['findMessage'];
@@ -76,9 +78,10 @@ export class SqliteStore implements Store {
     this.sql = statementsFor(db);
     this.groupCommit = new GroupCommit(db);
     this.dialect = sqliteDialect(this.sql, (node) => this.locks?.provesDead(node) ?? false);
-    this.audit = new SqlAuditLog('audit', this.dialect, <Row>(text: string, values = {}) =>
-      this.groupCommit.commit(() => this.sql<Row>(text).all(values)),
-    );
+    const write = <Row>(text: string, values = {}): Promise<Row[]> =>
+      this.groupCommit.commit(() => this.sql<Row>(text).all(values));
+    this.audit = new SqlAuditLog('audit', this.dialect, write);
+    this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
     this.limits = sqliteLimits(this.sql, this.groupCommit, now);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);
