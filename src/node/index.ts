@@ -116,7 +116,13 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     services,
     isFull: () => admission.full,
     isIdle: () =>
-      scheduler.idle && healer.idle && contextQueues.idle && limiter.idle && schedules.idle && dispatcher.idle && activeTasks.idle,
+      scheduler.idle &&
+      healer.idle &&
+      contextQueues.idle &&
+      limiter.idle &&
+      schedules.idle &&
+      dispatcher.idle &&
+      activeTasks.idle,
     async stop(grace) {
       admission.closed = true;
       const swept = sweeper.stop();

@@ -11,6 +11,16 @@ async function confirm(page, verb) {
 }
 
 export function actions() {
+  test('a schedule shows its firings, and is fired now', async () => {
+    const schedules = [{ id: 'leap', cron: '0 0 29 2 *', timezone: 'Europe/Paris' }];
+    const page = await openConsole(await serving({ run: () => 'Done.', schedules }), 'schedules');
+    await shows(page.locator('tbody'), 'Never');
+    await button(page, 'Fire now').click();
+    await shows(panel(page, 'Summary'), 'completed');
+    await link(page, 'Schedules').click();
+    await shows(page.locator('tbody'), 'completed');
+  });
+
   test('a task is paused, resumed, canceled and retried from a step, and the audit log says so', async () => {
     const ran = [];
     const server = await serving(async (task) => {

@@ -119,22 +119,25 @@ test('three nodes make one task for each firing', async () => {
   expect(await fired()).toEqual(['01:00 old', '02:00 old', '03:00 old']);
 });
 
-test.each([false, true])('a firing that is cut short (task stored: %s) is finished by the next node', async (stored) => {
-  const { store, start, stop, after, fired } = await cluster();
-  const definition = { schedules: [hourly({ missed: 'skip' })] };
-  const node = await start(definition);
-  const create = store.create.bind(store);
-  const failing = vi.spyOn(store, 'create').mockImplementation(async (task) => {
-    if (stored) await create(task);
-    throw new Error('killed');
-  });
-  await after('1h');
-  await stop(node);
-  failing.mockRestore();
-  await after('10m');
-  await start(definition);
-  expect(await fired()).toEqual(['01:00 old']);
-});
+test.each([false, true])(
+  'a firing that is cut short (task stored: %s) is finished by the next node',
+  async (stored) => {
+    const { store, start, stop, after, fired } = await cluster();
+    const definition = { schedules: [hourly({ missed: 'skip' })] };
+    const node = await start(definition);
+    const create = store.create.bind(store);
+    const failing = vi.spyOn(store, 'create').mockImplementation(async (task) => {
+      if (stored) await create(task);
+      throw new Error('killed');
+    });
+    await after('1h');
+    await stop(node);
+    failing.mockRestore();
+    await after('10m');
+    await start(definition);
+    expect(await fired()).toEqual(['01:00 old']);
+  },
+);
 
 test.each([
   ['once', {}, ['03:00 old', '04:00 old']],

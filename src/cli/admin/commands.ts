@@ -71,7 +71,8 @@ function takesJson(schema: InputField['schema']): boolean {
 async function readInput(operation: AdminOperation, command: Command): Promise<Input> {
   const input: Input = {};
   for (const { name, schema } of inputFields(operation)) {
-    const value: unknown = command.args[argumentsOf(operation).indexOf(name)] ?? command.getOptionValue(flagFor(operation, name));
+    const value: unknown =
+      command.args[argumentsOf(operation).indexOf(name)] ?? command.getOptionValue(flagFor(operation, name));
     if (value === undefined) continue;
     input[name] = takesJson(schema) ? await (await import('../read-message.js')).readData(value as string) : value;
   }
@@ -129,7 +130,9 @@ function throwForTerminal(operation: AdminOperation, error: unknown): never {
   if (!violations) throw error;
   const nameOf = (field: string): string => {
     if (field === 'id') return "A task's id";
-    return operation.arguments?.includes(field) ? `The ${field}` : `--${flagFor(operation, field.replace(/\[\d+\]$/, ''))}`;
+    return operation.arguments?.includes(field)
+      ? `The ${field}`
+      : `--${flagFor(operation, field.replace(/\[\d+\]$/, ''))}`;
   };
   throw new UsageError(
     oneLine(violations.map(({ field, description }) => `${nameOf(field)} ${description}.`).join(' ')),

@@ -53,13 +53,16 @@ test('every route gives nothing to anonymous and ordinary callers, and only an a
   const routes = registered.filter(({ url }) => !['/', ...open].includes(url));
   for (const operation of ADMIN_OPERATIONS) {
     for (const path of operation.paths) {
-      expect(routes).toContainEqual({ method: methodOf(operation), url: `/admin/v1${path.replace('{id}', ':id')}` });
+      expect(routes).toContainEqual({
+        method: methodOf(operation),
+        url: `/admin/v1${path.replace(/\{(\w+)\}/g, ':$1')}`,
+      });
     }
   }
   expect(routes).toContainEqual({ method: 'POST', url: '/console/api/deliveries/retry' });
   const [{ seq }] = (await as('reading', '/admin/v1/approvals')).json.items;
   const request = (caller, { method, url }) => {
-    const bulk = url.startsWith('/admin') && !url.includes(':id');
+    const bulk = url.startsWith('/admin') && !url.includes(':');
     const ofOne = url.endsWith('/signal') ? { name: 'paid' } : {};
     const body = method === 'POST' ? (bulk ? { caller: 'key:ordinary', yes: true } : ofOne) : undefined;
     return as(caller, url.replace(':id', id).replace(':seq', seq).replace(/:\w+/g, '0'), body, { method });
