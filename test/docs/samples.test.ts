@@ -90,7 +90,7 @@ test.each(batonFiles)('$name loads', async ({ name, code }) => {
     return;
   }
   // A fragment gets the rest of a workflow.
-  const capabilities = ['anomaly-detection', 'summarise'];
+  const capabilities = ['anomaly-detection', 'summarise', 'pay'];
   const rest = { name: 'part', workers: [{ name: 'any', capabilities, agent: './rules.ts' }], steps: [{ ask: '?' }] };
   const workflow = await loadAgent(save(name, given.name ? code : stringify({ ...rest, ...given })));
   expect(workflow.name).toBe(given.name ?? 'part');
