@@ -17,6 +17,7 @@ import { ApprovalsBadge, ApprovalsView } from './views/approvals.js';
 import { AuditView } from './views/audit.js';
 import { CausesView } from './views/causes.js';
 import { DeliveriesView } from './views/deliveries.js';
+import { LimitsView } from './views/limits.js';
 import { OverviewView } from './views/overview.js';
 import { RunView } from './views/run.js';
 import { SchedulesView } from './views/schedules.js';
@@ -30,6 +31,7 @@ const SECTIONS = {
   tasks: 'Tasks',
   approvals: 'Approvals',
   failures: 'Failures',
+  limits: 'Limits',
   deliveries: 'Deliveries',
   schedules: 'Schedules',
   audit: 'Audit',
@@ -136,6 +138,8 @@ function View({ segments }: { segments: string[] }): JSX.Element {
       return <ApprovalsView />;
     case 'failures':
       return <CausesView />;
+    case 'limits':
+      return <LimitsView />;
     case 'schedules':
       return <SchedulesView />;
     case 'audit':

@@ -10,9 +10,21 @@ export interface Span {
 const WAITS = new Set<LogRow['kind']>(['sleep', 'question', 'wait', 'call', 'pause']);
 
 /** Gives each row its span. Each of the `WAITS` is drawn on its first row, and lasts until its last row. */
-export function spansOf(rows: LogRow[]): Span[] {
+export function spansOf(rows: LogRow[], running: TaskDetail['runningSteps'] = []): Span[] {
+  const limitWaits = new Map<string | undefined, Span>();
+  function begin(op: string | undefined, at: number): void {
+    const wait = limitWaits.get(op);
+    if (wait) wait.to = Math.max(at, wait.from);
+    limitWaits.delete(op);
+  }
   const waits = new Map<string, Span>();
-  return rows.map((row) => {
+  const spans = rows.map((row): Span => {
+    if (row.before !== undefined) {
+      const span = { row, from: row.at, to: Infinity };
+      limitWaits.set(row.before, span);
+      return span;
+    }
+    begin(row.op, row.startedAt ?? row.at);
     const wait = row.op === undefined ? undefined : waits.get(row.op);
     if (wait) {
       wait.to = row.pending ? Infinity : row.at;
@@ -26,6 +38,8 @@ export function spansOf(rows: LogRow[]): Span[] {
     waits.set(row.op, span);
     return span;
   });
+  for (const { op, startedAt } of running) begin(op, startedAt);
+  return spans;
 }
 
 /** A running step has no entry yet, so it is drawn after the log, with a negative `seq`. */

@@ -33,7 +33,7 @@ const TONES: Record<LogRow['kind'], Tone> = {
 
 export function Timeline({ task }: { task: TaskDetail }): JSX.Element {
   const { rows, problem } = useLog(task.id, task.seq);
-  const logged = useMemo(() => spansOf(rows), [rows]);
+  const logged = useMemo(() => spansOf(rows, task.runningSteps), [rows, task.runningSteps]);
   const spans = logged.concat(runningSpans(task.runningSteps));
   const { entry } = useRoute().query;
   const selected = entry === undefined ? -1 : spans.findIndex((span) => span.row.seq === Number(entry));

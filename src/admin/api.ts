@@ -105,7 +105,7 @@ export interface TaskDetail extends TaskRow {
   /** `why` follows the word "paused". */
   pause?: { since: number; why: string };
   /** The steps that were running at its node's last heartbeat, and have logged nothing since. */
-  runningSteps: { title: string; startedAt: number }[];
+  runningSteps: { op: string; title: string; startedAt: number }[];
   artifacts: ArtifactView[];
   /** How many parts of the artifacts were left off the end. */
   moreParts?: number;
@@ -229,6 +229,8 @@ export interface LogRow {
   failed?: true;
   /** The key of the entry's operation. A sleep, a question, a wait, a call or a pause lasts from its first row to its last. */
   op?: string;
+  /** The key of the operation that waits for a limit. The wait lasts until that operation begins. */
+  before?: string;
   /** Set if the row belongs to a call or a pause that continues after it. */
   pending?: true;
   /** When a step or an attempt began. */

@@ -13,6 +13,7 @@ import {
 } from '../timeline/annotations.js';
 import { CallIndex } from '../timeline/call-index.js';
 import { describeDecision, signalPayload } from '../timeline/incoming.js';
+import { describeLimits, namedLimit } from '../timeline/limits.js';
 import type { LogRow } from './api.js';
 import { gistOf, summarize, summarizeLine, summarizeParts } from './summaries.js';
 import type { TaskLogReader } from './task-log-reader.js';
@@ -116,8 +117,10 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
     }
     case 'follow-up':
       return { kind: 'arrival', title: 'follow-up', gist: summarizeParts(entry.message.parts) };
-    case 'limited':
-      return { kind: 'wait', title: 'waits for a limit', gist: summarize(entry.keys.join(', ')), op: entry.op };
+    case 'limited': {
+      const title = `waits for the limit ${describeLimits(entry.keys.map(namedLimit))}`;
+      return { kind: 'wait', title, gist: summarize(stepName(entry.op)), before: entry.op };
+    }
     case 'woken':
       return { kind: 'note', title: 'woken', gist: 'A permit is no longer reserved for it.' };
     case 'held':

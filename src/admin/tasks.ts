@@ -103,7 +103,7 @@ export class Tasks {
         error: errorView(error),
       })),
       pause: task.pause && pause ? { since: task.pause.at, why: describePause(pause) } : undefined,
-      runningSteps: running.map(({ op, attempt, startedAt }) => ({ title: stepTitle(op, attempt), startedAt })),
+      runningSteps: running.map(({ op, attempt, startedAt }) => ({ op, title: stepTitle(op, attempt), startedAt })),
       ...views,
       agentPath: served && pathOf(served),
     };

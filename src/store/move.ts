@@ -38,6 +38,8 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
     if ((await client.query('SELECT FROM baton.tasks LIMIT 1')).rowCount) {
       throw new SetupError('The PostgreSQL database holds tasks already. Name one that has none.');
     }
+    // A database whose tasks have all been deleted still has the rows of the limits that they used.
+    await client.query('DELETE FROM baton.limits; DELETE FROM baton.limit_keys; DELETE FROM baton.limit_waiters');
     // A server that was tried on the database has left its schedules there.
     await client.query('DELETE FROM baton.schedules');
     for (const { table, columns, json } of batches) {
@@ -47,7 +49,9 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
       await client.query(`INSERT INTO baton.${table} (${columns}) SELECT ${columns} FROM ${rows} ${replace}`, [json]);
     }
     await client.query(`SELECT setval('baton.task_keys', max(key)) FROM baton.tasks`);
-    await client.query('ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors, baton.tags');
+    await client.query(
+      'ANALYZE baton.tasks, baton.log, baton.messages, baton.cursors, baton.tags, baton.limit_waiters',
+    );
     const { rows } = await client.query<Moved>(
       `SELECT count(*) AS tasks, count(*) FILTER (WHERE ${UNFINISHED}) AS unfinished FROM baton.tasks`,
     );

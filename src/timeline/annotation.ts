@@ -17,6 +17,7 @@ export interface Annotation {
     | 'retried'
     | 'tagged'
     | 'queued'
+    | 'limited'
     | 'signal'
     | 'receiving'
     | 'received'
@@ -35,7 +36,7 @@ export interface Annotation {
 }
 
 /** The kinds that explain a gap between a diagram's arrows. Other operations and their results would crowd it. */
-const DRAWN = new Set<Annotation['kind']>(['queued', 'receiving', 'approval', 'unanswered']);
+const DRAWN = new Set<Annotation['kind']>(['queued', 'limited', 'receiving', 'approval', 'unanswered']);
 
 /** Whether a sequence diagram shows the annotation as something that the task waited for, or was sent. */
 export function isWaitOrArrival({ kind, from }: Annotation): boolean {

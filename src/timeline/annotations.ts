@@ -13,6 +13,7 @@ import type {
 } from '../store/entries.js';
 import { formatDuration, type Annotation } from './annotation.js';
 import { incomingAnnotation, incomingResultAnnotation } from './incoming.js';
+import { describeLimits, namedLimit } from './limits.js';
 import { payloadOf, type Payload } from './lines.js';
 import { stackTraceOf } from './stack-trace.js';
 
@@ -52,8 +53,12 @@ export function annotationOf({ at, entry }: Logged, caller: string): Annotation 
     case 'approval':
     case 'follow-up':
       return incomingAnnotation(entry, caller);
+    case 'limited': {
+      const limits = entry.keys.map(namedLimit);
+      const text = `${stepName(entry.op)} waits for ${describeLimits(limits)}`;
+      return { kind: 'limited', text, body: { operation: entry.op, limits } };
+    }
     case 'inherited':
-    case 'limited':
     case 'woken':
     case 'accepted':
     case 'question':

@@ -29,7 +29,7 @@ export async function compileWorkflow(
     );
     file.throwIfMistakes();
   }
-  const workers = await loadWorkers(source.workers ?? [], file, load);
+  const workers = await loadWorkers(source.name, source.workers ?? [], file, load);
   const directoryWorkers = source.directory
     ? await (await import('./directory-workers.js')).openDirectoryWorkers(source, file, packageExports)
     : undefined;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { AUTH_METHODS } from '../client/auth/token-request.js';
 import { LIMITS } from '../protocol/limits.js';
-import { text, webAddress } from './yaml-fields.js';
+import { duration, text, webAddress } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
 const configKey = (what: string): z.ZodString =>
@@ -45,6 +45,17 @@ const mcp = mapping({
     .describe('The names of the variables to pass to the command. It inherits only a few, such as PATH and HOME.'),
 });
 
+const limit = mapping({
+  concurrency: z.int().min(1).optional().describe('How many calls may be under way at once.'),
+  rate: mapping({
+    count: z.int().min(1).describe('How many calls may start in any period.'),
+    per: duration.refine((value) => /[1-9]/.test(value), 'must be longer than 0').describe("The period's length."),
+  }).optional(),
+}).refine(
+  ({ concurrency, rate }) => concurrency !== undefined || rate !== undefined,
+  'needs "concurrency", "rate" or both',
+);
+
 export const worker = mapping({
   name: text.describe('What the log calls it.'),
   capabilities: z.array(text).min(1).describe('What it can do. Steps ask for one of these.'),
@@ -61,6 +72,7 @@ export const worker = mapping({
     .describe('A remote agent.'),
   mcp: mcp.optional().describe('A tool on an MCP server.'),
   agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
+  limit: limit.optional().describe("Counts the calls to it of all of this workflow's tasks, on every node."),
 });
 
 export type WorkerSource = z.infer<typeof worker>;

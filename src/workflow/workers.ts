@@ -2,6 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import type { TaskHandle } from '../agent/api/agent.js';
 import type { Agent } from '../agent/api/define.js';
+import { defineLimit, MAX_NAME_LENGTH, type Limit, type LimitDefinition } from '../agent/api/limit.js';
 import { skillsOf } from '../agent/api/skills.js';
 import { ROUTING, TOOL, type RoutedCallOptions } from '../agent/call/call.js';
 import type { Auth } from '../client/auth/credentials.js';
@@ -24,14 +25,20 @@ export interface Worker {
 
 export type AgentLoader = (file: string) => Promise<Agent>;
 
-export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load: AgentLoader): Promise<Worker[]> {
+export async function loadWorkers(
+  workflow: string,
+  sources: WorkerSource[],
+  file: YamlFile,
+  load: AgentLoader,
+): Promise<Worker[]> {
   const workers: Worker[] = [];
   const endpoints = new Map<string, { name: string; auth: string }>();
-  for (const [index, { name, capabilities, a2a, agent, mcp }] of sources.entries()) {
+  for (const [index, { name, capabilities, a2a, agent, mcp, limit: size }] of sources.entries()) {
     const path = ['workers', index];
     if (sources.findIndex((other) => other.name === name) < index) {
       file.report([...path, 'name'], `two workers have the name "${name}". Rename one.`);
     }
+    const limit = size && limitOf(`${workflow}:${name}`, size, file, path);
     try {
       if ([a2a, agent, mcp].filter((kind) => kind !== undefined).length !== 1) {
         throw new SetupError(
@@ -41,7 +48,7 @@ export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load:
       if (mcp) {
         path.push('mcp');
         const tool = { server: toolServer(mcp, file, path), name: mcp.tool };
-        const own = { [TOOL]: tool };
+        const own = { [TOOL]: tool, limit };
         workers.push({
           name,
           capabilities,
@@ -49,7 +56,7 @@ export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load:
         });
       } else if (agent !== undefined) {
         path.push('agent');
-        workers.push({ name, capabilities, ...localWorker(await load(file.resolvePath(agent)), workers) });
+        workers.push({ name, capabilities, ...localWorker(await load(file.resolvePath(agent)), limit, workers) });
       } else if (a2a) {
         const auth = authOf(a2a.auth, file, [...path, 'a2a', 'auth']);
         path.push('a2a', 'endpoint');
@@ -61,7 +68,7 @@ export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load:
         workers.push({
           name,
           capabilities,
-          call: (task, content, options) => task.call(url, content, { ...options, skill, streaming, auth }),
+          call: (task, content, options) => task.call(url, content, { ...options, skill, streaming, auth, limit }),
         });
       }
     } catch (error) {
@@ -72,10 +79,23 @@ export async function loadWorkers(sources: WorkerSource[], file: YamlFile, load:
   return workers;
 }
 
+/** A worker's name may have characters that a limit's may not. */
+function limitOf(name: string, size: LimitDefinition, file: YamlFile, path: Path): Limit | undefined {
+  const escaped = name.replace(/[%/\\"\p{C}]/gu, (character) =>
+    Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
+  );
+  if (escaped.length <= MAX_NAME_LENGTH) return defineLimit(escaped, size);
+  file.report(
+    [...path, 'name'],
+    `with "limit", the names of the workflow and the worker must fit in ${MAX_NAME_LENGTH} characters. Shorten one.`,
+  );
+  return undefined;
+}
+
 /**
  * Makes a worker of a local agent. If the capability is also one of the agent's skills, the call chooses that skill.
  */
-function localWorker(agent: Agent, earlier: Worker[]): Pick<Worker, 'agent' | 'call'> {
+function localWorker(agent: Agent, limit: Limit | undefined, earlier: Worker[]): Pick<Worker, 'agent' | 'call'> {
   const sameName = earlier.find((other) => other.agent?.name === agent.name && other.agent !== agent);
   if (sameName)
     throw new SetupError(`this agent has the name "${agent.name}", as has that of "${sameName.name}". Rename one.`);
@@ -83,7 +103,7 @@ function localWorker(agent: Agent, earlier: Worker[]): Pick<Worker, 'agent' | 'c
     agent,
     call(task, content, options) {
       const skill = skillsOf(agent).find(({ id }) => id === options[ROUTING]?.intent)?.id;
-      return task.call(agent, content, { ...options, skill });
+      return task.call(agent, content, { ...options, skill, limit });
     },
   };
 }

@@ -1,10 +1,13 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { defineLimit } from 'baton-a2a';
 import { expect } from 'vitest';
 import { receiver, status } from '../outbox/receiver.js';
 import { serving } from '../support/agents.js';
 import { ROOT, test } from '../support/process.js';
+import { call, userMessage } from '../support/rpc.js';
 import { button, link, openConsole, panel, shows, type } from './browser-harness.js';
 
 export function views() {
@@ -37,6 +40,27 @@ export function views() {
     await shows(panel(page, 'Payload'), '"approved": false', 'Add a label.');
     await page.reload();
     await shows(panel(page, 'Payload'), '"approved": false');
+  });
+
+  test('a limit shows who holds it and how many wait, and a timeline names it', async () => {
+    const limit = defineLimit('model', { concurrency: 1, rate: { count: 500, per: '1m' } }).for('<b>acme</b>');
+    const server = await serving((task) => task.step('think', ({ signal }) => once(signal, 'abort'), { limit }));
+    const send = async (text) =>
+      (
+        await call(server.url, 'SendMessage', {
+          message: userMessage(text),
+          configuration: { returnImmediately: true },
+        })
+      ).task.id;
+    const holder = await send('first');
+    const page = await openConsole(server, 'limits');
+    await shows(page.getByRole('main'), '1 at once, 500 per 1m', '<b>acme</b>', holder.slice(-8));
+    const waiter = await send('second');
+    await page.goto(new URL(`tasks/${waiter}`, page.url()).href);
+    await shows(panel(page, 'Timeline'), 'waits for the limit model (<b>acme</b>)');
+    await link(page, 'Limits').click();
+    await shows(page.getByRole('main'), '1 held', '1 waiting');
+    for (const id of [waiter, holder]) await call(server.url, 'CancelTask', { id });
   });
 
   test('waiting tasks are found, answered and cancelled, and a failure shows its cause', async () => {

@@ -3,12 +3,16 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { defineLimit } from 'baton-a2a';
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, vi } from 'vitest';
+import { countLimits } from '../../src/admin/queries/limits.js';
+import { startNode } from '../../src/node/index.js';
 import { openStore } from '../../src/store/index.js';
 import { moveStore } from '../../src/store/move.js';
 import { backUp } from '../../src/store/sqlite/backup.js';
 import { exportBatches, openForExport } from '../../src/store/sqlite/export.js';
+import { agentOf, recordingLogger } from '../support/agents.js';
 import { POSTGRES, postgresForSuite } from '../support/postgres.js';
 import { test } from '../support/process.js';
 import { requires } from '../support/requires.js';
@@ -115,6 +119,33 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
     await postgres.query('ALTER TABLE baton.messages DROP CONSTRAINT trap', url);
     expect((await migrate(workspace, url)).code).toBe(0);
     expect(await counts()).toEqual([{ count: 4500 }]);
+  });
+
+  test("a move keeps a limit's waiters in their order, and its permit for the step that had it", async ({
+    workspace,
+  }) => {
+    const [file, url] = [workspace.path('old.db'), await postgres.createDatabase()];
+    const [limit, started] = [defineLimit('one', { concurrency: 1 }), []];
+    async function start(db, body) {
+      const store = await openStore(db);
+      const agent = agentOf((task) => task.step('work', () => body(task.text), { limit }));
+      const node = await startNode({ store, agents: [agent], logger: recordingLogger() });
+      const send = (text) => node.runtime.send({ agent, caller: { id: 'local' } }, { message: userMessage(text) });
+      return { store, send, stop: () => node.stop(0).then(() => store.close()) };
+    }
+    const old = await start(file, () => new Promise(() => undefined));
+    const texts = [...'abcdefghijkl'];
+    for (const text of texts) {
+      (await old.send(text)).follower.close();
+      const counted = async () => (await countLimits(old.store.dialect)).map((each) => each.permits + each.waiters);
+      await expect.poll(counted, { interval: 5 }).toEqual([texts.indexOf(text) + 1]);
+    }
+    await old.stop();
+    await storeOf(url, []);
+    await postgres.query(`INSERT INTO baton.limits VALUES ('one', '{}', 7)`, url);
+    await moveStore(file, url);
+    onTestFinished((await start(url, (text) => void started.push(text))).stop);
+    await expect.poll(() => started).toEqual(texts);
   });
 
   test('a move and a backup keep versions, pauses, codes and retries', async ({ workspace }) => {

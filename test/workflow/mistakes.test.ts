@@ -18,6 +18,19 @@ const mistakeIn = (yaml, files?) =>
   );
 
 test.each([
+  ['limit: 4', '"limit" must be a mapping'],
+  ['limit: {}', '"limit" needs "concurrency", "rate" or both'],
+  ['limit: { concurency: 4 }', 'unknown key "concurency". Did you mean "concurrency"?'],
+  ['limit: { concurrency: 0 }', '"concurrency" must be'],
+  ['limit: { rate: 5/s }', '"rate" must be a mapping'],
+  ['limit: { rate: { count: 5 } }', '"per" '],
+  ['limit: { rate: { count: 5, per: 60 } }', '"per" must be a duration with its unit'],
+  ['limit: { rate: { count: 5, per: 0s } }', '"per" must be longer than 0'],
+])("a worker's %s is refused", async (limit, message) => {
+  expect(await mistakeIn(`${HEAD}    ${limit}\nsteps: [{ capability: review }]`)).toContain(`flow.yaml:6: ${message}`);
+});
+
+test.each([
   ['capability: reviw', '9: no worker has the capability "reviw". Did you mean "review"?'],
   ['capability: review\ntimout: 2m', '10: unknown key "timout". Did you mean "timeout"?'],
   ['capability: review\ntimeout: 30', '10: "timeout" must be a duration with its unit'],

@@ -42,7 +42,7 @@ export const erase = defineOperation({
     const { tasks, next } = task
       ? { tasks: [task], next: null }
       : await findPage(context, () => ({ owner }), { cursor, limit: BATCH.tasks });
-    const { erased, notCanceled } = await eraseTasks(context, tasks);
+    const { erased, notCanceled } = await eraseTasks(context, tasks, owner);
     if (next === null) await context.reader.purge();
     return { ...(task && { id: task.id }), changed: erased, unchanged: 0, refused: [], notCanceled, next };
   },

@@ -10,6 +10,7 @@ import { audit } from './audit.js';
 import { causes } from './causes.js';
 import { approve, deny } from './decide.js';
 import { erase } from './erase.js';
+import { limits } from './limits.js';
 import { list } from './list.js';
 import type { AdminOperation } from './operation.js';
 import { retry } from './retry.js';
@@ -25,6 +26,7 @@ export type { CauseSummary } from './causes.js';
 export type { DecisionResult } from './decide.js';
 export type { Erasure } from './erase.js';
 export { fillPath, inputFields, methodOf, pathFields, type InputField } from './fields.js';
+export type { LimitSummary } from './limits.js';
 export { DEFAULT_LIMIT } from './list.js';
 export type { AdminContext, AdminOperation } from './operation.js';
 export { mayWrite, runOperation } from './run.js';
@@ -36,6 +38,7 @@ export const ADMIN_OPERATIONS: readonly AdminOperation[] = [
   list,
   show,
   causes,
+  limits,
   pause,
   resume,
   cancel,

@@ -3,16 +3,20 @@ import { id } from '../../protocol/fields.js';
 import { isAsking, isTerminal } from '../../protocol/states.js';
 import type { TaskRecord } from '../../store/contract.js';
 import type { AcceptedEntry, PausedEntry, StoredError } from '../../store/entries.js';
+import { namedLimit } from '../../timeline/limits.js';
 import { stackTraceOf } from '../../timeline/stack-trace.js';
 import { isoTime } from '../../util/clock.js';
 import { readFailedOperations } from '../failures.js';
 import { readLogPages } from '../log-pages.js';
 import { throwNotFound } from '../not-found.js';
+import { waitersOf } from '../queries/limits.js';
 import { readRunningSteps } from '../running-steps.js';
 import { summarizeParts } from '../summaries.js';
 import { defineOperation, findTask, type AdminContext } from './operation.js';
 import { readOperations, recordedOperation, type RecordedOperation } from './recorded-operations.js';
 import { readSummary, taskSummary } from './task-summary.js';
+
+const MAX_LIMIT_WAITS = 20;
 
 const taskDetail = taskSummary.extend({
   correlationId: z.string(),
@@ -33,7 +37,16 @@ const taskDetail = taskSummary.extend({
   runningSteps: z
     .array(z.object({ key: z.string(), attempt: z.int(), startedAt: z.iso.datetime() }))
     .describe("as of its node's last heartbeat"),
-  waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call', 'signal', 'approval', 'turn'])),
+  waitsFor: z.array(z.enum(['resume', 'node', 'answer', 'timer', 'call', 'signal', 'approval', 'turn', 'limit'])),
+  limitWaits: z
+    .array(
+      z.object({
+        operation: z.string(),
+        limits: z.array(z.object({ name: z.string(), key: z.string().nullable() })),
+        since: z.iso.datetime(),
+      }),
+    )
+    .describe(`the first ${MAX_LIMIT_WAITS} of its operations that wait for limits`),
   unread: z
     .array(z.object({ signal: z.string().nullable(), count: z.int() }))
     .describe("what its code has yet to read, by the signal's name, which is null for follow-ups"),
@@ -56,8 +69,10 @@ export const show = defineOperation({
     const operations = await readOperations(context, task);
     const failed = await readFailedOperations(context.reader, task);
     const running = await readRunningSteps(context.reader, task);
+    const limited = isTerminal(task.state) || task.pause ? [] : await waitersOf(context.reader.dialect, [task.id]);
     // The log shows a step as retrying until its next attempt has ended.
-    const waiting = operations.filter(({ key }) => !running.some(({ op }) => op === key));
+    const movedOn = new Set([...running, ...limited].map(({ op }) => op));
+    const waiting = operations.filter(({ key }) => !movedOn.has(key));
     return {
       ...summary,
       correlationId: task.correlationId,
@@ -69,7 +84,10 @@ export const show = defineOperation({
       ...(await readReason(context, task)),
       failedOperations: failed.map(({ key, attempts }) => ({ key, attempts })),
       runningSteps: running.map(({ op, attempt, startedAt }) => ({ key: op, attempt, startedAt: isoTime(startedAt) })),
-      waitsFor: waitsFor(task, waiting, summary.noLiveNode, context.now()),
+      waitsFor: waitsFor(task, waiting, { node: summary.noLiveNode, limit: limited.length > 0 }, context.now()),
+      limitWaits: limited
+        .slice(0, MAX_LIMIT_WAITS)
+        .map(({ op, keys, since }) => ({ operation: op, limits: keys.map(namedLimit), since: isoTime(since) })),
       unread: task.unread?.map(({ name, count }) => ({ signal: name, count })) ?? [],
       operations,
     };
@@ -110,7 +128,7 @@ async function readReason(
 function waitsFor(
   task: TaskRecord,
   operations: RecordedOperation[],
-  noLiveNode: boolean,
+  lacks: { node: boolean; limit: boolean },
   now: number,
 ): TaskDetail['waitsFor'] {
   if (isTerminal(task.state)) return [];
@@ -118,13 +136,14 @@ function waitsFor(
     operations.some(({ status }) => statuses.includes(status));
   const waits = {
     resume: task.pause !== null,
-    node: noLiveNode || (task.dueAt !== null && task.dueAt <= now),
+    node: lacks.node || (task.dueAt !== null && task.dueAt <= now),
     answer: isAsking(task.state),
     timer: has('sleeping', 'retrying'),
     call: has('calling'),
     signal: has('receiving'),
     approval: task.approvals !== null,
     turn: task.turn?.state === 'waiting',
+    limit: lacks.limit,
   };
   return taskDetail.shape.waitsFor.element.options.filter((each) => waits[each]);
 }

@@ -37,6 +37,7 @@ export interface LimitKey {
 const KEY = Symbol.for('baton-a2a.limit');
 /** A key is indexed, so a longer one is stored as a digest. */
 const MAX_KEY_LENGTH = 200;
+export const MAX_NAME_LENGTH = 200;
 
 /**
  * Defines a limit. Limits that have the same name are one limit, on every node of a store.
@@ -47,9 +48,9 @@ const MAX_KEY_LENGTH = 200;
  * ```
  */
 export function defineLimit(name: string, definition: LimitDefinition): Limit {
-  if (typeof name !== 'string' || !/^[^/\\"\p{C}]{1,200}$/u.test(name)) {
+  if (typeof name !== 'string' || name.length > MAX_NAME_LENGTH || !/^[^/\\"\p{C}]+$/u.test(name)) {
     throw new SetupError(
-      "A limit needs a name of up to 200 characters with no slash or quote, as in defineLimit('model', { concurrency: 8 }).",
+      `A limit needs a name of up to ${MAX_NAME_LENGTH} characters with no slash or quote, as in defineLimit('model', { concurrency: 8 }).`,
     );
   }
   return keyed(`${name}/`, sizeOf(definition, `The limit "${name}"`));

@@ -10,6 +10,7 @@ import type {
 } from '../../admin/operations/index.js';
 import { field } from '../terminal/text.js';
 import { approvalsText, decisionText } from './approval-text.js';
+import { limitTable } from './limit-text.js';
 import { firedText, scheduleTable } from './schedule-text.js';
 import { actionText, causeTable, columns, detailText, erasureText, signalText, taskTable } from './text.js';
 
@@ -22,6 +23,7 @@ interface ListText {
 const LISTS: Partial<Record<string, ListText>> = {
   list: { noun: 'task', table: taskTable },
   causes: { noun: 'cause', table: causeTable },
+  limits: { noun: 'limit', table: limitTable },
   approvals: { noun: 'approval', table: approvalsText },
   schedules: { noun: 'schedule', table: scheduleTable },
   audit: { noun: 'record', table: auditTable },

@@ -1,6 +1,7 @@
 /** Formats the results of admin operations. A value that a caller or an agent chose cannot begin a line of its own. */
 import type { ActionResult, CauseSummary, Erasure, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
 import { describeTags } from '../../timeline/annotations.js';
+import { describeLimits } from '../../timeline/limits.js';
 import { printable } from '../../util/printable.js';
 import { oneLine } from '../terminal/screen.js';
 import { field, indented } from '../terminal/text.js';
@@ -18,6 +19,7 @@ const WAITS = {
   signal: 'a signal',
   approval: 'an approval',
   turn: 'its turn in its context',
+  limit: 'a limit',
 };
 
 export function taskTable(tasks: TaskSummary[], { header }: { header: boolean }): string {
@@ -76,6 +78,9 @@ export function detailText(task: TaskDetail): string {
       .map(({ key, attempt, startedAt }) => `${key}, attempt ${attempt}, since ${startedAt}`)
       .join('; '),
     'Waits for': task.waitsFor.map((each) => WAITS[each]).join(', '),
+    Limits: task.limitWaits
+      .map(({ operation, limits, since }) => `${describeLimits(limits)}, for ${operation}, since ${since}`)
+      .join('; '),
     Unread: task.unread
       .map(({ signal, count }) => `${count} × ${signal === null ? 'follow-up' : `signal ${signal}`}`)
       .join(', '),

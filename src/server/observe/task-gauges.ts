@@ -1,8 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Gauge } from 'prom-client';
 import { adaptiveCache } from '../../admin/adaptive-cache.js';
+import { countLimits } from '../../admin/queries/limits.js';
 import { countTasks, type TaskCounts } from '../../admin/queries/task-counts.js';
 import type { Store } from '../../store/contract.js';
+import { LimitGauges } from './limit-gauges.js';
 
 /** A scrape waits this long for the store. The other metrics matter most just when the store is in trouble. */
 export const WAIT_MS = 2000;
@@ -21,7 +23,11 @@ export class TaskGauges {
       paused: gauge('tasks_paused', 'Tasks in the store that are paused.', 'agent cause'),
       countedAt: gauge('tasks_counted_timestamp_seconds', "When the store's tasks were last counted."),
     };
-    this.count = adaptiveCache(async () => this.show(await countTasks(dialect)));
+    const limits = new LimitGauges(gauge);
+    this.count = adaptiveCache(async () => {
+      this.show(await countTasks(dialect));
+      limits.show(await countLimits(dialect));
+    });
   }
 
   /** If the store fails or is slow, the last counts stand: to drop them would say that old code has no tasks left. */

@@ -1,6 +1,7 @@
 /** The agent of erase.test.ts. Its message is a verb, a text, and for `call` the URL of the agent to call. */
-import { defineAgent } from 'baton-a2a';
+import { defineAgent, defineLimit } from 'baton-a2a';
 
+const daily = defineLimit('daily', { rate: { count: 1000, per: '1d' } });
 const echo = defineAgent({ name: 'echo', description: 'Echoes.', run: (task) => task.text });
 
 export default defineAgent({
@@ -11,7 +12,7 @@ export default defineAgent({
     const [verb, text, url] = task.text.split(' ');
     await task.tag({ order: `tag-${text}` });
     await task.conversation();
-    await task.step('copy', () => text.repeat(500));
+    await task.step('copy', () => text.repeat(500), { limit: daily.for(task.caller.id) });
     await task.call(echo, text);
     if (verb === 'call') await task.call(url, 'sleep there');
     if (verb === 'ask') await task.ask('Well?').then(() => task.followUps());

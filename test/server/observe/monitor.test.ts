@@ -124,6 +124,23 @@ test("every node's gauges count the store's unfinished tasks, and stand while th
   expect(await scrape(second)).toEqual(series);
 });
 
+test('the gauges of a limit sum its keys, and name none of them', async () => {
+  const { metricsUrl, db } = await start({ metrics: { port: 0 } });
+  const store = await openStore(db);
+  onTestFinished(() => store.close());
+  const { task } = await store.create(newTask({ agent: 'elsewhere' }));
+  const since = Date.now() - 60_000;
+  const added = ['ann', 'bob'].map((id) => ({ id, task: task.id, op: id, keys: [`model/${id}/`], queue: id, since }));
+  await store.limits.create('model', { concurrency: 3 });
+  await store.limits.save({ limits: [], keys: [], added, removed: [] });
+  expect((await (await fetch(metricsUrl)).text()).match(/^baton_limit_.*/gm)).toEqual([
+    'baton_limit_concurrency{limit="model"} 3',
+    'baton_limit_permits{limit="model"} 0',
+    'baton_limit_waiters{limit="model"} 2',
+    expect.stringMatching(/^baton_limit_longest_wait_seconds{limit="model"} ([6-9]\d|1\d\d)\b/),
+  ]);
+});
+
 test('with no OpenTelemetry SDK, a call hands on the trace that it was given', async () => {
   const seen = new Set();
   const authenticate = ({ headers }) => (seen.add(headers.traceparent), { id: 'a' });
