@@ -13,10 +13,18 @@ export interface PendingTurn extends QueueName, Pick<ContextTurn, 'state' | 'pen
   next: string | null;
 }
 
+/**
+ * Selects a queue's tasks, by the expressions of its indexes. With plain columns PostgreSQL may choose an index that has
+ * all tasks of the context or the agent, and does so while its statistics are missing or old.
+ */
+export function inQueue(context: string, agent: string, owner: string): string {
+  return `context_id || '' = ${context} || '' AND agent || '' = ${agent} || '' AND owner = ${owner} AND turn IS NOT NULL`;
+}
+
 /** New tasks are in the order of their keys, which no clock can upset. Those that queue again are fitted in by time. */
 export function pendingTurns(db: Dialect, limit: number): Promise<PendingTurn[]> {
   const inContext = `FROM ${db.table('tasks', 'tasks_turns')}
-    WHERE context_id = own_context AND agent = own_agent AND owner = own_owner AND turn IS NOT NULL`;
+    WHERE ${inQueue('own_context', 'own_agent', 'own_owner')}`;
   const first = (since: string, condition: string): string => `SELECT * FROM (
     SELECT id, ${since} AS since ${inContext} AND turn = 'waiting' AND ${condition} ORDER BY requeued_at, key LIMIT 1) first`;
   // With `requeued_at = 0` PostgreSQL may walk the whole table in key order, and with `NOT EXISTS` hash every holder.
@@ -43,7 +51,7 @@ export async function interruptedTasks(db: Dialect, queue: QueueName, limit: num
   const rows = await db.rows<{ id: string }>(
     `WITH queue AS MATERIALIZED (
        SELECT key, id, state, retry_of FROM ${db.table('tasks', 'tasks_turns')}
-       WHERE context_id = :context AND agent = :agent AND owner = :owner AND turn IS NOT NULL)
+       WHERE ${inQueue(':context', ':agent', ':owner')})
      SELECT id FROM queue WHERE key < (SELECT max(key) FROM queue WHERE retry_of IS NULL) AND ${UNFINISHED} LIMIT ${limit}`,
     { context, agent, owner },
   );

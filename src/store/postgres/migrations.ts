@@ -152,8 +152,10 @@ const FORMAT_2 = `
     ADD COLUMN requeued_at bigint,
     ADD COLUMN turn_pending text;
   CREATE INDEX tasks_approvals ON baton.tasks (key) WHERE approvals IS NOT NULL;
-  CREATE INDEX tasks_turns ON baton.tasks (context_id, agent, owner, turn, requeued_at, key) WHERE turn IS NOT NULL;
-  CREATE UNIQUE INDEX tasks_turn_holders ON baton.tasks (context_id, agent, owner) WHERE turn = 'holding';
+  -- context-queries.ts says why these two are on expressions.
+  CREATE INDEX tasks_turns ON baton.tasks ((context_id || ''), (agent || ''), owner, turn, requeued_at, key)
+    WHERE turn IS NOT NULL;
+  CREATE UNIQUE INDEX tasks_turn_holders ON baton.tasks ((context_id || ''), (agent || ''), owner) WHERE turn = 'holding';
   CREATE INDEX tasks_turn_pending ON baton.tasks (key) WHERE turn_pending IS NOT NULL;
   CREATE INDEX tasks_paused ON baton.tasks (paused_at, key) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON baton.tasks (agent, paused) WHERE paused IS NOT NULL;

@@ -152,8 +152,10 @@ const FORMAT_2 = `
   ALTER TABLE tasks ADD COLUMN requeued_at INTEGER;
   ALTER TABLE tasks ADD COLUMN turn_pending TEXT;
   CREATE INDEX tasks_approvals ON tasks (key) WHERE approvals IS NOT NULL;
-  CREATE INDEX tasks_turns ON tasks (context_id, agent, owner, turn, requeued_at, key) WHERE turn IS NOT NULL;
-  CREATE UNIQUE INDEX tasks_turn_holders ON tasks (context_id, agent, owner) WHERE turn = 'holding';
+  -- context-queries.ts says why these two are on expressions.
+  CREATE INDEX tasks_turns ON tasks ((context_id || ''), (agent || ''), owner, turn, requeued_at, key)
+    WHERE turn IS NOT NULL;
+  CREATE UNIQUE INDEX tasks_turn_holders ON tasks ((context_id || ''), (agent || ''), owner) WHERE turn = 'holding';
   CREATE INDEX tasks_turn_pending ON tasks (key) WHERE turn_pending IS NOT NULL;
   CREATE INDEX tasks_paused ON tasks (paused_at) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_pause_causes ON tasks (agent, paused) WHERE paused IS NOT NULL;

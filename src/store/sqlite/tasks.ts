@@ -1,6 +1,7 @@
 /** Reads and writes a task's row and its log. */
 import { isTerminal } from '../../protocol/states.js';
 import { applyChange, applyCreate, messageKeyOf, type Applied } from '../changes.js';
+import { inQueue } from '../context-queries.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { parseEntry, typesOtherThan } from '../entry-types.js';
@@ -34,7 +35,7 @@ const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
 const UPDATE_TASK = `UPDATE tasks SET ${CHANGING_FIELDS.map((name) => `${name} = ?`).join()} WHERE key = ?`;
 const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
 const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
-const HOLDER = `SELECT 1 FROM tasks WHERE context_id = ? AND agent = ? AND owner = ? AND turn = 'holding'`;
+const HOLDER = `SELECT 1 FROM tasks INDEXED BY tasks_turn_holders WHERE ${inQueue('?', '?', '?')} AND turn = 'holding'`;
 const LOG_START = `(SELECT key * ${LOG_SPAN} FROM tasks WHERE id = :id)`;
 
 export function createTask(sql: Sql, task: NewTask, now: number): Written | { duplicateOf: string } {
