@@ -25,12 +25,13 @@ export async function removeFromLimits(store: Store, taskIds: string[], caller: 
   if (removed.length > 0) await limits.save({ limits: [], keys: [], added: [], removed });
 
   const stopWaitingAt = performance.now() + HOLDER_WAIT_MS;
-  for (; ; await delay(Math.random() * RETRY_MS)) {
+  for (;;) {
     const keys = await keysToClear(store, erased);
     if (keys.length === 0) return;
     const snapshot = await readLimits(dialect, keys);
-    if (isInUse(snapshot, erased) && performance.now() < stopWaitingAt) continue;
-    if (await limits.save(changesTo(snapshot, erased))) return;
+    const mustWait = isInUse(snapshot, erased) && performance.now() < stopWaitingAt;
+    if (!mustWait && (await limits.save(changesTo(snapshot, erased)))) return;
+    await delay(Math.random() * RETRY_MS);
   }
 }
 
