@@ -8,6 +8,12 @@ import { SetupError } from '../util/setup-error.js';
 import { suggest } from './suggest.js';
 import { checkShape, ShapeError, TOO_DEEP } from './yaml-shape.js';
 
+/** Values that begin with a character that YAML takes for its own. */
+const NEEDS_QUOTES = [
+  { pattern: /[:-] +\{%/, advice: "put the expression in quotes: '{% … %}'." },
+  { pattern: /\bcron: +[*@]/, advice: "put the cron expression in quotes, such as '*/5 * * * *'." },
+];
+
 const MAX_BYTES = 1024 * 1024;
 const MAX_SHOWN_MISTAKES = 20;
 /** Collecting stops at this many mistakes, because each costs a search for its line and for a suggestion. */
@@ -48,9 +54,9 @@ export class YamlFile {
       this.mistakes.push({ line: this.lines.linePos(error.pos[0]).line, message: TOO_DEEP });
     } else if (error) {
       const { line } = this.lines.linePos(error.pos[0]);
-      const unquoted = /[:-] +\{%/.test(lines[line - 1] ?? '');
+      const advice = NEEDS_QUOTES.find(({ pattern }) => pattern.test(lines[line - 1] ?? ''))?.advice;
       const problem = error.code === 'MULTIPLE_DOCS' ? 'The file must hold one document' : error.message;
-      this.mistakes.push({ line, message: unquoted ? "put the expression in quotes: '{% … %}'." : `${problem}.` });
+      this.mistakes.push({ line, message: advice ?? `${problem}.` });
     }
     this.throwIfMistakes();
   }

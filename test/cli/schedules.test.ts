@@ -49,6 +49,13 @@ test('a wrong expression and time zone stop the start and the check, by name', a
   }
 });
 
+test('a cron expression that YAML misreads gets advice', async ({ workspace }) => {
+  workspace.write('bad.yaml', workflow('cron: */5 * * * *'));
+  expect((await workspace.run(['check', 'bad.yaml'])).stderr).toContain(
+    'bad.yaml:3: put the cron expression in quotes',
+  );
+});
+
 test('an operator sees a schedule and fires it, on the store and through a server', async ({ workspace }) => {
   const schedules = [{ id: 'leap', cron: '0 0 29 2 *', content: { n: 1 }, overlap: 'allow' }];
   const { url, db, as, metricsUrl } = await adminServer(
