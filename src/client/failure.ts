@@ -83,6 +83,21 @@ export function isRetryable(error: unknown): error is CallFailed {
   return error instanceof CallFailed && error.kind !== 'semantic';
 }
 
+/** gRPC has one status for a server that is full and for one that cannot be reached, so the first is marked. */
+const overloads = new WeakSet<CallFailed>();
+
+export function markAsOverload(error: CallFailed): CallFailed {
+  overloads.add(error);
+  return error;
+}
+
+/** Whether a server refused a request for lack of room: with HTTP 429 or 503, or what its binding has for them. */
+export function isOverload(error: unknown): error is CallFailed {
+  if (!isRetryable(error)) return false;
+  const { reason, status } = error;
+  return reason === 'RATE_LIMITED' || (reason === 'UNAVAILABLE' && (status ?? 503) === 503) || overloads.has(error);
+}
+
 /** Redacts a URL for a message or a log. It drops the query, the fragment and the user info, which may hold secrets. */
 export function shownUrl(url: URL | string): string {
   return String(url)

@@ -91,6 +91,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder {
     return this.services.inspectStep;
   }
 
+  get throttles(): Host['throttles'] {
+    return this.services.throttles;
+  }
+
   get idle(): boolean {
     return !this.holdsSlot && !this.slotRequest && !this.claim.busy && this.listening !== 'remote';
   }

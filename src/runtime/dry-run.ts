@@ -1,5 +1,6 @@
 /** Replays a log with no effect: no step runs, nobody is called and nothing is written. Code outside steps does run. */
 import type { Agent } from '../agent/api/define.js';
+import { Throttles } from '../agent/call/back-pressure/throttles.js';
 import { ReplayExecution, type DryRunResult } from '../agent/replay/execution.js';
 import { never, STOP_REASONS, type Host } from '../agent/replay/host.js';
 import { TaskSpans } from '../agent/spans.js';
@@ -20,6 +21,7 @@ const ignore = (): void => undefined;
 const INERT: Omit<Host, 'clock' | 'logger'> = {
   spans: new TaskSpans(),
   guard: new AddressGuard('any'),
+  throttles: new Throttles(systemClock),
   stopping: false,
   closing: new AbortController().signal,
   append: () => Promise.resolve(),

@@ -1,3 +1,4 @@
+import type { Throttles } from '../agent/call/back-pressure/throttles.js';
 import type { LimitRequest, PermitHandle, StepInspector } from '../agent/replay/host.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
 import type { Store, TaskRecord } from '../store/contract.js';
@@ -23,6 +24,7 @@ export interface RuntimeServices {
   limiter: { request(task: TaskRecord, request: LimitRequest): PermitHandle };
   agents: AgentRegistry;
   peers: Peers;
+  throttles: Throttles;
   guard: AddressGuard;
   clock: Clock;
   logger: Logger;

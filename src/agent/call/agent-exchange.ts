@@ -54,6 +54,10 @@ export class AgentExchange extends Exchange {
     return unanswered || (overdue && !this.log.ack?.taskId);
   }
 
+  protected hasTask(): boolean {
+    return this.taskId !== undefined;
+  }
+
   protected prepare(connection: CallConnection): void {
     if (!this.log.ack) this.awaitAck(connection);
     if ('url' in this.plan.callee && this.taskId === undefined) connection.delayStopUntilAck();
@@ -94,10 +98,7 @@ export class AgentExchange extends Exchange {
 
   protected nextRetry(error: CallFailed): RetryEntry | undefined {
     const { retry } = this.plan;
-    if (this.taskId === undefined) {
-      const entry = this.retryEntry(error, this.lastFailure);
-      return entry.attempt < retry.attempts ? entry : undefined;
-    }
+    if (this.taskId === undefined) return this.nextAttempt(error, this.lastFailure);
     const entry = this.outageEntry(error, (failures) =>
       Math.max(waitAfter(error, retry, failures), backoff(MIN_BACKOFF, failures)),
     );
@@ -178,6 +179,7 @@ export class AgentExchange extends Exchange {
     };
     this.log.write(entry, outbox, () => (this.ackCommitted = true));
     connection.acknowledged();
+    this.throttled.accepted();
     // More Messages may follow the first, and the next process could not re-attach to them.
     if (!task && 'url' in this.plan.callee) connection.delayStopUntilAck();
   }

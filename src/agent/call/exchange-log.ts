@@ -18,6 +18,7 @@ export class ExchangeLog {
   submit!: SubmitEntry;
   ack: AckEntry | undefined;
   lastRetry: RetryEntry | undefined;
+  lastRetryAt = 0;
   /** The last retry, unless an ack or a status has been logged since. */
   pendingRetry: RetryEntry | undefined;
   /** When the callee was last heard from. An event that is not logged may move this on too. */
@@ -66,6 +67,7 @@ export class ExchangeLog {
         return;
       case 'retry':
         this.lastRetry = this.pendingRetry = entry;
+        this.lastRetryAt = at;
         return;
       case 'ack':
         this.ack = entry;

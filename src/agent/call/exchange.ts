@@ -6,7 +6,8 @@
  *               retry
  *
  * The message is logged before it is sent, so every resend is the same. This class has what all exchanges share: the
- * deadline, the retries and the result. agent-exchange.ts and tool-exchange.ts say what happens on a connection.
+ * deadline, the retries and the result. agent-exchange.ts and tool-exchange.ts say what happens on a connection, and
+ * back-pressure/ when a new message may be sent.
  */
 import type { Span } from '@opentelemetry/api';
 import { CallFailed, isRetryable } from '../../client/failure.js';
@@ -23,6 +24,7 @@ import type { Host } from '../replay/host.js';
 import type { Replayer } from '../replay/replayer.js';
 import { storeError } from '../replay/stored-errors.js';
 import { endSpan, headersOf } from '../spans.js';
+import { ThrottledCall } from './back-pressure/throttled-call.js';
 import type { Callee } from './callee.js';
 import { CallConnection } from './connection.js';
 import { ExchangeLog } from './exchange-log.js';
@@ -54,7 +56,10 @@ export interface ExchangePlan {
 export abstract class Exchange {
   protected readonly log: ExchangeLog;
   protected connection: CallConnection | undefined;
+  protected readonly throttled: ThrottledCall;
   private span: Span | undefined;
+  /** How many refusals have spent no attempt. They still lengthen the backoff. */
+  private freeRefusals = 0;
 
   constructor(
     protected readonly plan: ExchangePlan,
@@ -62,6 +67,7 @@ export abstract class Exchange {
     private readonly replayer: Replayer,
   ) {
     this.log = new ExchangeLog(plan.op, host, replayer);
+    this.throttled = new ThrottledCall(host.throttles, plan.callee);
   }
 
   /** Starts the exchange, or resumes it from the entries that the log already has for it. */
@@ -77,10 +83,14 @@ export abstract class Exchange {
     this.closeSpan();
     if (ended) this.giveUp();
     else this.connection?.close('abort');
+    this.throttled.leave(!ended);
   }
 
   /** Whether to time out instead of connecting. `overdue` says that the deadline has passed. */
   protected abstract hasTimedOut(overdue: boolean): boolean;
+
+  /** Whether the callee has a task for this call, so that a connection brings it no new work. */
+  protected abstract hasTask(): boolean;
 
   /** Sets up a new connection before the callee is reached. */
   protected abstract prepare(connection: CallConnection): void;
@@ -135,9 +145,22 @@ export abstract class Exchange {
     return { type: 'call', event: 'retry', op: this.plan.op, attempt, reason: error.message, ...times };
   }
 
+  /** Makes the entry for a failure of a message that the callee has not taken, unless the attempts are spent. */
+  protected nextAttempt(error: CallFailed, previous: RetryEntry | undefined): RetryEntry | undefined {
+    const { retry } = this.plan;
+    if (previous && this.throttled.isOnlyBusy(error, this.log.lastRetryAt, this.now)) {
+      const wait = waitAfter(error, retry, ++this.freeRefusals);
+      return { ...this.retryEntry(error, previous, () => wait), attempt: previous.attempt };
+    }
+    const entry = this.retryEntry(error, previous);
+    return entry.attempt < retry.attempts ? entry : undefined;
+  }
+
   /** Logs the callee's reply as the result. `failure` marks the span, if the reply is a task that failed. */
   protected complete({ task, message }: ExchangeResult, outbox: OutboxChange[] = [], failure?: string): void {
     this.connection?.close('done');
+    this.throttled.accepted();
+    this.throttled.leave();
     this.closeSpan(failure);
     const value: ExchangeResult = { task, message, until: this.log.submit.until, rules: ANSWER_RULES };
     this.log.writeResult({ value: throughJson<unknown>(value) as Json }, outbox);
@@ -151,6 +174,7 @@ export abstract class Exchange {
 
   /** Logs an error as the result. */
   protected fail(error: unknown, outbox: OutboxChange[] = []): void {
+    this.throttled.leave();
     this.closeSpan(error instanceof CallFailed ? error.reason : 'Error');
     this.log.writeResult({ error: storeError(error) }, outbox);
   }
@@ -166,14 +190,39 @@ export abstract class Exchange {
     const remote = !('agent' in this.plan.callee);
     const connection = new CallConnection(replayer, remote ? systemClock : host.clock, host.closing, remote);
     this.connection = connection;
-    this.prepare(connection);
     connection.setTimer('deadline', timeLeft > 0 ? timeLeft : FINAL_CHECK_MS, () => this.timeOut('TIMEOUT'));
-    void this.run(connection)
+    const turn = this.takePlace();
+    void (turn ? this.startAfter(turn, connection) : this.start(connection))
       .catch((error: unknown) => connection.isOpen() && this.retryOrFail(error))
       .finally(() => connection.release());
   }
 
+  /** Returns a promise if the call is held back. Nothing holds back what an agent needs to finish a task that it has. */
+  private takePlace(): Promise<CallFailed | undefined> | undefined {
+    const { messageId } = this.log.submit.message;
+    if (!this.hasTask()) return this.throttled.enter(messageId);
+    this.throttled.resume(messageId);
+    return undefined;
+  }
+
+  /** Until its turn, the call has no concurrency slot, its `ackTimeout` does not run, and no shutdown waits for it. */
+  private async startAfter(turn: Promise<CallFailed | undefined>, connection: CallConnection): Promise<void> {
+    const refusal = await turn;
+    if (!connection.isOpen()) return;
+    if (refusal) throw refusal;
+    if (!this.host.stopping) return this.start(connection);
+    connection.close('abort');
+    this.throttled.leave();
+    this.replayer.unload();
+  }
+
+  private start(connection: CallConnection): Promise<void> {
+    this.prepare(connection);
+    return this.run(connection);
+  }
+
   private retryOrFail(error: unknown): void {
+    this.throttled.failed(error);
     this.connection?.close('abort');
     if (!this.mayRetry(error)) return this.fail(error);
     if (this.now >= this.deadline) return this.timeOut('TIMEOUT');

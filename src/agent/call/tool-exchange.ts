@@ -8,11 +8,15 @@ import { Exchange } from './exchange.js';
 
 /**
  * A call of an MCP tool. Its ack is an open session. A tool has no task to re-attach to, so until it has a result it is
- * called again after each interruption, and every failure counts as an attempt.
+ * called again after each interruption, and a failure counts as an attempt even after the ack.
  */
 export class ToolExchange extends Exchange {
   protected hasTimedOut(overdue: boolean): boolean {
     return overdue;
+  }
+
+  protected hasTask(): boolean {
+    return false;
   }
 
   protected prepare(connection: CallConnection): void {
@@ -37,8 +41,7 @@ export class ToolExchange extends Exchange {
   }
 
   protected nextRetry(error: CallFailed): RetryEntry | undefined {
-    const entry = this.retryEntry(error, this.log.lastRetry);
-    return entry.attempt < this.plan.retry.attempts ? entry : undefined;
+    return this.nextAttempt(error, this.log.lastRetry);
   }
 
   /** Wraps a tool's output as an agent's message. Each gets a new id, so that each progress report is logged. */

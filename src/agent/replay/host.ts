@@ -10,6 +10,7 @@ import type { Clock } from '../../util/clock.js';
 import type { Logger } from '../../util/logger.js';
 import type { LimitKey } from '../api/limit.js';
 import type { Turn } from '../api/task.js';
+import type { Throttles } from '../call/back-pressure/throttles.js';
 import type { TracedCallee } from '../call/callee.js';
 import type { TaskSpans } from '../spans.js';
 
@@ -79,6 +80,8 @@ export interface Host {
   readonly logger: Logger;
   /** Checks the addresses that callers name. */
   readonly guard: AddressGuard;
+  /** Holds calls back from agents that refuse them. */
+  readonly throttles: Throttles;
   /** The task is about to leave memory, as when the node stops, so no step should begin. */
   readonly stopping: boolean;
   /** Aborts when the node has stopped, which may be long after the execution has. */

@@ -2,7 +2,7 @@
 import { fromGrpcError } from '@a2a-js/sdk/errors/grpc';
 import type { ServiceError } from '@grpc/grpc-js';
 import { LIMITS } from '../../protocol/limits.js';
-import { invalidReply, shownUrl, tooLarge, type CallFailed } from '../failure.js';
+import { invalidReply, markAsOverload, shownUrl, tooLarge, type CallFailed } from '../failure.js';
 import { retryAfterOf } from '../http/request.js';
 import type { Operation } from './binding.js';
 import { failure, knownReason, statusReason } from './classify.js';
@@ -44,7 +44,11 @@ export function grpcFailure(error: ServiceError, operation: Operation, url: stri
   }
   // gRPC reports a stream that was reset as INTERNAL or as RESOURCE_EXHAUSTED.
   const reason = /RST_STREAM|^Bandwidth exhausted/.test(details) ? 'UNREACHABLE' : (REASONS[code] ?? 'INTERNAL');
-  if (reason === 'UNREACHABLE') return failure(reason, `Cannot reach ${shownUrl(url)}: ${details}`, { retryAfter });
+  if (reason === 'UNREACHABLE') {
+    const unreachable = failure(reason, `Cannot reach ${shownUrl(url)}: ${details}`, { retryAfter });
+    // A status that the library made up for a lost connection has no headers.
+    return code === 14 && metadata.get('content-type').length > 0 ? markAsOverload(unreachable) : unreachable;
+  }
   const message = details || `The agent answered with the gRPC status ${code}.`;
   // A limit refuses a request at its start. Later on it is the agent's own error, as it would be over HTTP.
   if (reason === 'RATE_LIMITED' && midStream) return failure('INTERNAL', message);
