@@ -7,6 +7,7 @@ import { figure } from './rows.js';
 import type { Scenario } from './scenario.js';
 import { accepted } from './scenarios/accepted.js';
 import { approvals } from './scenarios/approvals.js';
+import { backPressure } from './scenarios/back-pressure.js';
 import { backlog } from './scenarios/backlog.js';
 import { bindings } from './scenarios/bindings.js';
 import { scrape } from './scenarios/scrape.js';
@@ -62,7 +63,14 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     migration,
   },
   'PostgreSQL and Kafka': { postgres, kafka },
-  'Bindings, webhooks and workflows': { bindings, public: publicMode, webhooks, signals, workflows },
+  'Bindings, webhooks and workflows': {
+    bindings,
+    public: publicMode,
+    webhooks,
+    signals,
+    workflows,
+    pressure: backPressure,
+  },
   'Finding agents': { find },
 };
 

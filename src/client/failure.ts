@@ -94,8 +94,7 @@ export function markAsOverload(error: CallFailed): CallFailed {
 /** Whether a server refused a request for lack of room: with HTTP 429 or 503, or what its binding has for them. */
 export function isOverload(error: unknown): error is CallFailed {
   if (!isRetryable(error)) return false;
-  const { reason, status } = error;
-  return reason === 'RATE_LIMITED' || (reason === 'UNAVAILABLE' && (status ?? 503) === 503) || overloads.has(error);
+  return error.reason === 'RATE_LIMITED' || error.status === 503 || overloads.has(error);
 }
 
 /** Redacts a URL for a message or a log. It drops the query, the fragment and the user info, which may hold secrets. */

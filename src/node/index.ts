@@ -2,8 +2,8 @@
  * A node is one process that runs tasks on a store. This folder puts the runtime's parts and the outbox together, and
  * starts and stops them in order. The server, `baton run` and `testAgent` each start one.
  */
-import { Throttles } from '../agent/call/back-pressure/throttles.js';
 import type { Agent } from '../agent/api/define.js';
+import { Throttles } from '../agent/call/back-pressure/throttles.js';
 import { AddressGuard } from '../client/http/address-guard.js';
 import { CancelSender } from '../outbox/cancel-sender.js';
 import { Dispatcher } from '../outbox/dispatcher.js';

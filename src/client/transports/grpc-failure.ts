@@ -47,7 +47,8 @@ export function grpcFailure(error: ServiceError, operation: Operation, url: stri
   if (reason === 'UNREACHABLE') {
     const unreachable = failure(reason, `Cannot reach ${shownUrl(url)}: ${details}`, { retryAfter });
     // A status that the library made up for a lost connection has no headers.
-    return code === 14 && metadata.get('content-type').length > 0 ? markAsOverload(unreachable) : unreachable;
+    const isFull = code.valueOf() === 14 && metadata.get('content-type').length > 0;
+    return isFull ? markAsOverload(unreachable) : unreachable;
   }
   const message = details || `The agent answered with the gRPC status ${code}.`;
   // A limit refuses a request at its start. Later on it is the agent's own error, as it would be over HTTP.

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { latch, serving } from '../../support/agents.js';
 import { call } from '../../support/rpc.js';
+import { httpTools, served, SUM } from '../../mcp/harness.js';
 import { busyAgent } from './busy-agent.js';
 
 const POLL = { timeout: 20_000 };
@@ -20,8 +21,9 @@ async function callerOf(agent, serveOptions?) {
       tally[outcome] = (tally[outcome] ?? 0) + 1;
     return tally;
   }, serveOptions);
-  const calls = async (count, options?) => (await server.send({ count, ...options })).task.artifacts[0].parts[0].data;
-  return { ...server, calls };
+  const calls = async (count, options?) =>
+    (await server.send([{ data: { count, ...options } }])).task.artifacts[0].parts[0].data;
+  return { ...server, calls, start: (data) => server.start([{ data }]) };
 }
 
 describe('500 calls to an agent that takes 5 at a time all succeed, with fewer refusals than calls', () => {
@@ -54,13 +56,12 @@ test('every call to an agent that only refuses fails, and most are never sent', 
 test('a refusal spends no attempt if another call was accepted since the last', async () => {
   const agent = await busyAgent();
   const { calls } = await callerOf(agent);
-  agent.admits = () => false;
-  const unlucky = calls(1, { text: 'unlucky', retry: { attempts: 2, delay: 300, maxDelay: 300 } });
-  await expect.poll(() => agent.refused).toHaveLength(1);
-  agent.admits = (_, { headers }) => headers['content-length'] > 2000 || agent.refused.length >= 4;
-  while (!agent.accepted.includes('unlucky') && agent.accepted.length < 2000) await calls(1, { text: 'x'.repeat(2000) });
-  expect(await unlucky).toEqual({ done: 1 });
-  expect(agent.refused).toEqual(Array(4).fill('unlucky'));
+  agent.admits = async (_, { text }) => {
+    if (text === 'unlucky' && agent.refused.length === 1) await calls(1, { text: 'other' });
+    return text === 'other' || agent.refused.length === 2;
+  };
+  expect(await calls(1, { text: 'unlucky', retry: { attempts: 2, delay: 1 } })).toEqual({ done: 1 });
+  expect(agent.refused).toEqual(['unlucky', 'unlucky']);
 });
 
 test('an agent that never refuses gets all calls at once, though it answers none', async () => {
@@ -68,6 +69,16 @@ test('an agent that never refuses gets all calls at once, though it answers none
   const agent = await busyAgent({ admits: () => true, blocking: true });
   agent.work = () => (agent.open === 150 && all.open(), all.opened);
   expect(await (await callerOf(agent)).calls(150)).toEqual({ done: 150 });
+});
+
+test("an MCP server's refusal holds back the calls of other tasks", async () => {
+  const tools = await httpTools();
+  const { parts, failedAttempts } = await served({ url: tools.url, tool: 'add' }, { ...SUM, retry: { attempts: 1 } });
+  await parts();
+  tools.refusals.push(...Array(5).fill({ status: 429, headers: { 'retry-after': '2' } }));
+  await failedAttempts();
+  expect(await times(4, () => failedAttempts())).toMatchObject(Array(4).fill([{ kind: 'transient' }]));
+  expect(tools.refusals.length).toBeGreaterThanOrEqual(2);
 });
 
 describe('while calls are held back', () => {

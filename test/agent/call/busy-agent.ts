@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 
 /**
- * An agent that refuses a message unless `admits(agent, request)`. It acknowledges at once and then does `work`, or
+ * An agent that refuses a message unless `admits(agent, { text, headers })`. It acknowledges at once and then does `work`, or
  * with `blocking` says nothing until that is done. Its fields may be changed while it runs.
  */
 export async function busyAgent(options = {}) {
@@ -30,7 +30,8 @@ export async function busyAgent(options = {}) {
     const task = (state) => reply({ task: { id: params.message.messageId, contextId: 'c', status: { state } } });
     if (!method.startsWith('Send')) return send({ jsonrpc: '2.0', id, error: { code: -32001, message: 'Gone.' } });
     const { text } = params.message.parts[0];
-    if (!agent.admits(agent, request)) {
+    const verdict = agent.admits(agent, { text, headers: request.headers });
+    if (!(verdict instanceof Promise ? await verdict : verdict)) {
       agent.refused.push(text);
       return response.writeHead(agent.status, agent.headers).end();
     }

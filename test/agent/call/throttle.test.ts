@@ -36,7 +36,7 @@ async function simulate({ admits, work, retryAfter = undefined, blocking = false
     return true;
   }
   async function call(id) {
-    for (let spent = 0, free = 0, last = Infinity; !(await attempt(id)); ) {
+    for (let spent = 0, free = 0, last = Infinity; !(await attempt(id));) {
       const failures = throttle.acceptedAt > last ? ++free : ++spent;
       if (spent === 5) break;
       last = Date.now();
@@ -76,9 +76,8 @@ test.each([
   ['20 a second, for a minute each', 85_000, { admits: bucket(20, 20), work: 60_000 }],
   ['50 in each second', 10_000, { admits: quota(50, 1000), work: 100 }],
   ['100 in each minute', 240_000, { admits: quota(100, 60_000), work: 100, retryAfter: 60_000 }],
-])('an agent that takes %s gets every call, in under twice the ideal time', async (name, ideal, agent) => {
+])('an agent that takes %s gets every call, in under twice the ideal time', async (_, ideal, agent) => {
   const { done, refusals, end } = await simulate(agent);
-  console.log(name, done, refusals, end / ideal);
   expect(done).toBe(500);
   expect(refusals).toBeLessThan(500);
   expect(end).toBeLessThan(2 * ideal);

@@ -5,6 +5,7 @@ import { A2AService } from '@a2a-js/sdk/server/grpc';
 import { Server, ServerCredentials, status } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { findCard, openTransport } from '../../../src/client/discovery.js';
+import { isOverload } from '../../../src/client/failure.js';
 import { collect } from '../../support/rpc.js';
 import { cardAt, failureOf } from '../harness.js';
 
@@ -35,6 +36,15 @@ test.each(['INTERNAL', 'RESOURCE_EXHAUSTED'])("%s in mid-stream has the agent's 
 test('a limit that refuses the request itself is transient', async () => {
   const error = await failureAfter([], { code: status.RESOURCE_EXHAUSTED, details: 'Slow down.' });
   expect(error).toMatchObject({ kind: 'transient', reason: 'RATE_LIMITED' });
+});
+
+test.each([
+  ['RESOURCE_EXHAUSTED', true],
+  ['UNAVAILABLE', true],
+  ['DEADLINE_EXCEEDED', false],
+  ['INTERNAL', false],
+])('%s from the server slows the calls to it: %s', async (name, slows) => {
+  expect(isOverload(await failureAfter([], { code: status[name], details: 'No.' }))).toBe(slows);
 });
 
 test.each([
