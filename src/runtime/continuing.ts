@@ -1,4 +1,5 @@
 /** Takes a message that names a task: as the answer to its question or, if its agent takes them, as a follow-up. */
+import { withdrawal } from '../agent/operations/support/questions.js';
 import { invalidParams, ProtocolError } from '../protocol/errors.js';
 import { LIMITS } from '../protocol/limits.js';
 import { isAsking, isTerminal, stateName } from '../protocol/states.js';
@@ -12,11 +13,12 @@ import { checkRoomFor, webhookEntry } from './webhooks.js';
 
 /** Resolves to the task's row after the write, or to undefined if the task has taken this message before. */
 export async function continueTask(
-  { store, feed }: RuntimeServices,
+  services: RuntimeServices,
   access: Access,
   request: ResolvedRequest,
   taskId: string,
 ): Promise<TaskRecord | undefined> {
+  const { store, feed } = services;
   const task = await findOwnTask(store, access, taskId);
   const { contextId } = task;
   if ((request.message.contextId ?? contextId) !== contextId) {
@@ -29,6 +31,7 @@ export async function continueTask(
   if (put) await checkRoomFor(store, taskId, put);
   const common = { messageKey: messageKey(access.agent.name, access.caller.id, request), outbox: put && [{ put }] };
 
+  if (task.turn) await withdrawIfTimedOut(services, task);
   const mayFollowUp = access.agent.followUps === true && typeof questionId !== 'string';
   let result;
   if (!mayFollowUp || (questionId !== null && isAsking(task.state))) {
@@ -46,6 +49,14 @@ export async function continueTask(
   if (result.refused === 'duplicate') return undefined;
   const reason = explain(result.refused, await findOwnTask(store, access, taskId), request, questionId);
   throw new ProtocolError('UNSUPPORTED_OPERATION', reason, { metadata: { taskId } });
+}
+
+/** A task's code withdraws its question at the timeout, but a task that waits for its context's turn runs no code. */
+async function withdrawIfTimedOut({ store, feed, clock }: RuntimeServices, task: TaskRecord): Promise<void> {
+  const question = await readOpenQuestion(store, task);
+  if (question?.until === undefined || question.until > clock.now()) return;
+  const entries = withdrawal(question.op);
+  await feed.write(task.id, { kind: 'answer', entries, question: task.statusSeq, messageKey: undefined });
 }
 
 /**

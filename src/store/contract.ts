@@ -61,8 +61,8 @@ export type Change = { outbox?: OutboxChange[] | undefined } &
     | { kind: 'release'; epoch: number; after: number; dueAt: number | null; why: ReleaseReason; crashCount?: number }
     /** Sets the crash count, under the claim `epoch`. `runtime/claim.ts` says when. */
     | { kind: 'crash-count'; epoch: number; crashCount: number }
-    /** The caller's answer to a task that is asking. With `question`, that entry must still be the task's status. */
-    | { kind: 'answer'; messageKey: string; entries: Entry[]; question?: number | undefined }
+    /** The caller's answer to a task that is asking, or its timeout. With `question`, that entry must still be the task's status. */
+    | { kind: 'answer'; messageKey: string | undefined; entries: Entry[]; question?: number | undefined }
     /** Adds a signal or a follow-up. A signal makes a parked task due. */
     | { kind: 'deliver'; messageKey: string | undefined; entry: SignalEntry | FollowUpEntry }
     /** Decides the approval that the entry `approval` asked for, if it is still open. */

@@ -70,6 +70,20 @@ describe("perContext: 'queue'", () => {
     expect(order.join('')).toBe('a<b<b>c<c>a>d<d>');
   });
 
+  test('refuses the answer to a question that timed out while another task had the turn', async () => {
+    const world = await deployed({
+      perContext: 'queue',
+      run: (task) =>
+        task.text === 'asks' ? task.ask('Sure?', { timeout: '1h' }).catch((error) => error.name) : task.receive('go'),
+    });
+    const [a, b] = await sendAll(world, ['asks', 'waits']);
+    await world.after('1h');
+    await expect(world.answer(a, 'yes')).rejects.toMatchObject({ reason: 'UNSUPPORTED_OPERATION' });
+    expect(await states(world, [a, b])).toEqual(['working', 'working']);
+    await world.signal(b, 'go');
+    expect((await world.get(a)).text).toBe('TimedOut');
+  });
+
   test('goes on when a task ends while no node runs, even with code that no longer queues', async () => {
     const { order, agent } = taking('queue');
     const world = await deployed(agent);

@@ -16,6 +16,15 @@ export interface Question {
   until?: number | undefined;
 }
 
+/** The entries that withdraw the open question at its timeout. */
+export function withdrawal(op: string): Entry[] {
+  return [timedOut(op), { type: 'working' }];
+}
+
+function timedOut(op: string): Entry {
+  return { type: 'result', op, error: storeError(new TimedOut('No answer came in time.')) };
+}
+
 /**
  * Sends a task's questions and progress to its caller. A task has only one status, so questions are sent one at a time,
  * and progress is held back while one is open.
@@ -62,15 +71,12 @@ export class Questions {
   awaitAnswer(op: string, until: number): void {
     this.cancelWait.get(op)?.();
     const withdraw = (): Promise<void> => {
-      const error = storeError(new TimedOut('No answer came in time.'));
       const queued = this.queue.findIndex((question) => question.op === op);
       if (queued >= 0) {
         this.queue.splice(queued, 1);
-        return this.host.append([{ type: 'result', op, error }]);
+        return this.host.append([timedOut(op)]);
       }
-      return this.host.append([{ type: 'result', op, error }, { type: 'working' }], {
-        stillWanted: () => this.open === op,
-      });
+      return this.host.append(withdrawal(op), { stillWanted: () => this.open === op });
     };
     this.cancelWait.set(
       op,
