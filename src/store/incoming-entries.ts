@@ -29,12 +29,16 @@ export interface SignalEntry {
   signal: Signal;
   /** The operator who sent it. A callback has none. */
   by?: string | undefined;
+  /** A retry copied it from its source, so it is older than any that was sent to the retry. */
+  kept?: true;
 }
 
 /** A message from the caller that answers no question. It is unread until a result names it in `read`. */
 export interface FollowUpEntry {
   type: 'follow-up';
   message: Message;
+  /** As a signal's. */
+  kept?: true;
 }
 
 /** The oldest unread signals of one name or, if that is null, the oldest unread follow-ups. */

@@ -208,6 +208,35 @@ describe('a retry', () => {
     work.broken.clear();
     expect((await world.get(await world.retry(id))).data).toEqual(['1', null, 'ship', '2']);
   });
+
+  test.each(['queued', 'running'])(
+    'keeps every signal in order, after a retry that was canceled while %s',
+    async (at) => {
+      const world = await deployed({
+        perContext: 'queue',
+        async run(task) {
+          await task.receive('go');
+          if (task.text === 'holds') return 'done';
+          return Promise.all([1, 2, 3].map(() => text(task, 'a')));
+        },
+      });
+      const send = (words) => world.send(words, { contextId: 'chat' });
+      const id = await send('reads');
+      await world.signal(id, 'a', '1');
+      await world.cancel(id);
+      let holder = await send('holds');
+      const first = await world.retry(id);
+      await world.signal(first, 'a', '2');
+      if (at === 'running') await world.signal(holder, 'go');
+      await world.cancel(first);
+      if (at === 'running') holder = await send('holds');
+      const second = await world.retry(first);
+      await world.signal(second, 'a', '3');
+      await world.signal(holder, 'go');
+      await world.signal(second, 'go');
+      expect((await world.get(second)).data).toEqual(['1', '2', '3']);
+    },
+  );
 });
 
 describe('task.approval', () => {

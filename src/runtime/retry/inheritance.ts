@@ -82,7 +82,7 @@ export class Inheritance implements Execution {
     for (const [{ seq }, op] of withKeys(withoutRedone(log).entries)) {
       if (op !== undefined && !result.unreached.has(op)) keys.set(seq, op);
     }
-    const kept = await readKeptEntries(store, source.task.id, task.id, keys);
+    const kept = await readKeptEntries(store, source, task.id, keys);
     return [...kept, idempotencyKeys(task, source, result)];
   }
 }

@@ -7,20 +7,24 @@ import { finishedOperation } from '../../store/entry-types.js';
 import { LOG_PAGE } from '../../store/events.js';
 import type { FollowUpEntry, SignalEntry, UnreadCount } from '../../store/incoming-entries.js';
 import { nameOf } from '../../store/unread.js';
+import type { Source } from './source.js';
 
 /** The key of each entry to keep, by its `seq`. */
 export type KeptKeys = Map<number, string>;
 
-export async function readKeptEntries(store: Store, from: string, to: string, keys: KeptKeys): Promise<Entry[]> {
-  const kept = new KeptEntries(to, keys);
+export async function readKeptEntries(store: Store, source: Source, to: string, keys: KeptKeys): Promise<Entry[]> {
+  const from = source.task.id;
+  const kept = new KeptEntries(to, keys, source.task.retryOf !== null);
   for (let after = 0; ;) {
     const page = await store.read(from, { after, limit: LOG_PAGE });
     for (const logged of page) kept.add(logged);
     const last = page.at(-1);
     if (!last) throw new Error(`The task ${from} was deleted while its retry read it.`);
-    if (last.entry.type === 'ended') return kept.entries.filter((entry) => entry !== undefined);
+    if (last.entry.type === 'ended') break;
     after = last.seq;
   }
+  for (const signal of source.laterSignals) kept.addUnread(signal);
+  return kept.entries.filter((entry) => entry !== undefined);
 }
 
 class KeptEntries {
@@ -34,11 +38,15 @@ class KeptEntries {
   private exchange: Message[] = [];
   /** Where the unread signals of each name are in `entries`. The caller was told of unread follow-ups, so those are dropped. */
   private readonly unread = new Map<string | null, number[]>();
+  /** What was sent to a source that is itself a retry before it inherited. That is newer than what it then copied. */
+  private early: (SignalEntry | FollowUpEntry)[] | undefined;
 
   constructor(
     private readonly taskId: string,
     private readonly keys: KeptKeys,
+    sourceIsRetry: boolean,
   ) {
+    this.early = sourceIsRetry ? [] : undefined;
     this.operations = new Set(keys.values());
   }
 
@@ -51,6 +59,7 @@ class KeptEntries {
     else if (entry.type === 'answer' && op) this.addAnswer(op, entry.message);
     else if (entry.type === 'callback') this.entries.push(entry);
     else if (entry.type === 'signal' || entry.type === 'follow-up') this.addUnread(entry);
+    else if (entry.type === 'inherited') this.addEarly();
     else if (entry.type === 'ended') for (const index of this.unread.get(null) ?? []) this.entries[index] = undefined;
     else if (entry.type === 'result') {
       if (entry.read) this.noteRead(entry.read, op !== undefined);
@@ -60,11 +69,18 @@ class KeptEntries {
     } else if (op && finishedOperation(entry)) this.entries.push({ type: 'result', op, kept: true });
   }
 
-  private addUnread(entry: SignalEntry | FollowUpEntry): void {
+  addUnread(entry: SignalEntry | FollowUpEntry): void {
+    if (this.early && !entry.kept) return void this.early.push(entry);
     const copy = entry.type === 'signal' ? entry : { ...entry, message: { ...entry.message, taskId: this.taskId } };
     const indexes = this.unread.get(nameOf(entry)) ?? [];
-    indexes.push(this.entries.push(copy) - 1);
+    indexes.push(this.entries.push({ ...copy, kept: true }) - 1);
     this.unread.set(nameOf(entry), indexes);
+  }
+
+  private addEarly(): void {
+    const { early = [] } = this;
+    this.early = undefined;
+    for (const entry of early) this.addUnread(entry);
   }
 
   /** A `receive` that is done again waits for a new signal, but a `followUps` reads the same messages again. */

@@ -4,6 +4,7 @@ import { recordedOperations } from '../../agent/replay/recorded-operations.js';
 import { withoutRedone, withRedo } from '../../agent/replay/redo.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import type { AcceptedEntry, Logged } from '../../store/entries.js';
+import type { SignalEntry } from '../../store/incoming-entries.js';
 import { readReplayLog } from '../replay-log.js';
 
 export interface Source {
@@ -11,6 +12,8 @@ export interface Source {
   log: Logged[];
   /** The keys of the operations that the operator chose to do again. */
   from: string[];
+  /** The signals that were sent to the retries in between, which ended before they inherited anything. */
+  laterSignals: SignalEntry[];
 }
 
 /** Whether this is the log of a retry that has not yet taken over its source's results. */
@@ -21,11 +24,13 @@ export function awaitsInheritance(log: Logged[]): boolean {
 /** Passes over retries that ended before they inherited anything. Resolves to undefined if the source has been deleted. */
 export async function findSource(store: Store, own: Logged[]): Promise<Source | undefined> {
   const from: string[] = [];
+  const laterSignals: SignalEntry[] = [];
   for (let retry = retryOf(own); retry;) {
     if (retry.from !== undefined) from.push(retry.from);
     const task = await store.get(retry.of);
     const log = task ? await readReplayLog(store, task) : [];
-    if (task && log.length > 0 && !awaitsInheritance(log)) return { task, log, from };
+    if (task && log.length > 0 && !awaitsInheritance(log)) return { task, log, from, laterSignals };
+    laterSignals.unshift(...log.map(({ entry }) => entry).filter((entry) => entry.type === 'signal'));
     retry = retryOf(log);
   }
   return undefined;

@@ -12,6 +12,11 @@ interface Unread {
   entry: SignalEntry | FollowUpEntry;
 }
 
+/** A retry may be sent something before it has copied the older entries of its source. */
+function oldestFirst(a: Unread, b: Unread): number {
+  return Number(!a.entry.kept) - Number(!b.entry.kept) || a.seq - b.seq;
+}
+
 /**
  * Holds a task's unread signals and follow-ups, and the operations that wait for something from outside. A signal counts
  * as read only by the result that hands it to the code, so a crash or a timeout before that leaves it for the next.
@@ -38,9 +43,10 @@ export class Inbox {
     const name = nameOf(entry);
     const [op] = this.receivers.get(name) ?? [];
     if (op !== undefined) return this.handOver(op, entry as SignalEntry);
-    const queue = this.unread.get(name);
-    if (queue) queue.push({ seq, entry });
-    else this.unread.set(name, [{ seq, entry }]);
+    const added = { seq, entry };
+    const queue = this.unread.get(name) ?? [];
+    queue.splice(queue.findLastIndex((each) => oldestFirst(each, added) < 0) + 1, 0, added);
+    this.unread.set(name, queue);
   }
 
   /** Removes what an earlier execution has read. */
@@ -57,7 +63,7 @@ export class Inbox {
 
   /** Finishes the operation with the oldest signal that has one of these names, now or when one comes. Says if it waits. */
   receive(op: string, names: string[]): boolean {
-    const [oldest] = names.flatMap((name) => this.unread.get(name)?.[0] ?? []).sort((a, b) => a.seq - b.seq);
+    const [oldest] = names.flatMap((name) => this.unread.get(name)?.[0] ?? []).sort(oldestFirst);
     if (oldest) {
       this.unread.get(nameOf(oldest.entry))?.shift();
       this.handOver(op, oldest.entry as SignalEntry);
