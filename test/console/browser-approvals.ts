@@ -62,7 +62,7 @@ export function approvals() {
   });
 
   test('an administrator sees an approval of another scope, and cannot decide it', async () => {
-    const { page, cards } = await signedIn('admin', 'approvals');
+    const { cards } = await signedIn('admin', 'approvals');
     await shows(cards, 'You lack the scope refunds');
     expect(await button(cards, 'Approve').count()).toBe(0);
   });

@@ -117,16 +117,16 @@ describe('strict replay goes on', () => {
     ['a timer', () => delay(30)],
     ['a promise from outside the task', (outside) => outside],
   ])('when the code awaits %s between recorded operations', async (_, wait) => {
-    let outside;
+    const outside = {};
     const work = effects();
     const run = (task) =>
       work
         .step(task, 'a')
-        .then(() => wait(outside))
+        .then(() => wait(outside.promise))
         .then(() => stepsOf(work, 'b zz c').run(task));
     const world = await deployed({ version: 1, run });
     const id = await world.send();
-    outside = delay(30);
+    outside.promise = delay(30);
     await world.after('2d');
     expect([(await world.get(id)).state, work.done]).toEqual(['completed', ['a', 'b', 'c']]);
   });

@@ -11,7 +11,7 @@ const CONFLICT_WAIT_MS = 10;
 /** A task that is being changed, as by the report of a delivery, is skipped, and so is tried again. */
 export async function eraseTasks(sql: Sql, ids: readonly string[]): Promise<number> {
   const giveUpAt = performance.now() + DEFAULT_TIMEOUTS_MS.statement;
-  for (let erased = 0; performance.now() < giveUpAt; await delay(CONFLICT_WAIT_MS)) {
+  for (let erased = 0; performance.now() < giveUpAt;) {
     const rows = await sql<{ key: number; version: number }>(
       `SELECT key, version FROM baton.tasks WHERE id = ANY($1) AND NOT ${UNFINISHED}`,
       [ids.map(toColumn)],
@@ -19,6 +19,7 @@ export async function eraseTasks(sql: Sql, ids: readonly string[]): Promise<numb
     const deleted = await deleteTasks(sql, rows);
     erased += deleted;
     if (deleted === rows.length) return erased;
+    await delay(CONFLICT_WAIT_MS);
   }
   throw new StoreUnavailable(new Error("Another session keeps the task's row locked."));
 }
