@@ -34,6 +34,7 @@ import { stored } from './scenarios/stored.js';
 import { streaming } from './scenarios/streaming.js';
 import { subscribers } from './scenarios/subscribers.js';
 import { tasks } from './scenarios/tasks.js';
+import { turns } from './scenarios/turns.js';
 import { unread } from './scenarios/unread.js';
 import { waiting } from './scenarios/waiting.js';
 import { webhooks } from './scenarios/webhooks.js';
@@ -54,6 +55,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     accepted,
     conversations,
     contexts,
+    turns,
     endless,
     console: webConsole,
     search,

@@ -34,7 +34,7 @@ export class ActiveTasks {
   /** Stores a new task. If admission lets it start now, it is stored already claimed, which saves a write. */
   async create(task: Omit<NewTask, 'node'>): Promise<Written | { duplicateOf: string }> {
     const { admission, feed, lease } = this.services;
-    let memory = task.entry.perContext ? undefined : admission.admitNew(approximateSize(task.entry));
+    let memory = task.entry.perContext ? undefined : admission.admitNew(task, approximateSize(task.entry));
     this.arriving++;
     try {
       const result = await feed.create({ node: memory ? lease.node : null, ...task });

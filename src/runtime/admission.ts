@@ -6,6 +6,9 @@
  * 3. its log fits in the memory budget;
  * 4. it is no suspected poison task, or no other such task is on probation here.
  *
+ * Due tasks in the store are served in turn by agent and owner (`store/queues.ts`). Each pool of memory remembers whom it
+ * served last, so a task that passes by way of the reserve does not cost the one that waits its turn.
+ *
  * The budget has two pools. Tasks enter the main pool strictly in order, so small ones cannot starve a large one, and
  * one that is larger than the pool has it alone. While a task waits for the main pool, smaller ones pass it by way of
  * the reserve. None may take over half of what is left of the reserve, so there is room for a still smaller one.
@@ -72,7 +75,7 @@ export interface Admitted {
 }
 
 export type ClaimDue = (
-  room: Pick<ClaimRequest, 'limit' | 'totalBytes' | 'maxBytes' | 'newestFirst'>,
+  room: Pick<ClaimRequest, 'limit' | 'totalBytes' | 'maxBytes' | 'newestFirst' | 'after'>,
 ) => Promise<TaskRecord[]>;
 
 export class Admission {
@@ -92,6 +95,7 @@ export class Admission {
   private stalledAt: number | undefined;
   /** A claim is under way, and may fill the main pool. */
   private claiming = false;
+  private readonly servedLast = new Map<MemoryPool, Eligibility['after']>();
   private onProbation: object | undefined;
   private readonly listeners: (() => void)[] = [];
 
@@ -113,10 +117,16 @@ export class Admission {
     return this.slots.full;
   }
 
+  /** A task that comes due would have to wait, for a slot or for memory. */
+  get congested(): boolean {
+    return this.full || this.wantedBytes !== undefined;
+  }
+
   /** Which stored tasks this node may claim now. */
   get eligibility(): Eligibility {
     const { names, versions } = this.agents;
-    return { agents: names, versions, poison: !this.onProbation, correlationId: this.onlyCorrelationId };
+    const after = this.servedLast.get(this.main);
+    return { agents: names, versions, poison: !this.onProbation, correlationId: this.onlyCorrelationId, after };
   }
 
   /** The largest task that may pass one that waits for memory. It is 0 if none may. */
@@ -136,10 +146,13 @@ export class Admission {
   }
 
   /** Takes a slot and memory for a task that is about to be stored. Undefined means that the task must queue. */
-  admitNew(bytes: number): Allocation | undefined {
+  admitNew({ agent, owner }: Pick<TaskRecord, 'agent' | 'owner'>, bytes: number): Allocation | undefined {
     const inOrder = this.wantedBytes === undefined && !this.claiming && this.fitsMain(bytes);
     if (!inOrder && bytes > this.maxPassingBytes) return undefined;
-    return this.slots.takeForNew() ? (inOrder ? this.main : this.reserve).allocate(bytes) : undefined;
+    if (!this.slots.takeForNew()) return undefined;
+    const pool = inOrder ? this.main : this.reserve;
+    this.servedLast.set(pool, { agent, owner });
+    return pool.allocate(bytes);
   }
 
   /** Takes the size of the first due task in the store, if there is one, and says whether it must wait for memory. */
@@ -155,7 +168,12 @@ export class Admission {
       this.wantedBytes === undefined ? [this.main, this.main.free] : [this.reserve, this.maxPassingBytes];
     const totalBytes = Math.max(Math.floor(room), MIN_TASK_BYTES);
     const fitting = Math.min(most, Math.floor(totalBytes / MIN_TASK_BYTES));
-    return this.fill(pool, fitting, (limit) => claim({ limit, totalBytes }));
+    const after = this.servedLast.get(pool);
+    const admitted = await this.fill(pool, fitting, (limit) => claim({ limit, totalBytes, after }));
+    const last = admitted?.at(-1)?.task;
+    // A suspected poison task goes out of turn.
+    if (last && !isSuspectedPoison(last)) this.servedLast.set(pool, { agent: last.agent, owner: last.owner });
+    return admitted;
   }
 
   /** Has `claim` take one task past the budget, if the queue has stalled. Call it only while a task waits for memory. */

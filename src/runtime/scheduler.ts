@@ -1,4 +1,4 @@
-import type { Eligibility, Written } from '../store/contract.js';
+import type { Eligibility, Upcoming, Written } from '../store/contract.js';
 import { steadyNow } from '../util/clock.js';
 import { PollTimer } from '../util/poll-timer.js';
 import type { ActiveTasks } from './active-tasks.js';
@@ -7,6 +7,7 @@ import { failOverdue } from './deadlines.js';
 import type { RuntimeServices } from './services.js';
 
 const BATCH_SIZE = 100;
+const TIMER_BATCH_SIZE = 1000;
 
 /** How long to wait before looking again at due tasks that another node was claiming. */
 const CONTENDED_WAIT_MS = 50;
@@ -52,7 +53,7 @@ export class Scheduler {
   private async startDueTasks(): Promise<void> {
     const { store, feed, admission, lease, clock } = this.services;
     let { eligibility } = admission;
-    const upcoming = await store.upcoming(eligibility);
+    const upcoming = await this.lookAhead(eligibility);
     const { deadline } = upcoming;
     const now = clock.now();
 
@@ -82,6 +83,24 @@ export class Scheduler {
     if (!claimed) return;
     for (const admitted of claimed) this.activeTasks.start(admitted);
     this.timer.at(claimed.length > 0 ? now : now + CONTENDED_WAIT_MS);
+  }
+
+  /**
+   * Finds what is next. While tasks have to wait, timers that have come due first join their owners' queues. That goes on
+   * with no slot free, so that one owner's many timers do not hide another's.
+   */
+  private async lookAhead(eligibility: Eligibility): Promise<Upcoming> {
+    const { store, admission, clock } = this.services;
+    const upcoming = await store.upcoming(eligibility);
+    const timerAt = upcoming.timerAt ?? Infinity;
+    const now = clock.now();
+    if (timerAt > now) this.timer.at(timerAt);
+    if (timerAt > now || !(upcoming.queued || admission.congested)) return upcoming;
+
+    const moved = await store.queueTimers(eligibility, TIMER_BATCH_SIZE);
+    const next = await store.upcoming(eligibility);
+    this.timer.at(Math.max(next.timerAt ?? Infinity, moved > 0 ? now : now + CONTENDED_WAIT_MS));
+    return next;
   }
 
   /** Evicts the tasks whose time slice is over. That visits every task in memory, so it is done once in each slice. */

@@ -40,6 +40,7 @@ export function applyCreate(task: NewTask, now: number): Applied {
     node: task.node,
     epoch: task.node === null ? 0 : 1,
     dueAt: task.node === null ? now : null,
+    queued: false,
     crashCount: 0,
     pause: null,
     code: null,
@@ -59,7 +60,9 @@ export function applyChange(task: TaskRecord, change: Change, now: number): Appl
   if (change.kind === 'retried') return { task: { ...task, retriedAs: change.as }, entries: [], bodies: [] };
   if (change.kind === 'turn') {
     const changed = changeTurn(task, change, now);
-    return changed ? { task: changed, entries: [], bodies: [] } : { refused: 'stale' };
+    return changed
+      ? { task: { ...changed, queued: isDue(changed, now) }, entries: [], bodies: [] }
+      : { refused: 'stale' };
   }
   if (isTerminal(task.state)) return { refused: 'finished' };
   if ('epoch' in change && (task.node === null || task.epoch !== change.epoch)) return { refused: 'fenced' };
@@ -108,6 +111,10 @@ export function messageKeyOf(change: Change): string | undefined {
   return 'messageKey' in change ? change.messageKey : undefined;
 }
 
+function isDue({ dueAt }: TaskRecord, now: number): boolean {
+  return dueAt !== null && dueAt <= now;
+}
+
 /** Makes a task due, unless a node has it. One that is queued keeps its place. */
 function woken(task: TaskRecord, now: number): TaskRecord {
   return { ...task, dueAt: task.node === null ? Math.min(task.dueAt ?? now, now) : null };
@@ -147,6 +154,7 @@ function withEntries(before: TaskRecord, given: Entry[], now: number): Applied {
     task.dueAt = null;
     task.epoch++;
   }
+  task.queued = isDue(task, now);
   return { task, entries, bodies };
 }
 

@@ -143,6 +143,8 @@ export interface Eligibility {
   correlationId?: string | undefined;
   /** Leaves out the tasks whose `bytes` are more than this. */
   maxBytes?: number | undefined;
+  /** The queue that was served last. The one after it has the next turn. */
+  after?: Pick<TaskRecord, 'agent' | 'owner'> | undefined;
 }
 
 export interface ClaimRequest extends Eligibility {
@@ -150,15 +152,19 @@ export interface ClaimRequest extends Eligibility {
   limit: number;
   /** Stops before the task that would take the sum of `bytes` past this. The first task is claimed whatever its size. */
   totalBytes?: number | undefined;
-  /** Claims the tasks that came due last, instead of first. */
+  /** Claims the tasks that came due last, whoever's turn it is. */
   newestFirst?: boolean | undefined;
 }
 
 export interface Upcoming {
-  /** The earliest `dueAt` among the eligible tasks. */
+  /** The `dueAt` of the task that a claim would take first or, if none is due, the earliest. */
   dueAt: number | null;
   /** The `bytes` of that task, or 0 if there is none. */
   bytes: number;
+  /** Whether any owner's queue has a task. */
+  queued: boolean;
+  /** The earliest `dueAt` among the timers. */
+  timerAt: number | null;
   /** The earliest deadline of an unfinished task. */
   deadline: number | null;
 }
@@ -213,9 +219,11 @@ export interface Store {
   /** The heads of these tasks. Unknown ids are left out. */
   heads(taskIds: readonly string[]): Promise<TaskHead[]>;
 
-  /** Claims unclaimed tasks that are due, longest due first. */
+  /** Claims unclaimed tasks that are due, in the order that `queues.ts` describes. */
   claim(request: ClaimRequest): Promise<TaskRecord[]>;
   upcoming(eligibility: Eligibility): Promise<Upcoming>;
+  /** Moves up to `limit` timers that have come due into their owners' queues, and resolves to how many. */
+  queueTimers(eligibility: Eligibility, limit: number): Promise<number>;
   /**
    * Makes work due now that was due before the clock was set back, and resolves to how much. That is each
    * task or outbox entry that was due by the time `reached`, and each that its row shows to have been due at once.

@@ -53,7 +53,7 @@ function addedColumns(code: string): Record<string, string> {
       CASE WHEN state IN (${STATES_WITH_CODE.join()}) THEN ${code} END AS code, CAST(NULL AS text) AS retried_as,
       CAST(NULL AS text) AS error_name, CAST(NULL AS text) AS failed_operation, CAST(NULL AS text) AS tags,
       CAST(NULL AS text) AS unread, CAST(NULL AS text) AS approvals, CAST(NULL AS text) AS turn,
-      CAST(NULL AS bigint) AS requeued_at, CAST(NULL AS text) AS turn_pending`,
+      CAST(NULL AS bigint) AS requeued_at, CAST(NULL AS text) AS turn_pending, CAST(NULL AS smallint) AS queued`,
     cursors: 'lane AS receiver, CAST(NULL AS bigint) AS retried_at',
     nodes: 'CAST(NULL AS text) AS agents, CAST(NULL AS text) AS report',
   };

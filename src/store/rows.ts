@@ -30,12 +30,13 @@ export const ASKING = 'state IN (6, 8)';
 export const IDLE = 'state IN (1, 2) AND node IS NULL AND due_at IS NULL';
 export const HAS_CAUSE = '(state IN (4, 7) OR paused IS NOT NULL)';
 export const SCHEDULED = {
-  ordinary: `due_at IS NOT NULL AND crash_count < ${POISON_CRASH_COUNT}`,
+  timer: `due_at IS NOT NULL AND crash_count < ${POISON_CRASH_COUNT} AND queued IS NULL`,
+  queued: `due_at IS NOT NULL AND crash_count < ${POISON_CRASH_COUNT} AND queued IS NOT NULL`,
   poison: `due_at IS NOT NULL AND crash_count >= ${POISON_CRASH_COUNT}`,
 };
 
 export const TASK_COLUMNS = `key, id, agent, owner, context_id, correlation_id, created_at, deadline, agent_version, retry_of,
-  state, status_at, status_seq, seq, bytes, node, epoch, due_at, crash_count, paused, paused_at, paused_version, code, retried_as,
+  state, status_at, status_seq, seq, bytes, node, epoch, due_at, queued, crash_count, paused, paused_at, paused_version, code, retried_as,
   error_name, failed_operation, tags, unread, approvals, turn, requeued_at, turn_pending`;
 
 /** The names of the columns but `key`, and of those among them that a write may change. */
@@ -62,6 +63,7 @@ export interface TaskRow {
   node: string | null;
   epoch: number;
   due_at: number | null;
+  queued: 1 | null;
   crash_count: number;
   paused: PauseCause | null;
   paused_at: number | null;
@@ -99,6 +101,7 @@ export function toRecord(row: TaskRow): TaskRecord {
     node: row.node,
     epoch: row.epoch,
     dueAt: row.due_at,
+    queued: row.queued !== null,
     crashCount: row.crash_count,
     pause: row.paused && { cause: row.paused, at: row.paused_at ?? 0, version: row.paused_version ?? 0 },
     code: row.code && fromColumn(row.code),
@@ -140,6 +143,7 @@ export function changingValues(task: TaskRecord): (string | number | null)[] {
     node,
     epoch,
     dueAt,
+    task.queued ? 1 : null,
     crashCount,
     pause?.cause ?? null,
     pause?.at ?? null,

@@ -30,6 +30,8 @@ export interface TaskRecord {
   epoch: number;
   /** When the task may next be claimed. It is null while the task is claimed, paused or finished, or waits with no timer. */
   dueAt: number | null;
+  /** Whether the task is in its owner's queue. One that has a `dueAt` and is not counts as a timer: see `queues.ts`. */
+  queued: boolean;
   /**
    * How many crashes the task is blamed for since it last made progress or waited. A high count marks a suspected poison
    * task. While a task that has been through a crash runs, the count includes the next one: see `runtime/claim.ts`.

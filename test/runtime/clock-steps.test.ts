@@ -48,7 +48,7 @@ test('queued tasks start in order after the clock is set back', async () => {
   gate.open();
   for (const id of ids) await node.completes(id);
   expect(order).toEqual(['a', 'b', 'c']);
-  expect(node.logged).toContainEqual(expect.objectContaining({ level: 'warn', setBackMs: HOUR }));
+  await expect.poll(() => node.logged).toContainEqual(expect.objectContaining({ level: 'warn', setBackMs: HOUR }));
 });
 
 test('a task that was handed over resumes, though the clock was set back before the restart', async () => {

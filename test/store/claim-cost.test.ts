@@ -1,4 +1,4 @@
-/** An old node's claims, behind a backlog that only newer code may run. The cost is counted in rows read, not timed. */
+/** Claims beside many tasks that they do not take. The cost is counted in rows read, not timed. */
 import { expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/store/index.js';
 import * as postgresClaims from '../../src/store/postgres/claims.js';
@@ -28,21 +28,51 @@ async function queueBehindBacklog(db, version) {
   return { task, request };
 }
 
-test.each([0, 2])('on SQLite, a node of version %i reads no task of the backlog', async (version) => {
-  const path = scratchPath('baton.db');
-  const { task, request } = await queueBehindBacklog(path, version);
+/** Thirty owners have tasks queued, and the claim takes one from each of ten. `others` describes the rest of the store. */
+async function queueAmong(db, others) {
+  const store = await openStore(db, { now: () => 1000 });
+  await Promise.all(Array.from({ length: 300 }, (_, n) => store.create(newTask({ owner: `m${10 + (n % 30)}` }))));
+  await Promise.all(
+    Array.from({ length: BACKLOG }, async (_, n) => {
+      const owner = others === 'one backlog' ? 'm20' : `${others === 'sleeping owners' ? 'm1' : 'z'}${n}`;
+      const { task } = await store.create(newTask({ owner, node: others === 'sleeping owners' ? 'n' : null }));
+      if (task.node) await store.write(task.id, { kind: 'release', epoch: 1, after: 1, dueAt: 9000, why: 'parked' });
+    }),
+  );
+  await store.close();
+  return { node: 'n', agents: ['a'], limit: 10, poison: true, after: { agent: 'a', owner: 'm14' } };
+}
+const OTHERS = ['one backlog', 'queued owners', 'sleeping owners'];
+const NEXT_TEN = Array.from({ length: 10 }, (_, n) => ({ owner: `m${15 + n}` }));
+const MAX_ROWS_FOR_TEN = 120;
+
+async function countingSqlite(path) {
   const db = await openDatabase(path);
   onTestFinished(() => void db.close());
   let rowsRead = 0;
   // SQLite tests the conditions that an index covers first, and in order, so this one sees each row that a scan reads.
   db.function('counted', (_) => ++rowsRead);
   const prepare = statementCache(db);
-  const sql = (source) => prepare(source.replace('WHERE', 'WHERE counted(agent) AND'));
+  return { sql: (source) => prepare(source.replace('WHERE', 'WHERE counted(agent) AND')), rowsRead: () => rowsRead };
+}
 
-  expect(sqliteClaims.upcomingWork(sql, request).dueAt).toBe(task.dueAt);
+test.each([0, 2])('on SQLite, a node of version %i reads no task of the backlog', async (version) => {
+  const path = scratchPath('baton.db');
+  const { task, request } = await queueBehindBacklog(path, version);
+  const { sql, rowsRead } = await countingSqlite(path);
+  expect(sqliteClaims.upcomingWork(sql, request, 2000).dueAt).toBe(task.dueAt);
   expect(sqliteClaims.claimTasks(sql, request, 2000)).toMatchObject([{ id: task.id }]);
-  expect(rowsRead).toBeGreaterThan(0);
-  expect(rowsRead).toBeLessThan(MAX_ROWS_READ);
+  expect(rowsRead()).toBeGreaterThan(0);
+  expect(rowsRead()).toBeLessThan(MAX_ROWS_READ);
+});
+
+test.each(OTHERS)('on SQLite, a claim reads few rows beside %s', async (others) => {
+  const path = scratchPath('baton.db');
+  const request = await queueAmong(path, others);
+  const { sql, rowsRead } = await countingSqlite(path);
+  expect(sqliteClaims.upcomingWork(sql, request, 2000).queued).toBe(true);
+  expect(sqliteClaims.claimTasks(sql, request, 2000)).toMatchObject(NEXT_TEN);
+  expect(rowsRead()).toBeLessThan(MAX_ROWS_FOR_TEN);
 });
 
 requires(POSTGRES)('on PostgreSQL', () => {
@@ -50,26 +80,38 @@ requires(POSTGRES)('on PostgreSQL', () => {
   const ROWS_READ = `SELECT sum(pg_stat_get_xact_tuples_returned(oid))::int AS count FROM pg_class
     WHERE relnamespace = 'baton'::regnamespace`;
 
-  test.each([0, 2])(
-    'a node of version %i reads no task of the backlog, with or without statistics',
-    async (version) => {
-      const db = await postgres.createDatabase();
-      const { task, request } = await queueBehindBacklog(db, version);
-      const client = await connect(db);
-      const sql = async (text, values?) => (await client.query(text, values)).rows;
-      const rowsRead = async () => (await sql(ROWS_READ))[0].count;
+  /** Runs `work` without statistics and then with them. */
+  async function expectFewRows(db, most, work) {
+    const client = await connect(db);
+    const sql = async (text, values?) => (await client.query(text, values)).rows;
+    const rowsRead = async () => (await sql(ROWS_READ))[0].count;
+    for (const analyzed of [false, true]) {
+      if (analyzed) await sql('ANALYZE');
+      await sql('BEGIN');
+      const before = await rowsRead();
+      await work(sql);
+      const read = (await rowsRead()) - before;
+      expect(read).toBeGreaterThan(0);
+      expect(read, `analyzed: ${analyzed}`).toBeLessThan(most);
+      await sql('ROLLBACK');
+    }
+  }
 
-      for (const analyzed of [false, true]) {
-        if (analyzed) await sql('ANALYZE');
-        await sql('BEGIN');
-        const before = await rowsRead();
-        expect(Number((await postgresClaims.upcomingWork(sql, request)).dueAt)).toBe(task.dueAt);
-        expect(await postgresClaims.claimTasks(sql, request, 'claim', 2000)).toMatchObject([{ id: task.id }]);
-        const read = (await rowsRead()) - before;
-        expect(read).toBeGreaterThan(0);
-        expect(read, `analyzed: ${analyzed}`).toBeLessThan(MAX_ROWS_READ);
-        await sql('ROLLBACK');
-      }
-    },
-  );
+  test.each([0, 2])('a node of version %i reads no task of the backlog', async (version) => {
+    const db = await postgres.createDatabase();
+    const { task, request } = await queueBehindBacklog(db, version);
+    await expectFewRows(db, MAX_ROWS_READ, async (sql) => {
+      expect(Number((await postgresClaims.upcomingWork(sql, request, 2000)).dueAt)).toBe(task.dueAt);
+      expect(await postgresClaims.claimTasks(sql, request, 'claim', 2000)).toMatchObject([{ id: task.id }]);
+    });
+  });
+
+  test.each(OTHERS)('a claim reads few rows beside %s', async (others) => {
+    const db = await postgres.createDatabase();
+    const request = await queueAmong(db, others);
+    await expectFewRows(db, MAX_ROWS_FOR_TEN, async (sql) => {
+      expect((await postgresClaims.upcomingWork(sql, request, 2000)).queued).toBe(true);
+      expect(await postgresClaims.claimTasks(sql, request, 'claim', 2000)).toMatchObject(NEXT_TEN);
+    });
+  });
 });

@@ -290,19 +290,23 @@ export function storeContract(emptyDb) {
       expect(await store.get(task.id)).toMatchObject({ seq: 2, node: null, dueAt: null });
     });
 
-    test('gives the due tasks of the agents named, longest due first', async () => {
+    test('gives the timers of the agents named, longest due first', async () => {
       const [late, early, future] = [
         await create({ node: 'n' }),
         await create({ node: 'n', agent: 'b' }),
         await create({ node: 'n' }),
       ];
+      now = 700;
       await Promise.all([release(late, 900), release(early, 800), release(future, 5000), create({ agent: 'z' })]);
+      now = 1000;
       expect((await store.upcoming({ agents: ['a', 'b'], poison: true })).dueAt).toBe(800);
       expect(ids(await claim({ agents: ['a', 'b'], limit: 1 }))).toEqual([early.id]);
       expect(ids(await claim({ agents: ['a', 'b'] }))).toEqual([late.id]);
       expect(await store.upcoming({ agents: ['a', 'b'], poison: true })).toEqual({
         dueAt: 5000,
         bytes: expect.any(Number),
+        queued: false,
+        timerAt: 5000,
         deadline: null,
       });
     });
@@ -316,8 +320,8 @@ export function storeContract(emptyDb) {
       }
       const [first, second, third, fourth, small] = tasks;
       const upcoming = (maxBytes?) => store.upcoming({ agents: ['a'], poison: true, maxBytes });
-      expect(await upcoming()).toEqual({ dueAt: 1001, bytes: first.bytes, deadline: 1501 });
-      expect(await upcoming(1000)).toEqual({ dueAt: 1005, bytes: small.bytes, deadline: 1501 });
+      expect(await upcoming()).toMatchObject({ dueAt: 1001, bytes: first.bytes, deadline: 1501 });
+      expect(await upcoming(1000)).toMatchObject({ dueAt: 1005, bytes: small.bytes, deadline: 1501 });
       expect(ids(await claim({ totalBytes: 8000 }))).toEqual([first.id]);
       expect(ids(await claim({ totalBytes: 8000 }))).toEqual([second.id, third.id]);
       expect(ids(await claim({ maxBytes: 1000 }))).toEqual([small.id]);
@@ -355,7 +359,7 @@ export function storeContract(emptyDb) {
       expect(await store.restoreDue(['a'], now)).toBe(0);
 
       now = 100;
-      expect(await claim()).toEqual([]);
+      expect(await store.get(lost.id)).toMatchObject({ dueAt: 1000 });
       expect(await store.restoreDue(['a'], now)).toBe(3);
       expect(ids(await claim())).toEqual([queued.id, lost.id]);
       expect(await store.outbox.receivers(['webhook'])).toMatchObject([{ dueAt: 100 }]);
@@ -504,10 +508,10 @@ export function storeContract(emptyDb) {
       const other = await create({ deadline: 1100 });
       const correlationId = 'a"run';
       const wanted = { agents: ['a'], poison: true, correlationId };
-      expect(await store.upcoming(wanted)).toEqual({ dueAt: null, bytes: 0, deadline: null });
+      expect(await store.upcoming(wanted)).toMatchObject({ dueAt: null, bytes: 0, deadline: null });
       now = 2000;
       const own = await create({ correlationId, deadline: 1200 });
-      expect(await store.upcoming(wanted)).toEqual({ dueAt: 2000, bytes: own.bytes, deadline: 1200 });
+      expect(await store.upcoming(wanted)).toMatchObject({ dueAt: 2000, bytes: own.bytes, deadline: 1200 });
       expect(ids(await store.overdue(['a'], 9, correlationId))).toEqual([own.id]);
       expect(ids(await claim(wanted))).toEqual([own.id]);
       expect(ids(await claim())).toEqual([other.id]);

@@ -50,7 +50,7 @@ export function versionsContract(emptyDb) {
       return created;
     }
 
-    test("a claim takes no task above its agent's version, and the others in the order that they came due", async () => {
+    test("a claim takes no task above its agent's version, and an owner's others in the order that they came due", async () => {
       const huge = Number.MAX_SAFE_INTEGER;
       const [a9, a2, b1, a0, a5, b0, a2Later, aHuge] = await queue(
         ...[
@@ -64,7 +64,7 @@ export function versionsContract(emptyDb) {
           ['a', huge],
         ],
       );
-      expect(ids(await claim({ a: 6 }, { limit: 3 }))).toEqual(ids([a2, a0, a5]));
+      expect(ids(await claim({ a: 6 }, { limit: 3, agents: ['a'] }))).toEqual(ids([a2, a0, a5]));
       expect(ids(await claim())).toEqual([b0.id]);
       expect(ids(await claim({ a: 9, b: 1 }, { newestFirst: true }))).toEqual(ids([a2Later, b1, a9]));
       expect(await claim({ a: huge })).toMatchObject([{ id: aHuge.id, version: huge }]);
@@ -74,7 +74,7 @@ export function versionsContract(emptyDb) {
       await create({ version: 3, deadline: 9000 });
       const [two, one] = await queue(['a', 2], ['a', 1]);
       const upcoming = (a) => store.upcoming(upTo({ a }));
-      expect(await upcoming(0)).toEqual({ dueAt: null, bytes: 0, deadline: 9000 });
+      expect(await upcoming(0)).toMatchObject({ dueAt: null, bytes: 0, deadline: 9000 });
       expect((await Promise.all([1, 2, 7].map(upcoming))).map(({ dueAt }) => dueAt)).toEqual([
         one.dueAt,
         two.dueAt,

@@ -17,7 +17,8 @@ const { TASK_STATE_SUBMITTED, TASK_STATE_WORKING, TASK_STATE_COMPLETED, TASK_STA
 /** Between them, these partial indexes have every task that is submitted or working. */
 const IN_PROGRESS = {
   tasks_claimed: 'node IS NOT NULL',
-  tasks_due: SCHEDULED.ordinary,
+  tasks_due: SCHEDULED.timer,
+  tasks_queued: SCHEDULED.queued,
   tasks_suspect: SCHEDULED.poison,
   tasks_idle: IDLE,
 };

@@ -16,13 +16,14 @@ export async function countWorkload(db: Dialect, now: number): Promise<Workload>
     );
     return row as DueCounts & { total: number };
   };
-  const ordinary = await countDue('tasks_due', SCHEDULED.ordinary);
+  const timers = await countDue('tasks_due', SCHEDULED.timer);
+  const queued = await countDue('tasks_queued', SCHEDULED.queued);
   const suspectedPoison = await countDue('tasks_suspect', SCHEDULED.poison);
   // A task whose question has a timeout also has a due time. Subtracting those tasks lets the counts above use only
   // their indexes, without reading the row of every sleeping task.
   const asking = await countDue('tasks_asking', ASKING);
   const notAsking = (kind: keyof DueCounts): number =>
-    Math.max(ordinary[kind] + suspectedPoison[kind] - asking[kind], 0);
+    Math.max(timers[kind] + queued[kind] + suspectedPoison[kind] - asking[kind], 0);
 
   // Ids begin with their time, so the highest is the newest.
   const pauses = await db.rows<Workload['pauses'][number] & { asking: number; idle: number }>(

@@ -148,6 +148,7 @@ const FORMAT_2 = `
     ADD COLUMN tags text,
     ADD COLUMN unread text,
     ADD COLUMN approvals text,
+    ADD COLUMN queued smallint,
     ADD COLUMN turn text COLLATE "C",
     ADD COLUMN requeued_at bigint,
     ADD COLUMN turn_pending text;
@@ -161,7 +162,11 @@ const FORMAT_2 = `
   CREATE INDEX tasks_pause_causes ON baton.tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON baton.tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX baton.tasks_due;
-  CREATE INDEX tasks_due ON baton.tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
+  -- eligible.ts explains the collation.
+  CREATE INDEX tasks_due ON baton.tasks (agent COLLATE "POSIX", agent_version, due_at)
+    WHERE due_at IS NOT NULL AND crash_count < 2 AND queued IS NULL;
+  CREATE INDEX tasks_queued ON baton.tasks (agent COLLATE "POSIX", agent_version, owner, due_at, key)
+    WHERE due_at IS NOT NULL AND crash_count < 2 AND queued IS NOT NULL;
   CREATE INDEX tasks_causes ON baton.tasks (code, error_name, failed_operation, agent, state, paused, agent_version, created_at, key)
     WHERE (state IN (4, 7) OR paused IS NOT NULL);
 

@@ -10,7 +10,7 @@ import type {
   TaskOutboxEntry,
 } from '../outbox.js';
 import { toColumn, toRecord, type TaskRow } from '../rows.js';
-import { runOf } from './claims.js';
+import { runOf } from './eligible.js';
 import type { Sql } from './sql.js';
 import type { GroupCommit } from './group-commit.js';
 import type { UncertainCommits } from './uncertain-commits.js';

@@ -9,6 +9,8 @@ import type { StatementTimeouts } from './timeouts.js';
 
 const SILENCE_CHECK_MS = 250;
 const SET_READ_ONLY = "set_config('transaction_read_only', 'on', true) = ''";
+/** The planner overrates the cost of a claim, and compiling it would take far longer than running it. */
+const SET_NO_JIT = "set_config('jit', 'off', true) = ''";
 
 /** The server has sent nothing for too long. The statement may or may not have been committed. */
 export class SilentConnection extends Error {}
@@ -42,7 +44,7 @@ export function runStatement<Row>(
 function sendSettings(connection: pg.Connection, timeouts: StatementTimeouts, readOnly: boolean): void {
   const { statement, lock, firstByte, silence } = timeouts;
   // This returns no row, because `pg` would take one for a row of the statement that follows.
-  const text = `SELECT WHERE set_config('statement_timeout', '${statement}', true) = '' OR set_config('lock_timeout', '${lock}', true) = ''`;
+  const text = `SELECT WHERE set_config('statement_timeout', '${statement}', true) = '' OR set_config('lock_timeout', '${lock}', true) = '' OR ${SET_NO_JIT}`;
   connection.parse({ name: '', text: readOnly ? `${text} OR ${SET_READ_ONLY}` : text, types: [] }, true);
   connection.bind({}, true);
   connection.execute({}, true);

@@ -29,7 +29,7 @@ import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
-import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
+import { claimTasks, overdueTasks, queueTimers, upcomingWork } from './claims.js';
 import type { Database } from './database.js';
 import type { Sql } from './sql.js';
 import { postgresDialect } from './dialect.js';
@@ -129,7 +129,11 @@ export class PostgresStore implements Store {
   }
 
   upcoming(eligibility: Eligibility): Promise<Upcoming> {
-    return upcomingWork(this.sql, eligibility);
+    return upcomingWork(this.sql, eligibility, this.now());
+  }
+
+  queueTimers(eligibility: Eligibility, limit: number): Promise<number> {
+    return queueTimers(this.sql, eligibility, limit, this.now());
   }
 
   restoreDue(agents: readonly string[], reached: number): Promise<number> {

@@ -148,6 +148,7 @@ const FORMAT_2 = `
   ALTER TABLE tasks ADD COLUMN tags TEXT;
   ALTER TABLE tasks ADD COLUMN unread TEXT;
   ALTER TABLE tasks ADD COLUMN approvals TEXT;
+  ALTER TABLE tasks ADD COLUMN queued INTEGER;
   ALTER TABLE tasks ADD COLUMN turn TEXT;
   ALTER TABLE tasks ADD COLUMN requeued_at INTEGER;
   ALTER TABLE tasks ADD COLUMN turn_pending TEXT;
@@ -161,7 +162,9 @@ const FORMAT_2 = `
   CREATE INDEX tasks_pause_causes ON tasks (agent, paused) WHERE paused IS NOT NULL;
   CREATE INDEX tasks_versioned ON tasks (agent, owner, agent_version) WHERE agent_version > 0 AND state IN (1, 2, 6, 8);
   DROP INDEX tasks_due;
-  CREATE INDEX tasks_due ON tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2;
+  CREATE INDEX tasks_due ON tasks (agent, agent_version, due_at) WHERE due_at IS NOT NULL AND crash_count < 2 AND queued IS NULL;
+  CREATE INDEX tasks_queued ON tasks (agent, agent_version, owner, due_at)
+    WHERE due_at IS NOT NULL AND crash_count < 2 AND queued IS NOT NULL;
   CREATE INDEX tasks_causes ON tasks (code, error_name, failed_operation, agent, state, paused, agent_version, created_at)
     WHERE (state IN (4, 7) OR paused IS NOT NULL);
 

@@ -4,10 +4,10 @@ import { scheduledVersions } from './claims.js';
 import type { Sql } from './statements.js';
 
 const QUEUES = [
-  ['tasks_due', SCHEDULED.ordinary],
+  ['tasks_due', SCHEDULED.timer],
   ['tasks_suspect', SCHEDULED.poison],
 ] as const;
-const ORDINARY = `tasks INDEXED BY tasks_due WHERE agent = ? AND agent_version = ? AND ${SCHEDULED.ordinary}`;
+const TIMERS = `tasks INDEXED BY tasks_due WHERE agent = ? AND agent_version = ? AND ${SCHEDULED.timer}`;
 const POISON = `tasks INDEXED BY tasks_suspect WHERE agent = ? AND ${SCHEDULED.poison}`;
 
 /** Returns how many tasks and outbox entries became due. */
@@ -24,7 +24,9 @@ export function restoreDue(sql: Sql, agents: readonly string[], reached: number,
     ).get(...values, now) !== undefined;
   const probes = {
     tasks_due: (agent: string) =>
-      scheduledVersions(sql, agent, Number.MAX_SAFE_INTEGER).some((version) => showsStep(ORDINARY, agent, version)),
+      scheduledVersions(sql, 'timer', agent, Number.MAX_SAFE_INTEGER).some((version) =>
+        showsStep(TIMERS, agent, version),
+      ),
     tasks_suspect: (agent: string) => showsStep(POISON, agent),
   };
 
@@ -35,5 +37,15 @@ export function restoreDue(sql: Sql, agents: readonly string[], reached: number,
        WHERE ${scheduled} AND due_at > :now AND (${TASK_DUE_AT_ONCE} OR due_at <= :reached)`,
     ).run({ now, reached }).changes;
   }
+
+  // A queued task can be claimed whatever its time, but new tasks would pass it.
+  const queued = 'tasks INDEXED BY tasks_queued';
+  const isAhead = sql<object>(
+    `SELECT 1 FROM (SELECT due_at FROM ${queued} WHERE agent = ? AND ${SCHEDULED.queued} LIMIT ${PROBED_TASKS}) WHERE due_at > ?`,
+  );
+  if (reached > now || agents.some((agent) => isAhead.get(agent, now)))
+    changes += sql(`UPDATE ${queued} SET due_at = :now WHERE ${SCHEDULED.queued} AND due_at > :now`).run({
+      now,
+    }).changes;
   return changes;
 }

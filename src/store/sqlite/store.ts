@@ -29,7 +29,7 @@ import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
 import type { ThreadRenewal } from '../thread-renewal.js';
-import { claimTasks, overdueTasks, upcomingWork } from './claims.js';
+import { claimTasks, overdueTasks, queueTimers, upcomingWork } from './claims.js';
 import { sqliteDialect } from './dialect.js';
 import { eraseTasks, purge, replaceResult } from './erasure.js';
 import { statementsFor } from './format-1.js';
@@ -137,7 +137,11 @@ export class SqliteStore implements Store {
   }
 
   upcoming(eligibility: Eligibility): Promise<Upcoming> {
-    return query(() => upcomingWork(this.sql, eligibility));
+    return query(() => upcomingWork(this.sql, eligibility, this.now()));
+  }
+
+  queueTimers(eligibility: Eligibility, limit: number): Promise<number> {
+    return this.groupCommit.commit(() => queueTimers(this.sql, eligibility, limit, this.now()));
   }
 
   restoreDue(agents: readonly string[], reached: number): Promise<number> {
