@@ -174,9 +174,13 @@ describe('the memory budget', () => {
   test('steps that fill it and wait for tasks on their own node go on, though more such tasks are queued', async () => {
     const clock = new FakeClock(1000);
     const waiting = [];
-    const forward = () => node.send('child', 500).then(() => new Promise((resolve) => waiting.push(resolve)));
+    // A stored task may start before the node has finished starting.
+    const started = latch();
+    const forward = () =>
+      started.opened.then(() => node.send('child', 500)).then(() => new Promise((resolve) => waiting.push(resolve)));
     const run = (task) => (nameOf(task) === 'child' ? void waiting.shift()() : task.step('forward', forward));
     const node = await nodeOf(run, { clock, stored: [...'abc'].map((name) => padded(name, 500)) });
+    started.open();
     const ticking = setInterval(() => waiting.length > 0 && clock.fireNext(Infinity), 5);
     onTestFinished(() => clearInterval(ticking));
     await node.completed(...node.storedIds);
