@@ -23,6 +23,7 @@ async function crashingNode(store, clock, agent, crash) {
   const crashingStore = new Proxy(store, {
     get: (_, method) => {
       if (method === 'threadRenewal') return () => undefined;
+      if (typeof store[method] !== 'function') return store[method];
       return async (...args) => {
         if (method === 'acquireLease') node.id = args[0];
         const fatal = method === 'write' && args[1].kind !== 'answer' && writes++ === crash?.atWrite;

@@ -145,10 +145,11 @@ test('a store that fails for a while loses no task', async () => {
   const store = await openStore(':memory:');
   let failures = 2;
   const flaky = new Proxy(store, {
-    get:
-      (_, method) =>
-      (...args) =>
-        method === 'write' && failures-- > 0 ? Promise.reject(new Error('disk I/O')) : store[method](...args),
+    get: (_, method) =>
+      typeof store[method] !== 'function'
+        ? store[method]
+        : (...args) =>
+            method === 'write' && failures-- > 0 ? Promise.reject(new Error('disk I/O')) : store[method](...args),
   });
   let runs = 0;
   const agent = agentOf((task) => task.step('work', () => ++runs));
