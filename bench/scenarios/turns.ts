@@ -28,7 +28,8 @@ async function compare(name: string, db: string, benchOptions: BenchOptions): Pr
   const [owners, backlog] = [scaledCount(OWNERS, benchOptions), scaledCount(BACKLOG, benchOptions)];
   const store = await openStore(db);
   try {
-    const claimed = rounds * CLAIMS * CLAIM_SIZE;
+    // One more round warms up.
+    const claimed = (rounds + 1) * CLAIMS * CLAIM_SIZE;
     await load(claimed, (n) => add(store, 'few', `owner-${n % 10}`));
     await load(Math.max(claimed, owners.count), (n) => add(store, 'many', `owner-${n % owners.count}`));
     await load(claimed, (n) => add(store, 'asleep', `owner-${n % 10}`));
