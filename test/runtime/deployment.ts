@@ -18,6 +18,7 @@ export class Deployment {
   clock = new FakeClock(Date.UTC(2030, 0));
   logger = recordingLogger();
   serverUrl = 'http://one.test';
+  concurrency;
   store;
   node;
   #busy;
@@ -36,8 +37,8 @@ export class Deployment {
     await this.node?.stop(0);
     const agents = definitions.map(agentOf);
     this.#access = { agent: agents[0], caller: { id: 'local' } };
-    const { store, logger, clock, serverUrl } = this;
-    this.node = await startNode({ store, agents, logger, clock, serverUrl });
+    const { store, logger, clock, serverUrl, concurrency } = this;
+    this.node = await startNode({ store, agents, logger, clock, serverUrl, concurrency });
     await this.idle();
   }
 

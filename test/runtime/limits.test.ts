@@ -144,6 +144,18 @@ describe('a limit on concurrency', () => {
     expect([after.started.length, after.peak, await leftovers(world.store)]).toEqual([8, 3, 0]);
   });
 
+  test('runs no more interrupted steps again than a lowered size allows', async () => {
+    const [before, after] = [3, 1].map((concurrency) => gated(() => defineLimit('model', { concurrency })));
+    const world = await deployed(before.agent);
+    await sendAll(world, before, [...'abc']);
+    const deploying = world.deploy(after.agent);
+    await eventually(async () => after.started.length + (await count(world.store, 'limit_waiters'))).toBe(3);
+    for (const name of 'abc') after.finish(name);
+    await deploying;
+    await world.idle();
+    expect([after.started.length, after.peak, await leftovers(world.store)]).toEqual([3, 1, 0]);
+  });
+
   test('does not stay reserved for a task whose code no longer asks for it', async () => {
     const work = gated(() => one);
     const world = await deployed(work.agent);
@@ -172,6 +184,30 @@ describe('a limit on rate', () => {
     await world.deploy(agent);
     await world.after('5m');
     expect(times.map((time) => (time - times[0]) / 1000)).toEqual([0, 30, 30, 60, 90, 90, 120, 150]);
+    expect(await leftovers(world.store)).toBe(0);
+  });
+
+  test('lets no burst start when its waiters have had to wait for a concurrency slot', async () => {
+    const [times, blocking, unblocked] = [[], latch(), latch()];
+    const limit = defineLimit('rate', { rate: { count: 1, per: '1s' } });
+    const note = () => void times.push(world.clock.now());
+    const run = (task) =>
+      task.text === 'blocks'
+        ? task.step('block', () => (blocking.open(), unblocked.opened))
+        : Promise.all([...'abcd'].map((name) => task.step(name, note, { limit }))).then(() => 'done');
+    const world = await deployed({ run });
+    world.concurrency = 1;
+    await world.deploy({ run });
+    await world.send();
+    await world.submit('blocks');
+    await blocking.opened;
+    const end = world.clock.now() + 4500;
+    world.clock.at(end, () => undefined);
+    while (world.clock.fireNext(end)) await eventually(() => world.node.services.limiter.idle).toBe(true);
+    unblocked.open();
+    await world.idle();
+    await world.after('10s');
+    expect(times.map((time) => time - times[0])).toEqual([0, 4500, 5500, 6500]);
     expect(await leftovers(world.store)).toBe(0);
   });
 

@@ -66,8 +66,11 @@ export interface LimitRequest {
 
 /** A request for limits, and then its permit. Only the first call of either method counts. */
 export interface PermitHandle {
-  /** Frees the permit, or has it reserved for the task: see `Permit` in `store/limits.ts`. A waiter that is not freed keeps its place. */
-  end(fate: 'free' | 'offered' | 'kept' | 'closing'): void;
+  /**
+   * Frees the permit, or has it reserved for the task: see `Permit` in `store/limits.ts`. `unused` is `offered` for a
+   * permit under which nothing has started. A waiter that is not freed keeps its place.
+   */
+  end(fate: 'free' | 'offered' | 'unused' | 'kept' | 'closing'): void;
   /** Does the same when work that was aborted has stopped, or has had time to. */
   endAfter(work: Promise<unknown>, fate: 'free' | 'offered'): void;
 }

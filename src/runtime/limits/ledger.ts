@@ -63,10 +63,10 @@ export class Ledger {
     );
   }
 
-  /** Adds, removes or replaces a permit, under all of its keys. */
-  replace(before: Permit | undefined, after: Permit | undefined): void {
+  /** Adds, removes or replaces a permit, under all of its keys. `used` is false if nothing started under `before`. */
+  replace(before: Permit | undefined, after: Permit | undefined, used = true): void {
     for (const usage of this.of((before ?? after) as Permit)) {
-      if (before) usage.remove(before);
+      if (before) usage.remove(before, used);
       if (after) usage.add(after);
     }
   }

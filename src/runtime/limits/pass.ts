@@ -62,7 +62,8 @@ export class Pass {
     await ledger.load(ended.flatMap(({ keys }) => keys));
     for (const permit of ended) {
       const fate = (permit.holder?.node === node ? returned.get(permit.holder.token) : undefined) ?? 'offered';
-      ledger.replace(permit, fate === 'free' ? undefined : reserve(permit, fate, ledger.now, true));
+      if (fate === 'unused') ledger.replace(permit, reserve(permit, 'offered', ledger.now, false), false);
+      else ledger.replace(permit, fate === 'free' ? undefined : reserve(permit, fate, ledger.now, true));
       if (fate === 'offered') this.toWake.add(permit.task);
       if (ledger.now - permit.since < BRIEF_HOLD_MS) for (const usage of ledger.of(permit)) usage.moving = true;
     }
@@ -79,7 +80,8 @@ export class Pass {
       this.toWake.delete(permit.task);
       // A step that runs again after a crash is another use. A call that goes on is not.
       const counted = permit.counted === true && ticket.continuing;
-      if (counted || ledger.of(permit).every(({ rateRoom }) => rateRoom > 0)) {
+      // The limit may have been lowered since the reservation was made.
+      if (counted || ledger.of(permit).every(({ room }) => room > 0)) {
         this.grant(ticket, counted);
         // It has a row too if it asked while the node that had the permit still seemed alive.
         ledger.removed.set(permit.id, ticket.waiter);

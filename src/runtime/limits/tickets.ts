@@ -1,5 +1,5 @@
-import type { LimitRequest } from '../../agent/replay/host.js';
-import type { LimitSize, NewWaiter, Permit } from '../../store/limits.js';
+import type { LimitRequest, PermitHandle } from '../../agent/replay/host.js';
+import type { LimitSize, NewWaiter } from '../../store/limits.js';
 import type { RuntimeServices } from '../services.js';
 
 export type LimitServices = Pick<RuntimeServices, 'store' | 'feed' | 'lease' | 'clock' | 'logger' | 'outages'>;
@@ -11,8 +11,8 @@ export interface Ticket extends Pick<LimitRequest, 'continuing' | 'listener'> {
   token: number;
 }
 
-/** What becomes of a permit that its holder is done with. `free` gives it to whoever is next. */
-export type Fate = 'free' | NonNullable<Permit['reserved']>['as'];
+/** What becomes of a permit that its holder is done with. */
+export type Fate = Parameters<PermitHandle['end']>[0];
 
 /** What this node knows and the store does not. A pass reads it, and changes none of it. */
 export interface Tickets {

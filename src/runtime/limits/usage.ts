@@ -41,7 +41,7 @@ export class Usage {
     return Math.min((this.size.concurrency ?? Infinity) - this.permits.size, this.rateRoom);
   }
 
-  get rateRoom(): number {
+  private get rateRoom(): number {
     return (this.size.rate?.count ?? Infinity) - this.rateUsed;
   }
 
@@ -50,14 +50,14 @@ export class Usage {
     if (this.countsUntil(permit) > this.now) this.rateUsed++;
   }
 
-  /** Takes a permit out. One that was held goes on counting against the rate. */
-  remove(copy: Permit): void {
+  /** Takes a permit out. One that was held and used goes on counting against the rate. */
+  remove(copy: Permit, used: boolean): void {
     const permit = this.permits.get(identityOf(copy));
     if (!permit) return;
     this.permits.delete(identityOf(copy));
     const until = this.countsUntil(permit);
     if (until <= this.now) return;
-    if (permit.holder) this.addUse(Math.min(until - this.period, this.now));
+    if (permit.holder && used) this.addUse(Math.min(until - this.period, this.now));
     else this.rateUsed--;
   }
 

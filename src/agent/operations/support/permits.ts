@@ -4,6 +4,8 @@ import type { Replayer } from '../../replay/replayer.js';
 
 /** How long a task whose turn is near stays in memory for it. */
 const NEAR_TURN_MS = 5000;
+/** How long a permit of a rate is held for an execution that waits for a concurrency slot. */
+const SLOT_WAIT_MS = 10;
 
 interface Need extends Pick<LimitRequest, 'op' | 'limits' | 'continuing'> {
   /** A time at which to stop waiting, and to start with no permit. It is for a call that can then only time out. */
@@ -22,11 +24,25 @@ export class Permits {
   ) {}
 
   /** Runs `job` as the execution's work once it has all of its limits. The job must see that the permit ends. */
-  run({ op, limits, continuing, until = Infinity }: Need, job: (permit: PermitHandle) => Promise<void>): void {
+  run(need: Need, job: (permit: PermitHandle) => Promise<void>): void {
+    const { op, limits, continuing, until = Infinity } = need;
     const { host, replayer } = this;
     let stopWaiting: () => void;
     const start = (): void => {
-      replayer.work(() => (this.unused.delete(permit) ? job(permit) : Promise.resolve()));
+      // A rate counts from the grant, so jobs that wait for a slot would start in a burst. A reservation counts until it is taken up.
+      let handedBack = false;
+      const handBack = (): void => {
+        handedBack = true;
+        permit.end('unused');
+      };
+      const usesRate = !continuing && limits.some(({ size }) => size.rate);
+      const cancel = usesRate ? host.clock.at(host.clock.now() + SLOT_WAIT_MS, handBack) : undefined;
+      replayer.work(async () => {
+        cancel?.();
+        if (!this.unused.delete(permit)) return;
+        if (handedBack) this.run(need, job);
+        else await job(permit);
+      });
       stopWaiting();
     };
     const giveUp = (): void => {
