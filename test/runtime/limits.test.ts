@@ -132,6 +132,17 @@ describe('a limit on concurrency', () => {
     expect(order).toEqual(['a1', 'b1', 'a2']);
   });
 
+  test('does not replay a task while it serves its many branches', async () => {
+    let executions = 0;
+    const run = (task) => {
+      executions++;
+      return Promise.all(names('a', 40).map((name) => task.step(name, () => 1, { limit: one })));
+    };
+    const world = await deployed({ run });
+    const id = await world.send();
+    expect([(await world.get(id)).state, executions]).toEqual(['completed', 1]);
+  });
+
   test('takes its new size from a deploy', async () => {
     const [before, after] = [1, 3].map((concurrency) => gated(() => defineLimit('model', { concurrency })));
     const world = await deployed(before.agent);

@@ -17,6 +17,7 @@ export class Permits {
   /** The keys of the operations whose present wait the log shows. */
   readonly logged = new Set<string>();
   private readonly unused = new Set<PermitHandle>();
+  private cancelStay: (() => void) | undefined;
 
   constructor(
     private readonly host: Host,
@@ -42,6 +43,7 @@ export class Permits {
         if (!this.unused.delete(permit)) return;
         if (handedBack) this.run(need, job);
         else await job(permit);
+        this.stayForOthers();
       });
       stopWaiting();
     };
@@ -68,6 +70,17 @@ export class Permits {
     this.unused.clear();
   }
 
+  /** A task that is being served stays in memory for its other waiters. Replaying it every few permits would be quadratic. */
+  private stayForOthers(): void {
+    this.cancelStay?.();
+    this.cancelStay = this.unused.size > 0 ? this.stay() : undefined;
+  }
+
+  /** A wait as short as this one keeps the task in memory. Returns the function that ends it. */
+  private stay(): () => void {
+    return this.replayer.wait(this.host.clock.now() + NEAR_TURN_MS, () => undefined);
+  }
+
   private logWait(op: string, limits: LimitKey[]): void {
     if (this.logged.has(op)) return;
     this.logged.add(op);
@@ -76,11 +89,9 @@ export class Permits {
 
   /** Returns the function that ends the wait. */
   private wait(inMemory: boolean, until: number, onTimeUp: () => void): () => void {
-    const { replayer, host } = this;
-    const cancel = replayer.wait(until, onTimeUp);
+    const cancel = this.replayer.wait(until, onTimeUp);
     if (!inMemory) return cancel;
-    // A wait as short as this one keeps the task in memory.
-    const cancelStay = replayer.wait(host.clock.now() + NEAR_TURN_MS, () => undefined);
+    const cancelStay = this.stay();
     return () => {
       cancel();
       cancelStay();
