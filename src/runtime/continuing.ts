@@ -92,6 +92,6 @@ function explain(
     return 'This agent takes no follow-ups. Leave out inReplyTo, or give it the id of the question.';
   if (questionId === undefined)
     return `The task has not asked anything. Wait for input-required, or leave out ${taskIdField} to open a new task.`;
-  const advice = isAsking(state) ? 'The task now asks another.' : 'The task has gone on.';
+  const advice = isAsking(state) ? 'The task now asks another.' : 'The task has not asked anything since.';
   return `The question that inReplyTo names is no longer open, so the answer was not taken. ${advice}`;
 }

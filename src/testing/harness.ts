@@ -3,7 +3,6 @@ import { reviveError } from '../agent/replay/stored-errors.js';
 import { replyOf } from '../client/reply.js';
 import { readParts, toParts, type Content } from '../protocol/content.js';
 import { check } from '../protocol/fields.js';
-import { openQuestionId } from '../protocol/messages.js';
 import { sendMessageRequest } from '../protocol/schemas.js';
 import { isSettled, isTerminal, stateName } from '../protocol/states.js';
 import type { Message } from '../protocol/types.js';
@@ -124,7 +123,6 @@ export class TestHarness {
     for (const { agent, version } of run.filter((each) => this.lacksCode(each))) {
       this.logger.warn({}, `A task of "${agent}" waits for version ${version} or higher, which is not deployed.`);
     }
-    const inReplyTo = openQuestionId(status);
     const pause = await this.pauseOf(run);
     const error = (pause?.entry ?? log.find((entry) => entry.type === 'cause'))?.error;
     const own = run.find((each) => each.id === id);
@@ -151,8 +149,7 @@ export class TestHarness {
         return this.settle(followed);
       },
       followUp: (content) => this.send(caller, content, { taskId: id, metadata: { inReplyTo: null } }, skipTimers),
-      answer: (content) =>
-        this.send(caller, content, { taskId: id, metadata: inReplyTo ? { inReplyTo } : undefined }, true),
+      answer: (content) => this.send(caller, content, { taskId: id }, true),
       cancel: async () => {
         await (await this.node.runtime()).cancel({ agent: this.agent, caller }, id);
         return this.resultOf(followed);

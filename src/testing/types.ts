@@ -90,7 +90,7 @@ export interface TestResult extends Reply {
   signal: (nameOrUrl: string, content?: Content, options?: TestSignalOptions) => Promise<TestResult>;
   /** Sends a message that answers no question, for `task.followUps`. It then waits as the `send` or `start` did. */
   followUp: (content: Content) => Promise<TestResult>;
-  /** Answers the question that this snapshot shows, and waits as `send` does. It rejects if that one has closed. */
+  /** Answers the question that the task now asks, and waits as `send` does. */
   answer: (content: Content) => Promise<TestResult>;
   /** Cancels the task, and resolves to a new snapshot. */
   cancel: () => Promise<TestResult>;

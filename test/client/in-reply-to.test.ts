@@ -89,13 +89,6 @@ test("a large task's history has its follow-ups, and its webhook is told which w
   expect(hook.posts.at(-1).event.statusUpdate.metadata).toEqual({ unread: ['1', '2'] });
 });
 
-test("testAgent's answer goes only to the question of its snapshot", async () => {
-  const first = await inMemory(askingTwice()).send('go');
-  const second = await first.answer('a');
-  await expect(first.answer('late')).rejects.toThrow('no longer open');
-  expect((await second.answer('b')).text).toBe('a b');
-});
-
 describe('task.call', () => {
   test.for([true, false])(
     "takes up the callee's next question when its answer is late (streaming: %s)",
