@@ -30,6 +30,10 @@ describe('code that has moved on from a race is not parked by the loser', () => 
       'a step that waits to be retried',
       (task) => task.step('bad', () => JSON.parse(''), { retry: { attempts: 2, delay: '1h' } }),
     ],
+    [
+      'a step that fails after the race, and then waits to be retried',
+      (task) => task.step('bad', () => delay(10).then(() => JSON.parse('')), { retry: { attempts: 2, delay: '1h' } }),
+    ],
   ])('%s', async (_, loser) => {
     const { result, signals } = await started(async (task) => {
       const winner = await Promise.race([loser(task), (async () => await quick(task))()]);

@@ -126,6 +126,7 @@ export class Operations {
 
   /** Performs an operation that is made of other operations, which `run` performs. */
   compose<T>(op: string, run: () => Promise<T>): Promise<T> {
+    this.replayer.waitsMayFollow = true;
     return this.context.runRuntime(() => {
       const { promise, resolve, reject } = this.promiseFor<T>(op);
       run().then(resolve, reject);

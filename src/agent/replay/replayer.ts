@@ -42,6 +42,8 @@ interface ReadyResult {
 
 /** Matches one execution's operations with the log, and decides when the execution suspends. */
 export class Replayer {
+  /** Set once an operation has begun that may turn from work to a wait, such as a call or a step with retries. */
+  waitsMayFollow = false;
   /** The operations that the log has finished and the code has not yet called. */
   private readonly recorded = new Map<string, Logged>();
   /** The operations that the code has called and the log has not yet finished. */
@@ -254,7 +256,8 @@ export class Replayer {
       if (this.wake()) return;
       // Results come before waits, because a replay must reach all its timers before it knows which is earliest.
       const result = this.ready.pop();
-      if (result && (until !== undefined || listening))
+      const othersMayWait = this.waitsMayFollow && this.pending.size + this.ready.length > 0;
+      if (result && (until !== undefined || listening || othersMayWait))
         this.watcher ??= new AwaitWatcher(this.context, this.stopWatching);
       if (result) result.settle(result.entry);
       else this.waits.endEarliest();

@@ -69,6 +69,7 @@ export class StepRunner {
   start(step: Step): void {
     const failure = this.lastFailure.get(step.op);
     const { op, limits } = step;
+    if (step.retry || limits) this.replayer.waitsMayFollow = true;
     const job = (permit?: PermitHandle): Promise<void> => this.attempt(step, (failure?.attempt ?? 0) + 1, permit);
     const attempt = (): void =>
       limits ? this.permits().run({ op, limits, continuing: false }, job) : this.replayer.work(job);
