@@ -59,7 +59,7 @@ async function findsMisfits(workspace, db) {
   const { ids } = await withTasks(workspace, ['a', 'b', 'c', 'd', 'e', 'finish'], {}, db);
   const store = await openStore(db, { readOnly: true });
   onTestFinished(() => store.close());
-  const lengths = async () => (await store.heads(ids)).map(({ seq }) => seq);
+  const lengths = () => Promise.all(ids.map(async (id) => (await store.get(id)).seq));
   const before = await lengths();
 
   const renamed = { version: 2, step: "task.text === 'a' ? 'charge' : 'bill'" };

@@ -111,7 +111,7 @@ const FORMAT_2 = `
   -- A key's state is rewritten in every pass, so it is not worth compressing.
   ALTER TABLE baton.limit_keys ALTER COLUMN state SET STORAGE EXTERNAL;
   CREATE TABLE baton.limit_waiters (
-    seq bigserial,
+    seq bigserial PRIMARY KEY,
     key text COLLATE "C" NOT NULL,
     queue text COLLATE "C" NOT NULL,
     task text COLLATE "C" NOT NULL,

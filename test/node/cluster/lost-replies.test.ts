@@ -57,7 +57,7 @@ requires(POSTGRES)('a reply that is lost after the commit', () => {
 
     const [running, queued] = [await node.start('gated'), await node.start('slow', '0')];
     await harness.sees(running, 'middle', node);
-    const claimLost = proxy.lose('WITH ordinary AS');
+    const claimLost = proxy.lose('WITH poison AS');
     harness.openGate();
     await claimLost;
     await node.result(queued);
