@@ -24,7 +24,9 @@ async function crashing(run) {
     async crash() {
       node.services.admission.closed = true;
       await store.releaseLease(node.services.lease.node);
-      await store.expireLeases('other');
+      // PostgreSQL skips a row that is being written.
+      do await store.expireLeases('other');
+      while ((await row()).node !== null);
       await node.stop(0);
     },
     stop: () => node.stop(0),
