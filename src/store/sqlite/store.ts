@@ -43,16 +43,8 @@ import { restoreDue } from './restore-due.js';
 import { pruneTasks, unansweredTasks } from './retention.js';
 import { sqliteSessions } from './sessions.js';
 import { query, type Sql } from './statements.js';
-import {
-  changeTask,
-  correlatedTasks,
-  createTask,
-  findMessage,
-  findTask,
-  outlineLog,
-  readLog,
-  taskHeads,
-} from './tasks.js';
+import { findTask } from './task-rows.js';
+import { changeTask, correlatedTasks, createTask, findMessage, outlineLog, readLog, taskHeads } from './tasks.js';
 
 /** SQLite cannot call back when another process commits, so the store polls. A poll costs microseconds. */
 const FOREIGN_WRITE_POLL_MS = 25;

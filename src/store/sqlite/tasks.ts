@@ -13,26 +13,13 @@ import {
   type OutlineRange,
   type OutlineRow,
 } from '../outline.js';
-import {
-  CHANGING_FIELDS,
-  changingValues,
-  fixedValues,
-  STATE_CODES,
-  tagRows,
-  TASK_COLUMNS,
-  TASK_FIELDS,
-  toColumn,
-  toRecord,
-  type TaskRow,
-} from '../rows.js';
+import { STATE_CODES, tagRows, TASK_COLUMNS, toColumn, toRecord, type TaskRow } from '../rows.js';
 import { LOG_SPAN } from './log-span.js';
 import { updateOutbox } from './outbox.js';
 import type { Sql } from './statements.js';
+import { findTask, insertRow, updateRow } from './task-rows.js';
 
 const SELECT_TASK = `SELECT ${TASK_COLUMNS} FROM tasks WHERE id = ?`;
-const INSERT_TASK = `INSERT INTO tasks (${TASK_COLUMNS}, message_key)
-  VALUES (NULL, ${TASK_FIELDS.map(() => '?').join()}, unhex(?))`;
-const UPDATE_TASK = `UPDATE tasks SET ${CHANGING_FIELDS.map((name) => `${name} = ?`).join()} WHERE key = ?`;
 const COUNT_ENDING = 'INSERT INTO totals VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET total = total + 1';
 const TOTAL_OF_TASK = '(agent, owner, state) = (SELECT agent, owner, state FROM tasks WHERE key = ?)';
 const HOLDER = `SELECT 1 FROM tasks INDEXED BY tasks_turn_holders WHERE ${inQueue('?', '?', '?')} AND turn = 'holding'`;
@@ -42,8 +29,7 @@ export function createTask(sql: Sql, task: NewTask, now: number): Written | { du
   const duplicateOf = findMessage(sql, task.messageKey);
   if (duplicateOf !== undefined) return { duplicateOf };
   const applied = applyCreate(task, now);
-  const inserted = sql(INSERT_TASK).run(fixedValues(applied.task), changingValues(applied.task), task.messageKey);
-  const key = Number(inserted.lastInsertRowid);
+  const key = insertRow(sql, applied.task, task.messageKey);
   insertMessageKey(sql, task.messageKey, key, 'opening');
   appendEntries(sql, key, applied);
   const outboxDue = task.outbox !== undefined && updateOutbox(sql, key, applied, task.outbox, now);
@@ -60,7 +46,7 @@ export function changeTask(sql: Sql, id: string, change: Change, now: number): W
   if (change.kind === 'turn' && !change.seen && sql<object>(HOLDER).get(row.context_id, row.agent, row.owner))
     return { refused: 'stale' };
 
-  sql(UPDATE_TASK).run(changingValues(applied.task), row.key);
+  updateRow(sql, row, applied.task);
   const { state } = applied.task;
   if (isTerminal(state) && STATE_CODES[state] !== row.state)
     sql(COUNT_ENDING).run(row.agent, row.owner, STATE_CODES[state]);
@@ -80,10 +66,6 @@ export function deleteTask(sql: Sql, key: number): void {
   sql(`UPDATE totals SET total = total - 1 WHERE ${TOTAL_OF_TASK}`).run(key);
   sql(`DELETE FROM totals WHERE ${TOTAL_OF_TASK} AND total = 0`).run(key);
   sql('DELETE FROM tasks WHERE key = ?').run(key);
-}
-
-export function findTask(sql: Sql, id: string): TaskRow | undefined {
-  return sql<TaskRow>(SELECT_TASK).get(id);
 }
 
 export function correlatedTasks(sql: Sql, id: string): TaskRecord[] {
