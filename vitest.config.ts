@@ -17,8 +17,8 @@ const limits = {
   testTimeout: 60_000,
   hookTimeout: 60_000,
   expect: { poll: { timeout: 30_000, interval: 20 } },
-  // Tests mostly wait, so two files run at once even where the default would allow one.
-  maxWorkers: Math.max(2, availableParallelism() - 1),
+  // Tests mostly wait, so three files run at once even where the default would allow fewer.
+  maxWorkers: Math.max(3, availableParallelism() - 1),
 };
 
 /** Without PostgreSQL, this file alone runs, and says what is missing. */
