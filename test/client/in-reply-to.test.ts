@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { gist, receiver } from '../outbox/receiver.js';
 import { VARIANTS } from '../server/bindings/callers.js';
 import { agentOf, inMemory, latch, serving } from '../support/agents.js';
-import { askingTwice, servingQuestions } from '../support/asking.js';
+import { servingQuestions } from '../support/asking.js';
 import { call, userMessage } from '../support/rpc.js';
 
 const STALE = { reason: 'UNSUPPORTED_OPERATION', message: expect.stringContaining('no longer open') };

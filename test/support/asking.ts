@@ -4,7 +4,7 @@ import { serving } from './agents.js';
  * Asks A and then B, and returns the answers and its follow-ups. Given `hold`, it waits for that first, and tests may
  * send it follow-ups meanwhile.
  */
-export function askingTwice(hold?) {
+function askingTwice(hold?) {
   return {
     followUps: true,
     async run(task) {
