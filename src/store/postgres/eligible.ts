@@ -12,8 +12,7 @@ export const WANTED = `FROM baton.tasks WHERE agent = name AND ${IN_RUN}`;
 /** One that looks for due tasks has `maxBytes`, or null, as $3, each agent's highest version as $4, and the time as $5. */
 export const AGENTS = 'unnest($1::text[], $4::bigint[]) AS wanted(name, highest)';
 /** One that looks in queues has their ranges as $6 to $8. */
-const RANGES =
-  'unnest($6::text[], $7::bigint[], $8::text[]) WITH ORDINALITY AS wanted(name, highest, start, nth)';
+const RANGES = 'unnest($6::text[], $7::bigint[], $8::text[]) WITH ORDINALITY AS wanted(name, highest, start, nth)';
 
 /**
  * Only the indexes of timers and of queued tasks have this collation, which sorts as "C" does. So the planner cannot take
