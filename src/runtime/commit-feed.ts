@@ -2,6 +2,9 @@ import type { Change, NewTask, Refusal, Store, TaskHead, Written } from '../stor
 import type { Logged } from '../store/entries.js';
 import type { Logger } from '../util/logger.js';
 
+/** Where a write to a task goes: a running node's feed, or the store itself in a process that is no node. */
+export type Writer = Pick<Store, 'write'>;
+
 /** Listens to one task's commits, whichever node made them. */
 export interface CommitListener {
   /** `entries` saves a read of the store. It may be empty, and calls may come out of order. */

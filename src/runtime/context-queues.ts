@@ -3,18 +3,16 @@ import { agentMessage } from '../protocol/messages.js';
 import { interruptedTasks, pendingTurns, type PendingTurn, type QueueName } from '../store/context-queries.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import { PollTimer } from '../util/poll-timer.js';
+import type { Writer } from './commit-feed.js';
 import type { RuntimeServices } from './services.js';
 
 const BATCH_SIZE = 500;
-
-type Writer = Pick<Store, 'write'>;
 
 export class ContextQueues {
   private readonly timer: PollTimer;
 
   constructor(private readonly services: RuntimeServices) {
-    const { store, feed, clock, logger } = services;
-    this.timer = new PollTimer(clock, () => this.poll(store, feed), logger);
+    this.timer = new PollTimer(services.clock, () => this.poll(), services.logger);
   }
 
   get idle(): boolean {
@@ -40,8 +38,8 @@ export class ContextQueues {
     await this.timer.working;
   }
 
-  private async poll(store: Store, writer: Writer): Promise<void> {
-    if (await advanceQueues(store, writer)) this.check();
+  private async poll(): Promise<void> {
+    if (await advanceQueues(this.services.store, this.services.feed)) this.check();
   }
 }
 

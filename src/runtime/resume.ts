@@ -1,6 +1,7 @@
 import { failedOperations, reportsOfFailure } from '../agent/replay/failed-operations.js';
 import type { Refusal, Store, TaskRecord, Written } from '../store/contract.js';
 import type { ResumedEntry } from '../store/entries.js';
+import type { Writer } from './commit-feed.js';
 import { readReplayLog } from './replay-log.js';
 
 /**
@@ -11,7 +12,7 @@ export async function resumeTask(
   store: Store,
   task: TaskRecord,
   by?: string,
-  writer: Pick<Store, 'write'> = store,
+  writer: Writer = store,
 ): Promise<Written | { refused: Refusal }> {
   if (!task.pause) return { refused: 'not-paused' };
   const log = task.pause.cause === 'error' ? await readReplayLog(store, task) : [];

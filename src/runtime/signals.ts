@@ -4,8 +4,7 @@ import type { Store } from '../store/contract.js';
 import type { Decision, SignalEntry } from '../store/incoming-entries.js';
 import type { OpenApproval } from '../store/task-record.js';
 import { digest } from '../util/ids.js';
-
-type Writer = Pick<Store, 'write'>;
+import type { Writer } from './commit-feed.js';
 
 export interface SignalRequest extends Omit<SignalEntry, 'type'> {
   taskId: string;

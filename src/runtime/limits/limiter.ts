@@ -99,7 +99,7 @@ export class Limiter {
     if (this.held.delete(token)) {
       this.returned.set(token, fate);
       this.batch.returnedTokens.push(token);
-    } else if (this.waiting.get(waiter.id) === ticket) {
+    } else if (this.isWaiting(ticket)) {
       this.waiting.delete(waiter.id);
       // A task that will be replayed keeps its row. Without one, it is due at once: it has not been told to wait.
       if (fate === 'offered' || fate === 'kept') return;
