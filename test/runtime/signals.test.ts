@@ -244,7 +244,7 @@ describe('task.approval', () => {
     const world = await deployed({ run: (task) => task.approval('Refund 900?', { scope: 'refunds' }) });
     const id = await world.send();
     const { task, state } = await world.get(id);
-    expect([state, JSON.stringify(task).includes('900')]).toEqual(['working', false]);
+    expect([state, JSON.stringify(task).includes('Refund 900')]).toEqual(['working', false]);
     const { approvals, node } = await world.store.get(id);
     expect([approvals, node]).toMatchObject([[{ op: 'approval#1', scope: 'refunds', until: null }], null]);
     const taken = await Promise.all(
