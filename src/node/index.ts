@@ -30,6 +30,7 @@ import { ScheduleRunner } from '../runtime/schedules/schedule-runner.js';
 import type { RuntimeServices } from '../runtime/services.js';
 import { SharedReads } from '../runtime/shared-reads.js';
 import type { Store } from '../store/contract.js';
+import { featuresInUse } from '../store/features-in-use.js';
 import type { OutboxChange } from '../store/outbox.js';
 import { systemClock, type Clock } from '../util/clock.js';
 import type { Logger } from '../util/logger.js';
@@ -97,10 +98,15 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   await lease.acquire(activeTasks.report, (claimsLost) => {
     feed.refresh(claimsLost ? undefined : []);
     void clockWatch.check();
-    healer.check();
-    contextQueues.check();
-    limiter.check();
     schedules.check();
+    featuresInUse(store.dialect).then(
+      (inUse) => {
+        if (inUse.pauses) healer.check();
+        if (inUse.turns) contextQueues.check();
+        if (inUse.limits || limiter.used) limiter.check();
+      },
+      (error: unknown) => services.outages.note(error),
+    );
   });
   await clockWatch.check();
   store.onForeignWrite((taskIds) => feed.refresh(taskIds));

@@ -18,6 +18,7 @@ import type { AcceptedEntry, Caller, Entry, Logged } from '../store/entries.js';
 import { finishedOperation } from '../store/entry-types.js';
 import type { NewOutboxEntry } from '../store/outbox.js';
 import { endsPaused } from '../store/pauses.js';
+import type { Bagged } from "../util/bag.js";
 import { steadyNow, type Clock } from '../util/clock.js';
 import { approximateSize } from '../util/json.js';
 import type { Logger } from '../util/logger.js';
@@ -44,13 +45,14 @@ export type ReachCallee = (callee: TracedCallee, caller: Caller) => ReturnType<H
  * A claimed task in memory. It hosts one execution of the agent's code, holds a concurrency slot while that code works,
  * and parks the task when the wait is long.
  */
-export class ActiveTask implements ExecutionHost, ClaimHolder {
+export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly guard: AddressGuard;
   readonly closing: AbortSignal;
   readonly spans = new TaskSpans();
   stopping = false;
+  bagIndex = 0;
   /** What the code's signal says when the task is parked. */
   private parkReason = STOP_REASONS.parked;
   private readonly memory: Allocation;

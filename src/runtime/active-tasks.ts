@@ -2,6 +2,7 @@ import type { NewTask, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
 import type { NodeReport } from '../store/node-report.js';
 import { pause } from '../util/abort.js';
+import { Bag } from '../util/bag.js';
 import { approximateSize } from '../util/json.js';
 import { ActiveTask, type ReachCallee } from './active-task.js';
 import type { Admitted } from './admission.js';
@@ -13,7 +14,7 @@ const HANDOVER_WAIT_MS = 5000;
 
 /** The tasks that this node has claimed and holds in memory. */
 export class ActiveTasks {
-  private readonly tasks = new Set<ActiveTask>();
+  private readonly tasks = new Bag<ActiveTask>();
   /** Writes under way that may yet add a task. */
   private arriving = 0;
   private onEmpty: (() => void) | undefined;

@@ -73,6 +73,8 @@ export interface LimitChanges {
 }
 
 export interface LimitStore {
+  /** For the short reads of each pass. */
+  readonly dialect: Dialect;
   /** Gives a limit its row, unless it has one. */
   create(name: string, size: LimitSize): Promise<void>;
   /**

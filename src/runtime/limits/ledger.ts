@@ -32,7 +32,7 @@ export class Ledger {
   async load(keys: Iterable<string>): Promise<void> {
     const wanted = [...new Set(keys)].filter((key) => !this.usages.has(key));
     if (wanted.length === 0) return;
-    const snapshot = await readLimits(this.store.dialect, wanted);
+    const snapshot = await readLimits(this.store.limits.dialect, wanted);
     const unknown = [...new Set(wanted.map(limitName))].filter((name) => !snapshot.limits.has(name));
     if (unknown.length > 0) {
       await Promise.all(unknown.map((name) => this.store.limits.create(name, this.sizes.get(name) ?? {})));

@@ -53,6 +53,11 @@ export class Limiter {
     return !this.passes.working && this.aborting === 0;
   }
 
+  /** Whether any task on this node has asked for a limit, whose row a failed pass may have yet to make. */
+  get used(): boolean {
+    return this.sizes.size > 0;
+  }
+
   async start(): Promise<void> {
     const { feed, store } = this.services;
     feed.observe({
@@ -152,7 +157,7 @@ export class Limiter {
     const { due, permits, offered } = this.lookUp;
     this.lookUp = { due: false, permits: false, offered: false };
     if (permits) this.sawReservations = false;
-    if (permits || offered) this.batch.touch(await keysWith(store.dialect, permits ? 'permits' : 'offered'));
+    if (permits || offered) this.batch.touch(await keysWith(store.limits.dialect, permits ? 'permits' : 'offered'));
     if (due) {
       const first = await keysByDueTime(store.dialect, MAX_DUE_KEYS);
       const now = clock.now();

@@ -1,4 +1,4 @@
-/** Connections to PostgreSQL. Every statement stands alone and is unnamed, as a pooler in transaction mode requires. */
+/** Connections to PostgreSQL. Every statement stands alone, as a pooler in transaction mode requires. */
 import pg from 'pg';
 import { retry } from '../../util/retry.js';
 import { SetupError } from '../../util/setup-error.js';

@@ -87,9 +87,9 @@ export async function loadDrafts(
   return { drafts: new Map(drafts), known: new Set(rows[0]?.known) };
 }
 
-/** Resolves to the ids of the tasks that were saved. A new task that is claimed at once is marked with `claim`. */
-export async function saveDrafts(sql: Sql, drafts: Draft[], claim: string): Promise<Set<string>> {
-  if (drafts.length === 0) return new Set();
+/** Resolves to the keys of the tasks that were saved, by id. A new task that is claimed at once is marked with `claim`. */
+export async function saveDrafts(sql: Sql, drafts: Draft[], claim: string): Promise<Map<string, number>> {
+  if (drafts.length === 0) return new Map();
   const fresh = drafts.flatMap(({ stored, task }) =>
     stored ? [] : rowOf(NEW_ROW, [task.node && claim, ...fixedValues(task), ...changingValues(task)]),
   );
@@ -110,11 +110,11 @@ export async function saveDrafts(sql: Sql, drafts: Draft[], claim: string): Prom
   let text = SAVE;
   if (outbox.length > 0) text += saveOutbox(`$${tables.push(outbox)}`);
   if (tags.length > 0) text += saveTags(`$${tables.push(tags)}`);
-  const saved = await sql<{ id: string }>(
-    `${text} SELECT id FROM saved`,
+  const saved = await sql<{ id: string; key: number }>(
+    `${text} SELECT id, key FROM saved`,
     tables.map((rows) => JSON.stringify(rows)),
   );
-  return new Set(saved.map(({ id }) => id));
+  return new Map(saved.map(({ id, key }) => [id, key]));
 }
 
 function namesOf(columns: string): string[] {

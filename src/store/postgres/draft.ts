@@ -31,6 +31,12 @@ export class Draft {
     return { draft, written: draft.record(applied, task.outbox, now) };
   }
 
+  /** The draft that a load would give once this one has been saved, unless the outbox could change that unseen. */
+  afterSave(key: number): Draft | undefined {
+    const version = this.stored ? this.stored.version + 1 : 0;
+    return this.outbox.size === 0 ? new Draft(this.task, [], { key, version }) : undefined;
+  }
+
   /** Applies a change, or refuses it. `known` holds the message keys that are already stored. */
   write(change: Change, known: ReadonlySet<string>, now: number): Written | { refused: Refusal } {
     const key = messageKeyOf(change);

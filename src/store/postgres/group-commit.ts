@@ -3,9 +3,12 @@
  * rules, and saves them in one statement. A task that another node changed meanwhile is not saved, and its writes are
  * retried in the next batch.
  *
+ * A running task is not read again if this node saved it a moment ago, since the save would find any change.
+ *
  * No transaction is ever open between statements, so a node that freezes holds no lock.
  */
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
+import QuickLRU from 'quick-lru';
 import type { NewTask, Written } from '../contract.js';
 import { StoreUnavailable } from '../unavailable.js';
 import type { Sql } from './sql.js';
@@ -16,6 +19,8 @@ import { DEFAULT_TIMEOUTS_MS } from './timeouts.js';
 import type { UncertainCommits } from './uncertain-commits.js';
 
 const MAX_BATCH_SIZE = 1000;
+/** A failover may set a row's version back, and takes longer than this. */
+const CACHE_AGE_MS = 500;
 
 /** A change to a stored task. `apply` gets no draft if the task is missing, and is called again after a conflict. */
 export interface Edit<T> {
@@ -34,6 +39,7 @@ type Job = ({ edit: Edit<unknown> } | { task: NewTask }) & {
 export class GroupCommit {
   private jobs: Job[] = [];
   private draining: Promise<void> | undefined;
+  private readonly cache = new QuickLRU<string, Draft>({ maxSize: MAX_BATCH_SIZE, maxAge: CACHE_AGE_MS });
 
   constructor(
     private readonly sql: Sql,
@@ -88,7 +94,8 @@ export class GroupCommit {
 
   private async attempt(jobs: Job[]): Promise<Job[]> {
     const edits = jobs.flatMap((job) => ('edit' in job ? job.edit : []));
-    const ids = [...new Set(edits.map(({ taskId }) => taskId))];
+    const cached = this.takeCached(edits);
+    const ids = [...new Set(edits.flatMap(({ taskId }) => (cached.has(taskId) ? [] : taskId)))];
     const { drafts, known } = await loadDrafts(
       this.sql,
       ids,
@@ -102,7 +109,7 @@ export class GroupCommit {
           const { draft, written } = Draft.create(job.task, now);
           return { job, draft, result: written };
         }
-        const draft = drafts.get(job.edit.taskId);
+        const draft = cached.get(job.edit.taskId) ?? drafts.get(job.edit.taskId);
         return { job, draft, result: job.edit.apply(draft, known, now) };
       } catch (error) {
         job.reject(error);
@@ -111,14 +118,31 @@ export class GroupCommit {
     });
     const changed = [...new Set(outcomes.flatMap(({ draft }) => (draft?.changed ? draft : [])))];
     const saved = await this.uncertainCommits.claiming((claim) => saveDrafts(this.sql, changed, claim));
-    this.onSaved(saved);
+    this.onSaved(saved.keys());
+    for (const draft of changed) {
+      const key = draft.task.node === null ? undefined : saved.get(draft.task.id);
+      const next = key !== undefined && draft.afterSave(key);
+      if (next) this.cache.set(draft.task.id, next);
+    }
 
     return outcomes.flatMap(({ job, draft, result }) => {
-      const unsaved = draft?.changed && !saved.has(draft.task.id);
+      // Only a save shows that a cached draft was current, so a refusal alone is tried again.
+      const unsaved = draft && (draft.changed || cached.has(draft.task.id)) && !saved.has(draft.task.id);
       if (unsaved && 'edit' in job) return job;
       job.resolve((unsaved ? undefined : result) as never);
       return [];
     });
+  }
+
+  /** Empties the cache of these edits' tasks, and returns the drafts that need no look-up of a message key. */
+  private takeCached(edits: Edit<unknown>[]): Map<string, Draft> {
+    const cached = new Map<string, Draft>();
+    for (const { taskId } of edits) {
+      const draft = this.cache.get(taskId);
+      if (draft && this.cache.delete(taskId)) cached.set(taskId, draft);
+    }
+    for (const { taskId, messageKey } of edits) if (messageKey !== undefined) cached.delete(taskId);
+    return cached;
   }
 }
 

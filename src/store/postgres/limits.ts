@@ -1,4 +1,5 @@
 import { taskIs, toWaiter, waiterRows, type LimitStore } from '../limits.js';
+import { postgresDialect } from './dialect.js';
 import type { Sql } from './sql.js';
 
 const queueAfter = (queue: string): string => `coalesce(
@@ -48,6 +49,7 @@ const SAVE = `
 /** `onOffer` is told of a save that leaves a permit on offer, which a waiter on another node should hear of. */
 export function postgresLimits(sql: Sql, now: () => number, onOffer: () => void): LimitStore {
   return {
+    dialect: postgresDialect(sql),
     async create(name, size) {
       await sql('INSERT INTO baton.limits VALUES ($1, $2, 0) ON CONFLICT DO NOTHING', [name, JSON.stringify(size)]);
     },

@@ -5,6 +5,7 @@
 import pg from 'pg';
 import { newId } from '../../util/ids.js';
 import { disconnect, type Database } from './database.js';
+import { isPooled } from './prepared-statements.js';
 import { DEFAULT_TIMEOUTS_MS } from './timeouts.js';
 
 const CHANNEL = 'baton';
@@ -80,7 +81,7 @@ export class Notifications {
 
   private async listen(): Promise<void> {
     const config = { ...this.database.config, query_timeout: DEFAULT_TIMEOUTS_MS.statement };
-    const connection = new pg.Client(config) as pg.Client & { processID: number };
+    const connection = new pg.Client(config);
     connection
       .on('error', ignoreError)
       .on('end', () => this.connection === connection && (this.connection = undefined));
@@ -90,9 +91,8 @@ export class Notifications {
     });
     try {
       await connection.connect();
-      // A pooler is detected by the process id that it reports, which differs from the server's.
       const { rows } = await connection.query<{ pid: number }>('SELECT pg_backend_pid() AS pid');
-      this.pooled = rows[0]?.pid !== connection.processID;
+      this.pooled = isPooled(connection, rows[0]?.pid);
       if (this.pooled) return;
       await connection.query(`LISTEN ${CHANNEL}`);
       this.connection = connection;

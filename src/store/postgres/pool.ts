@@ -1,6 +1,7 @@
 /** The pool of connections, and what a failed statement means for its connection and its caller. */
 import pg from 'pg';
 import { StoreUnavailable } from '../unavailable.js';
+import { isPooled, PreparedStatements } from './prepared-statements.js';
 import { runStatement, SilentConnection } from './statement.js';
 import { DEFAULT_TIMEOUTS_MS, statementTimeouts, type UrlTimeouts } from './timeouts.js';
 
@@ -12,6 +13,8 @@ export class Pool {
   private readonly pool: pg.Pool;
   /** The connections made since one last went silent. A network fault that cut one has probably cut the older ones. */
   private fresh = new WeakSet<pg.ClientBase>();
+  /** It has null for a connection to a pooler, whose next statement may go to another session. */
+  private readonly prepared = new WeakMap<pg.ClientBase, PreparedStatements | null>();
 
   constructor(
     config: pg.ClientConfig,
@@ -26,7 +29,10 @@ export class Pool {
     this.pool.on('error', ignore).on('connect', (client) => this.fresh.add(client.on('error', ignore)));
   }
 
-  /** Rejects with `StoreUnavailable`, unless the server refused the statement because of its data. */
+  /**
+   * Rejects with `StoreUnavailable`, unless the server refused the statement because of its data. A `slow`
+   * statement is planned each time, since its best plan depends on its values.
+   */
   async run<Row>(text: string, values: unknown[] = [], slow = false): Promise<Row[]> {
     let client: pg.PoolClient | undefined;
     try {
@@ -34,17 +40,15 @@ export class Pool {
         discard(client);
         client = undefined;
       }
-      const rows = await runStatement<Row>(
-        client,
-        text,
-        values,
-        statementTimeouts(this.timeouts, values, slow),
-        this.readOnly,
-      );
+      if (!slow && !this.prepared.has(client)) await this.inspect(client);
+      const name = slow ? undefined : this.prepared.get(client)?.nameOf(text);
+      const timeouts = statementTimeouts(this.timeouts, values, slow);
+      const rows = await runStatement<Row>(client, { text, values, name }, timeouts, this.readOnly);
       client.release();
       return rows;
     } catch (error) {
       if (error instanceof SilentConnection) this.fresh = new WeakSet();
+      if (client) this.prepared.get(client)?.expire();
       // After its own timeout the server is ready for the next statement, so a locked table causes no new connections.
       if (isServerTimeout(error)) client?.release();
       else if (client) discard(client);
@@ -54,6 +58,12 @@ export class Pool {
 
   close(): Promise<void> {
     return this.pool.end();
+  }
+
+  private async inspect(client: pg.PoolClient): Promise<void> {
+    const statement = { text: 'SELECT pg_backend_pid() AS pid', values: [] };
+    const [row] = await runStatement<{ pid: number }>(client, statement, statementTimeouts(this.timeouts, [], false));
+    this.prepared.set(client, isPooled(client, row?.pid) ? null : new PreparedStatements(client.connection));
   }
 }
 

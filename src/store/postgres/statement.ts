@@ -17,14 +17,13 @@ export class SilentConnection extends Error {}
 
 export function runStatement<Row>(
   client: pg.Client,
-  text: string,
-  values: unknown[],
+  statement: { text: string; values: unknown[]; name?: string | undefined },
   timeouts: StatementTimeouts,
   readOnly = false,
 ): Promise<Row[]> {
   return new Promise((resolve, reject) => {
     const watchdog = watchForSilence(client.connection.stream, timeouts, reject);
-    const config = { text, values, queryMode: 'extended' };
+    const config = { queryMode: 'extended', ...statement };
     const query = new pg.Query(config, (error: Error | null | undefined, results: unknown) => {
       clearInterval(watchdog);
       if (error) reject(error);

@@ -1,3 +1,4 @@
+import type { Dialect } from '../dialect.js';
 import { taskIs, toWaiter, waiterRows, type LimitChanges, type LimitStore, type Waiter } from '../limits.js';
 import type { GroupCommit } from './group-commit.js';
 import { query, type Sql } from './statements.js';
@@ -6,8 +7,9 @@ const NEXT_QUEUE = 'SELECT queue FROM limit_waiters WHERE key = ? AND queue > ? 
 const FIRST_WAITERS = `SELECT request, ${taskIs(':now')} AS task_is FROM limit_waiters LEFT JOIN tasks ON tasks.id = task
   WHERE limit_waiters.key = :key AND queue = :queue ORDER BY limit_waiters.seq LIMIT :each`;
 
-export function sqliteLimits(sql: Sql, groupCommit: GroupCommit, now: () => number): LimitStore {
+export function sqliteLimits(sql: Sql, dialect: Dialect, groupCommit: GroupCommit, now: () => number): LimitStore {
   return {
+    dialect,
     create: (name, size) =>
       groupCommit.commit(() => {
         sql('INSERT INTO limits VALUES (?, ?, 0) ON CONFLICT DO NOTHING').run(name, JSON.stringify(size));

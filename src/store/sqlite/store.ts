@@ -75,7 +75,7 @@ export class SqliteStore implements Store {
     this.audit = new SqlAuditLog('audit', this.dialect, write);
     this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
-    this.limits = sqliteLimits(this.sql, this.groupCommit, now);
+    this.limits = sqliteLimits(this.sql, this.dialect, this.groupCommit, now);
     this.outbox = new SqliteOutbox(this.sql, this.groupCommit, now);
     // Most of a lookup's cost is the lock, which the requests of one turn can share.
     const findAll = db.transaction((keys: readonly string[]) => keys.map((key) => findMessage(this.sql, key)));
