@@ -15,7 +15,10 @@ const CONTENDED = { permits: 10, tasks: 1000, goal: { atLeast: 85 } };
 export async function limits(benchOptions: BenchOptions): Promise<Row[]> {
   const { count, text } = scaledCount(CONTENDED.tasks, benchOptions);
   async function measure(where: string, urls: string[]): Promise<Row[]> {
-    const busy = await percentBusy(urls, count);
+    // The first round is of new processes, whose code is still being compiled.
+    const busy: number[] = [];
+    for (let round = 0; round <= benchOptions.rounds; round++) busy.push(await percentBusy(urls, count, round * count));
+    const cold = busy.splice(0, 1);
     const rates = await interleaved(benchOptions.rounds, { steps: 'steps', limited: 'limited' }, (verb) =>
       stepRate(urls, verb),
     );
@@ -23,7 +26,8 @@ export async function limits(benchOptions: BenchOptions): Promise<Row[]> {
       ratioRow(`Steps under a limit with room, against steps with none, ${where}`, rates.limited, rates.steps, {
         atLeast: 0.5,
       }),
-      row(`A limit of 10 with ${text} steps of 50 ms, ${where}`, [busy], '% busy', { goal: CONTENDED.goal }),
+      row(`A limit of 10 with ${text} steps of 50 ms, ${where}`, busy, '% busy', { goal: CONTENDED.goal }),
+      row(`The same, just after a start, ${where}`, cold, '% busy'),
     ];
   }
   const onSqlite = await withServer(LIMITED, ({ url }) => measure('on SQLite', [url]));
@@ -41,9 +45,9 @@ async function stepRate(urls: string[], verb: string): Promise<number> {
 }
 
 /** Sends all the tasks at once, so that most are parked while they wait, and checks that the limit was kept. */
-async function percentBusy(urls: string[], count: number): Promise<number> {
+async function percentBusy(urls: string[], count: number, earlier: number): Promise<number> {
   const tasks = await inParallel(count, (index) => send(urlFor(urls, index), 'work', { returnImmediately: true }));
-  await untilCount(urlFor(urls, 0), 'TASK_STATE_COMPLETED', count);
+  await untilCount(urlFor(urls, 0), 'TASK_STATE_COMPLETED', earlier + count);
   const spans = await inParallel(count, async (index) => {
     const { artifacts } = await call<Task>(urlFor(urls, 0), 'GetTask', { id: tasks[index]?.id });
     return artifacts?.[0]?.parts[0]?.data as { start: number; end: number };

@@ -109,7 +109,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     );
   });
   await clockWatch.check();
-  store.onForeignWrite((taskIds) => feed.refresh(taskIds));
+  store.onForeignWrite((taskIds, work) => feed.refresh(taskIds, work));
   await limiter.start();
   sweeper.start();
   scheduler.start();

@@ -52,7 +52,10 @@ export class Dispatcher {
 
   start(): void {
     const poll = (): void => this.timer.now();
-    this.services.feed.observe({ written: ({ outboxDue }) => outboxDue && poll(), storeChanged: poll });
+    this.services.feed.observe({
+      written: ({ outboxDue }) => outboxDue && poll(),
+      storeChanged: (work) => work.includes('outbox') && poll(),
+    });
     poll();
   }
 

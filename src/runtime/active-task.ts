@@ -18,7 +18,7 @@ import type { AcceptedEntry, Caller, Entry, Logged } from '../store/entries.js';
 import { finishedOperation } from '../store/entry-types.js';
 import type { NewOutboxEntry } from '../store/outbox.js';
 import { endsPaused } from '../store/pauses.js';
-import type { Bagged } from "../util/bag.js";
+import type { Bagged } from '../util/bag.js';
 import { steadyNow, type Clock } from '../util/clock.js';
 import { approximateSize } from '../util/json.js';
 import type { Logger } from '../util/logger.js';

@@ -1,5 +1,6 @@
 import type { Change, NewTask, Refusal, Store, TaskHead, Written } from '../store/contract.js';
 import type { Logged } from '../store/entries.js';
+import { WORK_KINDS, type WorkKind } from '../store/foreign-writes.js';
 import type { Logger } from '../util/logger.js';
 
 /** Where a write to a task goes: a running node's feed, or the store itself in a process that is no node. */
@@ -19,8 +20,8 @@ export interface CommitListener {
 export interface Observer {
   written?(written: Written): void;
   writeFailed?(error: unknown): void;
-  /** The store may have changed in some other way, such as by another node's write. */
-  storeChanged?(): void;
+  /** The store may have changed in some other way, such as by another node's write, which may have left this work. */
+  storeChanged?(work: readonly WorkKind[]): void;
 }
 
 /**
@@ -67,13 +68,13 @@ export class CommitFeed {
   }
 
   /** Announces what other nodes may have done to these tasks or, with no ids, to any. */
-  refresh(taskIds?: readonly string[]): void {
+  refresh(taskIds?: readonly string[], work: readonly WorkKind[] = WORK_KINDS): void {
     if (this.closed) return;
     const watched = taskIds?.filter((id) => this.listeners.has(id)) ?? [...this.listeners.keys()];
     if (watched.length > 0) {
       this.readHeads(watched).catch((error: unknown) => this.logger.error({ err: error }, 'The store failed.'));
     }
-    for (const observer of this.observers) observer.storeChanged?.();
+    for (const observer of this.observers) observer.storeChanged?.(work);
   }
 
   close(): void {

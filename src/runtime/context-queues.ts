@@ -23,7 +23,7 @@ export class ContextQueues {
     const { feed, agents } = this.services;
     feed.observe({
       written: ({ task }) => task.turn?.pending && this.check(),
-      storeChanged: () => agents.anyPerContext && this.check(),
+      storeChanged: (work) => work.includes('tasks') && agents.anyPerContext && this.check(),
     });
     this.check();
   }

@@ -34,7 +34,10 @@ export class Scheduler {
   start(): void {
     const { feed, admission } = this.services;
     const poll = (): void => this.timer.now();
-    feed.observe({ written: (written) => this.schedule(written), storeChanged: poll });
+    feed.observe({
+      written: (written) => this.schedule(written),
+      storeChanged: (work) => work.includes('tasks') && poll(),
+    });
     admission.onRoom(poll);
     poll();
   }

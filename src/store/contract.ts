@@ -23,6 +23,7 @@ import type {
   WokenEntry,
 } from './entries.js';
 import type { FollowUpEntry, SignalEntry } from './incoming-entries.js';
+import type { ForeignWriteListener } from './foreign-writes.js';
 import type { LimitStore } from './limits.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
@@ -275,7 +276,7 @@ export interface Store {
   releaseLease(node: string): Promise<void>;
 
   /** Calls back soon after another process may have written, with the tasks' ids if they are known. */
-  onForeignWrite(listener: (taskIds?: readonly string[]) => void): void;
+  onForeignWrite(listener: ForeignWriteListener): void;
   /** Finishes the writes in progress, then closes the store. */
   close(): Promise<void>;
 }

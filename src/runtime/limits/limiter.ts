@@ -61,7 +61,7 @@ export class Limiter {
   async start(): Promise<void> {
     const { feed, store } = this.services;
     feed.observe({
-      storeChanged: () => this.waiting.size > 0 && this.lookUpSoon('offered'),
+      storeChanged: (work) => work.includes('limits') && this.waiting.size > 0 && this.lookUpSoon('offered'),
       written: ({ entries }) =>
         this.sawReservations && entries.at(-1)?.entry.type === 'ended' && this.lookUpSoon('permits'),
     });

@@ -1,5 +1,6 @@
 import { applyChange, applyCreate, messageKeyOf, type Applied } from '../changes.js';
 import type { Change, NewTask, Refusal, TaskRecord, Written } from '../contract.js';
+import type { WorkKind } from '../foreign-writes.js';
 import { applyOutcome, applyPut, checkWebhookLimit, kindsMadeDue } from '../outbox-changes.js';
 import type { DeliveryOutcome, OutboxChange, OutboxEntry, OutboxKey } from '../outbox.js';
 import { tagRows } from '../rows.js';
@@ -29,6 +30,15 @@ export class Draft {
     const draft = new Draft(applied.task, []);
     draft.messageKeys.push(task.messageKey);
     return { draft, written: draft.record(applied, task.outbox, now) };
+  }
+
+  /** What other nodes should poll for once this draft has been saved. */
+  work(): WorkKind[] {
+    const { dueAt, deadline, turn, pause } = this.task;
+    const work: WorkKind[] = [];
+    if (dueAt !== null || turn?.pending || pause || (deadline !== null && !this.stored)) work.push('tasks');
+    if ([...this.outboxChanges.values()].some(({ entry }) => typeof entry?.dueAt === 'number')) work.push('outbox');
+    return work;
   }
 
   /** The draft that a load would give once this one has been saved, unless the outbox could change that unseen. */

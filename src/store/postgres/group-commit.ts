@@ -10,6 +10,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import QuickLRU from 'quick-lru';
 import type { NewTask, Written } from '../contract.js';
+import type { WorkKind } from '../foreign-writes.js';
 import { StoreUnavailable } from '../unavailable.js';
 import type { Sql } from './sql.js';
 import { loadDrafts, saveDrafts } from './draft-statements.js';
@@ -45,7 +46,7 @@ export class GroupCommit {
     private readonly sql: Sql,
     private readonly uncertainCommits: UncertainCommits,
     private readonly now: () => number,
-    private readonly onSaved: (taskIds: Iterable<string>) => void,
+    private readonly onSaved: (taskIds: Iterable<string>, work: WorkKind[]) => void,
   ) {}
 
   /** Stores a new task. Resolves to undefined if its message key is already stored. */
@@ -118,7 +119,10 @@ export class GroupCommit {
     });
     const changed = [...new Set(outcomes.flatMap(({ draft }) => (draft?.changed ? draft : [])))];
     const saved = await this.uncertainCommits.claiming((claim) => saveDrafts(this.sql, changed, claim));
-    this.onSaved(saved.keys());
+    this.onSaved(
+      saved.keys(),
+      changed.flatMap((draft) => (saved.has(draft.task.id) ? draft.work() : [])),
+    );
     for (const draft of changed) {
       const key = draft.task.node === null ? undefined : saved.get(draft.task.id);
       const next = key !== undefined && draft.afterSave(key);

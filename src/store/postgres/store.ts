@@ -21,6 +21,7 @@ import type {
 } from '../contract.js';
 import type { Dialect } from '../dialect.js';
 import type { Logged, ResultEntry } from '../entries.js';
+import { WORK_KINDS, type ForeignWriteListener } from '../foreign-writes.js';
 import type { NodeReport } from '../node-report.js';
 import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
@@ -46,9 +47,6 @@ import { pruneTasks, unansweredTasks } from './retention.js';
 import { postgresSessions } from './sessions.js';
 import { UncertainCommits } from './uncertain-commits.js';
 
-/** Stands for a task's id in the notification of a write that changed no task. */
-const NO_TASK = '-';
-
 export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
   readonly limits: LimitStore;
@@ -72,14 +70,14 @@ export class PostgresStore implements Store {
   ) {
     this.sql = database.sql;
     this.notifications = new Notifications(database);
-    this.groupCommit = new GroupCommit(this.sql, this.uncertainCommits, now, (taskIds) =>
-      this.notifications.publish(taskIds),
+    this.groupCommit = new GroupCommit(this.sql, this.uncertainCommits, now, (taskIds, work) =>
+      this.notifications.publish(taskIds, work),
     );
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
     this.schedules = new ScheduleStore('baton.schedules', postgresDialect(this.sql));
     this.sessions = postgresSessions(this.sql, now);
-    this.limits = postgresLimits(this.sql, now, () => this.notifications.publish([NO_TASK]));
+    this.limits = postgresLimits(this.sql, now, () => this.notifications.publish([], ['limits']));
     this.outbox = new PostgresOutbox(this.sql, this.groupCommit, this.uncertainCommits, now);
   }
 
@@ -154,7 +152,7 @@ export class PostgresStore implements Store {
 
   async erase(taskIds: readonly string[]): Promise<number> {
     const erased = await eraseTasks(this.database.slowSql, taskIds);
-    this.notifications.publish(taskIds);
+    this.notifications.publish(taskIds, []);
     return erased;
   }
 
@@ -183,7 +181,7 @@ export class PostgresStore implements Store {
 
   async expireLeases(self: string): Promise<number> {
     const taskIds = await expireLeases(this.database.slowSql, self, this.now());
-    this.notifications.publish(taskIds);
+    if (taskIds.length > 0) this.notifications.publish(taskIds, WORK_KINDS);
     return taskIds.length;
   }
 
@@ -191,7 +189,7 @@ export class PostgresStore implements Store {
     return releaseLease(this.sql, node);
   }
 
-  onForeignWrite(listener: (taskIds?: readonly string[]) => void): void {
+  onForeignWrite(listener: ForeignWriteListener): void {
     this.notifications.subscribe(listener);
   }
 
