@@ -13,6 +13,7 @@ const FOLDERS = [
   'admin',
   'node',
   'workflow',
+  'proxy',
   'server',
   'testing',
   'cli',

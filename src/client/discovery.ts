@@ -17,7 +17,7 @@ import type { ConnectOptions } from './types.js';
 const VERSIONS = ['1.0', '0.3'];
 
 /** `through` carries the requests for the card and to the agent. */
-type DiscoveryOptions = ConnectOptions & Pick<HttpRequest, 'through'>;
+export type DiscoveryOptions = ConnectOptions & Pick<HttpRequest, 'through'>;
 
 export interface FoundCard extends ReadCard {
   /** The only origin that may be sent credentials. It is set when a redirect led from that origin to another. */

@@ -13,13 +13,13 @@ export class CancelSender implements Sender {
   ) {}
 
   async deliver({ claimed: { task, entry }, signal }: Delivery): Promise<'drop'> {
-    const { taskId, url, auth, guard } = entry.target as CancelTarget;
+    const { taskId, url, ...callee } = entry.target as CancelTarget;
     if (url === undefined) {
       await this.runtime.cancelAny(taskId);
       return 'drop';
     }
     const { peers, logger } = this.services;
-    const refusal = await peers.cancel({ url, auth, guard }, taskId, signal);
+    const refusal = await peers.cancel({ url, ...callee }, taskId, signal);
     if (refusal)
       logger.warn({ taskId: task.id, receiver: entry.receiver, error: refusal.message }, 'A cancel was refused.');
     return 'drop';

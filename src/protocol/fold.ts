@@ -30,6 +30,10 @@ export class TaskFold {
     }
   }
 
+  remove(artifactId: string): void {
+    this.artifacts.delete(artifactId);
+  }
+
   get status(): TaskStatus {
     return this.base.status;
   }

@@ -23,6 +23,7 @@ import { steadyNow, type Clock } from '../util/clock.js';
 import { approximateSize } from '../util/json.js';
 import type { Logger } from '../util/logger.js';
 import type { Admitted } from './admission.js';
+import { acknowledgements, relayedArtifacts } from './call-records.js';
 import { Claim, type ClaimHolder, type Release } from './claim.js';
 import { readConversation } from './conversation.js';
 import type { ExecutionHost } from './executor.js';
@@ -210,6 +211,14 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
 
   conversation(limit: number): ReturnType<Host['conversation']> {
     return readConversation(this.claim, this.memory, this.services, limit);
+  }
+
+  relayedArtifacts(call: string): ReturnType<Host['relayedArtifacts']> {
+    return this.read((store) => relayedArtifacts(store, this.claim.task, call));
+  }
+
+  acknowledgements(taskIds?: string[]): ReturnType<Host['acknowledgements']> {
+    return this.read((store) => acknowledgements(store, this.claim.task, taskIds));
   }
 
   requestPermit(request: LimitRequest): PermitHandle {

@@ -27,7 +27,7 @@ export async function reachCallee(
     const peer = await peers.reach(callee);
     return trace ? peer.withHeaders(trace) : peer;
   }
-  return localPeer(runtime, { agent: agents.add(callee.agent), caller, trace });
+  return localPeer(runtime, { agent: agents.add(callee.agent), caller, trace, extensions: callee.extensions });
 }
 
 /** An agent of this process, behind the same interface as a remote one. */

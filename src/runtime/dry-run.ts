@@ -34,6 +34,8 @@ const INERT: Omit<Host, 'clock' | 'logger'> = {
   callbackUrl: () => 'http://localhost/',
   requestPermit: () => ({ end: ignore, endAfter: ignore }),
   conversation: never,
+  relayedArtifacts: never,
+  acknowledgements: never,
   reach: never,
   watchStep: never,
 };

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { RemoteCallee } from '../agent/call/callee.js';
-import { findCard, openTransport } from '../client/discovery.js';
+import { connectOptions, findCardOf } from '../agent/call/find-card.js';
+import { openTransport } from '../client/discovery.js';
 import { CallFailed } from '../client/failure.js';
 import type { AddressGuard } from '../client/http/address-guard.js';
 import type { RemoteTransport } from '../client/transports/remote-transport.js';
@@ -22,7 +23,8 @@ export class Peers {
 
   /** Tasks share the request for a card, so none of them can abort it. It has a time limit of its own. */
   reach(callee: RemoteCallee): Promise<RemoteTransport> {
-    const key = JSON.stringify([callee.url, callee.auth, callee.guard]);
+    const { url, auth, guard, headers, tls, extensions, ownOrigin } = callee;
+    const key = JSON.stringify([url, auth, guard, headers, tls, extensions, ownOrigin]);
     let peer = this.known.get(key);
     if (!peer) {
       this.known.set(key, (peer = this.open(callee)));
@@ -32,13 +34,9 @@ export class Peers {
   }
 
   /** Cancels a remote task. An A2A error is final, so it resolves to the agent's refusal, unless the task is over anyway. */
-  async cancel(
-    { url, auth, guard }: RemoteCallee,
-    taskId: string,
-    signal: AbortSignal,
-  ): Promise<CallFailed | undefined> {
+  async cancel(callee: RemoteCallee, taskId: string, signal: AbortSignal): Promise<CallFailed | undefined> {
     try {
-      const peer = await unlessAborted(this.reach({ url, auth, guard }), signal);
+      const peer = await unlessAborted(this.reach(callee), signal);
       await peer.cancel(taskId, signal);
       return undefined;
     } catch (error) {
@@ -52,10 +50,10 @@ export class Peers {
     return this.tools.close();
   }
 
-  private async open({ url, auth, guard }: RemoteCallee): Promise<RemoteTransport> {
+  private async open(callee: RemoteCallee): Promise<RemoteTransport> {
     // gRPC makes its own connections, which the guard could not check.
-    const guarded = guard && { through: this.guard.http, bindings: ['JSONRPC', 'HTTP+JSON'] };
-    const options = { auth, signal: this.signal, ...guarded };
-    return openTransport(await findCard(url, options), options);
+    const guarded = callee.guard && { through: this.guard.http, bindings: ['JSONRPC', 'HTTP+JSON'] };
+    const options = { signal: this.signal, ...guarded };
+    return openTransport(await findCardOf(callee, options), { ...connectOptions(callee), ...options });
   }
 }

@@ -1,5 +1,5 @@
 /** The log entries about one message to another agent. A `result` entry with the same `op` is the last of them. */
-import type { Message, Task, TaskState } from '../protocol/types.js';
+import type { Message, Metadata, Task, TaskState } from '../protocol/types.js';
 
 interface CallEntryBase {
   type: 'call';
@@ -33,6 +33,8 @@ export interface AckEntry extends CallEntryBase {
   state?: TaskState;
   /** Identifies a question that the agent still shows, though this message has answered it. */
   answered?: string;
+  /** The address of the replica that has the task, if the call is a proxy's. */
+  replica?: string | undefined;
 }
 
 /** Records a new status of the remote task while it works. */
@@ -55,9 +57,18 @@ export interface RetryEntry extends CallEntryBase {
   until: number;
   /** If a proxy seems to have answered in the agent's place, when it began to. */
   proxySince?: number;
+  /** For a call with an `idleTimeout`, since when its task could not be read. */
+  downSince?: number;
 }
 
-export type CallEntry = SubmitEntry | AckEntry | StatusEntry | RetryEntry;
+/** Records that the remote task has not changed since a time. `key` is a digest of the task. */
+export interface SilentEntry extends CallEntryBase {
+  event: 'silent';
+  key: string;
+  since: number;
+}
+
+export type CallEntry = SubmitEntry | AckEntry | StatusEntry | RetryEntry | SilentEntry;
 
 /** The value of the `result`: the remote task once it has ended or asks something, or the Message in its place. */
 export interface ExchangeResult {
@@ -66,4 +77,8 @@ export interface ExchangeResult {
   until?: number | undefined;
   /** The revision of the rules by which the answer was read when it was stored. The first is unnumbered. */
   rules?: number;
+  /** A proxy's call also notes the replica, the time, and the metadata of the last status update. */
+  replica?: string | undefined;
+  at?: number;
+  statusMetadata?: Metadata | undefined;
 }

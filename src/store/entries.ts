@@ -88,12 +88,16 @@ export interface ArtifactEntry extends EventEntry {
   artifact: Artifact;
   op?: string;
   step?: string;
-  /** Only an SDK executor sets `append` and `lastChunk`. */
+  /** The key of the call's attempt that passed it on from another agent. */
+  relay?: string;
+  /** Removes the artifact from the task. A2A has no event for that, so a stream gets it with empty text. */
+  withdrawn?: true;
+  /** Only an SDK executor and a relay set `append` and `lastChunk`. */
   append?: boolean;
   lastChunk?: boolean;
 }
 
-/** What an SDK executor adds to its task's history and metadata. It shows in the task, but is not an event. */
+/** What an SDK executor or a proxy adds to its task's history and metadata. It shows in the task, but is not an event. */
 export interface NotedEntry {
   type: 'noted';
   history?: Message[];

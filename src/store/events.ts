@@ -103,7 +103,8 @@ export class LogFold {
       case 'artifact':
       case 'chunk': {
         const event = toEvent(this.opening, logged);
-        if (event) this.events.apply(event);
+        if (entry.type === 'artifact' && entry.withdrawn) this.events.remove(entry.artifact.artifactId);
+        else if (event) this.events.apply(event);
         return this;
       }
       case 'result':

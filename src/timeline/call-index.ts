@@ -90,6 +90,8 @@ function callEntryContents(entry: CallEntry, { result }: SentMessage): LineConte
         },
       ];
     }
+    case 'silent':
+      return [];
     case 'status':
       return [{ type: 'task_status', body: { state: stateName(entry.state), note: entry.note ?? '' } }];
     case 'retry': {

@@ -1,7 +1,7 @@
 /** The ways for an agent to end its task. */
 import { data, parts, toParts, type Content } from '../../protocol/content.js';
 import { agentMessage, type TaskIds } from '../../protocol/messages.js';
-import type { EndedEntry } from '../../store/entries.js';
+import type { EndedEntry, Entry } from '../../store/entries.js';
 import { brand } from '../../util/brand.js';
 
 /** The details of a failure, which the caller gets as data. */
@@ -75,7 +75,12 @@ export class Completion {
   ) {}
 }
 
-brand({ TaskFailed, TaskRejected, TimedOut, Completion });
+/** A `run` of Baton's own returns this to end its task with exactly these entries. */
+export class Ending {
+  constructor(readonly entries: Entry[]) {}
+}
+
+brand({ TaskFailed, TaskRejected, TimedOut, Completion, Ending });
 
 /**
  * Return this from `run` to complete the task with a closing message, beside its result or in place of one.

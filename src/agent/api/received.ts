@@ -1,5 +1,6 @@
 import { readParts } from '../../protocol/content.js';
 import type { Message } from '../../protocol/types.js';
+import type { StoredRequest } from '../../store/entries.js';
 import { throughJson } from '../../util/json.js';
 import type { Received } from './task.js';
 
@@ -13,4 +14,15 @@ export function received(message: Message): Received {
     if (part.raw) part.raw = message.parts[index]?.raw;
   });
   return { message: copy, ...readParts(copy.parts) };
+}
+
+const REQUEST = Symbol('request');
+
+/** Like `received`, but keeps the request around the message out of sight, for `requestOf`. */
+export function receivedAnswer(request: StoredRequest): Received {
+  return Object.defineProperty(received(request.message), REQUEST, { value: request });
+}
+
+export function requestOf(answer: Received): StoredRequest {
+  return (answer as Received & { [REQUEST]: StoredRequest })[REQUEST];
 }

@@ -1,5 +1,6 @@
 /** The request that a task's code gets, and the options and results of the methods of `TaskHandle` in `agent.ts`. */
-import type { Auth } from '../../client/auth/credentials.js';
+import type { Auth, Secret } from '../../client/auth/credentials.js';
+import type { TlsOptions } from '../../client/http/request.js';
 import type { Reply } from '../../client/types.js';
 import type { Content, Contents } from '../../protocol/content.js';
 import type { Message, Metadata, Part } from '../../protocol/types.js';
@@ -98,6 +99,25 @@ export interface CallOptions {
   limit?: Limit | Limit[];
   /** The credentials to present to the other agent. */
   auth?: Auth;
+  /** Extra headers for each request. Like `auth`, they are stored until the call ends, so give a secret as `{ env }`. */
+  headers?: Record<string, Secret>;
+  /** TLS settings, for a private certificate authority or mutual TLS. They are stored until the call ends. */
+  tls?: TlsOptions;
+  /** The id of the conversation at the other agent. Default: that agent chooses. */
+  contextId?: string;
+  /** The message's metadata. */
+  metadata?: Metadata;
+  /** The URIs of the extensions to activate. */
+  extensions?: string[];
+  /** Passes the other agent's progress, chunks and artifacts on to this task's caller as they come. */
+  relay?: boolean;
+  /** A working task that is silent, or whose agent is down, for this long counts as lost. Default: no limit. */
+  idleTimeout?: Duration;
+  /**
+   * What to do when the agent has forgotten its task, or left it silent for `idleTimeout`. `'resend'` sends the message
+   * again, up to 3 times, so the agent may do its work twice. Default `'fail'`.
+   */
+  onLost?: 'fail' | 'resend';
   /**
    * Set it to true for a URL that a caller gave. A public server then connects only to public addresses and those in
    * `webhooks.allow`, whatever the agent's card or a redirect names. A guarded call does not use gRPC.

@@ -3,25 +3,36 @@
  * and reads. This class makes that durable: it logs what the follower finds, lets the calling task be parked between
  * polls of a silent agent, and keeps a cancel of the remote task in the outbox.
  */
-import type { CallFailed } from '../../client/failure.js';
+import { CallFailed } from '../../client/failure.js';
 import { checkAnswer } from '../../client/follow/answers.js';
 import { MAX_DEPLOY_MS, mayBeProxy } from '../../client/follow/failures.js';
 import { RemoteTaskFollower } from '../../client/follow/follower.js';
 import type { StartingPoint } from '../../client/follow/opening.js';
+import type { TaskView } from '../../client/follow/task-view.js';
 import { answerMessage } from '../../client/reply.js';
 import { waitAfter } from '../../client/retry.js';
 import type { Peer } from '../../client/transports/transport.js';
 import { isAsking } from '../../protocol/states.js';
+import type { Artifact, StreamResponse } from '../../protocol/types.js';
 import type { AckEntry, CallEntry, ExchangeResult, RetryEntry } from '../../store/call-entries.js';
 import type { Logged } from '../../store/entries.js';
 import type { NewOutboxEntry, OutboxChange } from '../../store/outbox.js';
 import { backoff } from '../../util/backoff.js';
-import { cancelEntry } from './callee.js';
+import { cancelEntry, type Callee } from './callee.js';
 import type { CallConnection } from './connection.js';
 import { Exchange } from './exchange.js';
+import { forwardedRequest } from './forwarding.js';
+import { Route } from './route.js';
+import { isUnchanged, noteSilence } from './silence.js';
 
 /** The calling task stays in memory, listening, until the agent has been silent this long. */
 const MAX_SILENCE_MS = 30_000;
+/** A relay listens for longer, because its caller is waiting for each chunk. It stops soon if the agent is failing. */
+const RELAY_SILENCE_MS = { usual: 5 * 60_000, failing: 10_000 };
+/** A task whose replica has been down for this long is lost, if another replica can take it. */
+const FAILOVER_MS = 15_000;
+/** A proxy's task waits for an agent that is down. The wait between tries is a share of the outage so far. */
+const OUTAGE_WAIT = { share: 1 / 4, minMs: 250, maxMs: 60_000 };
 /** After that the remote task is polled. The interval is a share of the silence so far, within these bounds. */
 const POLL = { share: 1 / 20, minMs: 6000, maxMs: 120_000 };
 /** With no deadline, an agent that has accepted a task is given up after an outage this long. */
@@ -34,18 +45,29 @@ const ONE_ATTEMPT = { attempts: 1, delay: 0, maxDelay: 0 };
 export class AgentExchange extends Exchange {
   private ackCommitted = false;
   private mayHaveSent = false;
+  private route: Route | undefined;
+  private connectedAt = 0;
 
   override begin(entries: Logged<CallEntry>[]): void {
-    this.mayHaveSent = entries.length > 0;
-    this.ackCommitted = entries.some(({ entry }) => entry.event === 'ack');
+    const { forwarding, question, resends } = this.plan;
+    // Some agents that have forgotten a task take an answer to it for a new request, so the task is read first.
+    this.mayHaveSent = entries.length > 0 || (question !== undefined && (resends === true || forwarding !== undefined));
+    const [ack] = entries.flatMap(({ entry }) => (entry.event === 'ack' ? entry : [])).slice(-1);
+    this.ackCommitted = ack !== undefined;
+    this.route = forwarding && new Route(forwarding.replicas, this.host, ack?.replica ?? forwarding.replica);
     super.begin(entries);
   }
 
   override stop(ended: boolean): void {
     super.stop(ended);
+    this.route?.leave();
     // The cancel is committed with the ack. If that commit never came, the remote task is cancelled from here.
     const taskId = this.log.ack?.taskId;
     if (ended && taskId && !this.ackCommitted) this.host.addToOutbox(this.cancelEntry(taskId, true));
+  }
+
+  protected override get callee(): Callee {
+    return this.route?.callee ?? this.plan.callee;
   }
 
   protected hasTimedOut(overdue: boolean): boolean {
@@ -64,28 +86,48 @@ export class AgentExchange extends Exchange {
   }
 
   protected async run(connection: CallConnection): Promise<void> {
+    const { log, route } = this;
+    const { relay } = this.plan;
+    this.connectedAt = this.now;
+    const passedOn = relay && (await this.passedOn());
+    if (route) await route.enter(this.hasTask() ? undefined : log.submit.message.contextId);
     const peer = (await this.reachCallee()) as Peer;
-    if (!connection.isOpen()) return;
-    const { log } = this;
-    const follower = new RemoteTaskFollower(peer, {
-      ...this.startingPoint(peer, connection),
+    const startingPoint = await this.startingPoint(peer, connection);
+    if (!connection.isOpen()) return route?.leave();
+    let failing = false;
+    const follower: RemoteTaskFollower = new RemoteTaskFollower(peer, {
+      ...startingPoint,
+      passedOn,
       streaming: this.plan.streaming,
       resultOnly: true,
       signal: connection.signal,
       retry: ONE_ATTEMPT,
-      onRetry: (error, wait) => connection.isOpen() && log.write(this.outageEntry(error, () => wait)),
+      onRetry: (error, wait) => {
+        if (!connection.isOpen()) return;
+        log.write(this.outageEntry(error, () => wait));
+        if (relay && !failing) this.listenOrPoll(connection, follower.view, RELAY_SILENCE_MS.failing);
+        failing = true;
+      },
     });
     this.mayHaveSent = true;
+    if (route) route.sent = true;
     const { view } = follower;
     for await (const event of follower.events()) {
       if (connection.state === 'abandoned' && view.id) this.host.addToOutbox(this.cancelEntry(view.id, true));
       if (!connection.isOpen()) return;
       if (!log.ack || (view.id && !log.ack.taskId)) this.acknowledge(peer, follower, connection);
       if (!view.status) continue;
-      if (follower.isSettled()) break;
+      const isNews = this.isNews(event, view);
+      const caughtUp = isNews && (!('task' in event) || log.isNew(view.status)) ? relay?.pass(event) : undefined;
+      if (caughtUp) await caughtUp;
+      if (!connection.isOpen()) return;
+      // The view may be ahead of the events that are still to come.
+      if (follower.isSettled()) continue;
+      failing = false;
       log.writeStatus(view.status, view.status.message === view.workingMessage);
-      if (!('task' in event)) log.lastHeardAt = this.now;
-      this.listenOrPoll(connection);
+      if (isNews) log.lastHeardAt = this.now;
+      else if (this.now - log.lastHeardAt >= (this.plan.idleTimeout ?? Infinity)) return this.lose('has been silent');
+      this.listenOrPoll(connection, view);
       if (!connection.isOpen()) return;
     }
     if (connection.isOpen()) this.settle(view);
@@ -93,17 +135,26 @@ export class AgentExchange extends Exchange {
 
   /** An agent that has taken the task was at the right address, so a proxy's refusal may be only a deploy. */
   protected override mayRetry(error: unknown): error is CallFailed {
+    if (this.route && error instanceof CallFailed && this.route.isOutage(error)) return true;
     return super.mayRetry(error) || (this.taskId !== undefined && mayBeProxy(error));
   }
 
   protected nextRetry(error: CallFailed): RetryEntry | undefined {
     const { retry } = this.plan;
-    if (this.taskId === undefined) return this.nextAttempt(error, this.lastFailure);
+    this.route?.failed(error);
+    if (this.taskId === undefined)
+      return this.route?.isOutage(error) ? this.awaitAgent(error) : this.nextAttempt(error, this.lastFailure);
     const entry = this.outageEntry(error, (failures) =>
       Math.max(waitAfter(error, retry, failures), backoff(MIN_BACKOFF, failures)),
     );
     if (this.now - (entry.proxySince ?? this.now) >= MAX_DEPLOY_MS) return undefined;
+    if (this.plan.idleTimeout !== undefined) return this.withinIdleTimeout(entry, this.plan.idleTimeout);
     return this.deadline === Infinity && this.now - entry.since > MAX_OUTAGE_MS ? undefined : entry;
+  }
+
+  protected override retriesSpent(error: CallFailed): void {
+    if (this.taskId === undefined || this.plan.idleTimeout === undefined) this.fail(error);
+    else this.lose('could not be reached');
   }
 
   /** Before the ack the request stays open, because only its reply can say which task to cancel. */
@@ -113,12 +164,53 @@ export class AgentExchange extends Exchange {
 
   protected override fail(error: unknown): void {
     const { taskId } = this;
+    this.route?.leave();
     super.fail(error, taskId === undefined ? [] : [{ put: this.cancelEntry(taskId, true) }]);
   }
 
   /** The remote task's id, once it is known. An answer knows it from the start. */
   private get taskId(): string | undefined {
     return this.log.ack?.taskId ?? this.log.submit.message.taskId;
+  }
+
+  /** Whether silence is measured across polls and restarts. */
+  private get watchesSilence(): boolean {
+    return this.plan.idleTimeout !== undefined || this.plan.relay !== undefined;
+  }
+
+  /** Whether an event shows that the remote task has moved. A snapshot does only if silence is watched. */
+  private isNews(event: StreamResponse, view: TaskView): boolean {
+    return !('task' in event) || (this.watchesSilence && !isUnchanged(this.log, view.task ?? event.task));
+  }
+
+  private lose(how: string): void {
+    this.giveUp();
+    this.fail(new CallFailed('timeout', 'IDLE_TIMEOUT', `${this.log.submit.recipient} ${how} for too long.`));
+  }
+
+  private passedOn(): Promise<Artifact[]> | Artifact[] | undefined {
+    return this.plan.first && !this.mayHaveSent ? [] : this.plan.relay?.resume(!this.hasTask());
+  }
+
+  /** Makes the entry for a try that spends no attempt. */
+  private awaitAgent(error: CallFailed): RetryEntry | undefined {
+    const previous = this.lastFailure;
+    const outage = this.now - (previous?.since ?? this.now);
+    if (outage > MAX_OUTAGE_MS) return undefined;
+    const wait = Math.min(Math.max(outage * OUTAGE_WAIT.share, OUTAGE_WAIT.minMs), OUTAGE_WAIT.maxMs);
+    const jittered = Math.max(Math.ceil(wait * (0.5 + Math.random() / 2)), error.retryAfter ?? 0);
+    return { ...this.retryEntry(error, previous, () => jittered), attempt: previous?.attempt ?? 0 };
+  }
+
+  /** Notes since when the task could not be read, and returns undefined once that makes it lost. */
+  private withinIdleTimeout(entry: RetryEntry, idleTimeout: number): RetryEntry | undefined {
+    const previous = this.lastFailure;
+    // A connection that began a whole poll after the last retry was due follows a success.
+    const unbroken = previous && this.connectedAt - previous.until < POLL.minMs;
+    const downSince = (unbroken ? previous.downSince : undefined) ?? this.now;
+    const lostAt =
+      downSince + Math.min(idleTimeout, this.plan.resends && this.route?.hasOther ? FAILOVER_MS : Infinity);
+    return this.now >= lostAt ? undefined : { ...entry, downSince, until: Math.min(entry.until, lostAt) };
   }
 
   /** The last failure of the current outage. A poll that succeeds is not logged, so after the ack it must be recent. */
@@ -138,15 +230,18 @@ export class AgentExchange extends Exchange {
   }
 
   /** Tells the follower what the log knows. Once an ack has named the task, the message is never sent again. */
-  private startingPoint(peer: Peer, connection: CallConnection): StartingPoint {
+  private async startingPoint(peer: Peer, connection: CallConnection): Promise<StartingPoint> {
     const { ack, submit, workingMessage } = this.log;
     const { message } = submit;
-    if (ack) return { start: ack.taskId ?? { message }, answered: ack.answered, workingMessage };
+    if (ack?.taskId) return { start: ack.taskId, answered: ack.answered, workingMessage };
+    const { forwarding } = this.plan;
+    const start = forwarding ? await forwardedRequest(message, forwarding.request, this.host) : { message };
+    if (ack) return { start, answered: ack.answered, workingMessage };
     const beforeSend = (): void => {
       if (!connection.isOpen()) throw new Error('The call was given up before its message was sent.');
       if (message.taskId) this.watchAnswer(peer, connection);
     };
-    return { start: { message }, question: this.plan.question, mayHaveSent: this.mayHaveSent, beforeSend };
+    return { start, question: this.plan.question, mayHaveSent: this.mayHaveSent, beforeSend };
   }
 
   /** Without a stream, the reply to an answer comes only when the work is done. The task shows sooner that it arrived. */
@@ -175,6 +270,7 @@ export class AgentExchange extends Exchange {
       op: this.plan.op,
       endpoint: peer.endpoint,
       streamed,
+      replica: this.route?.replica,
       ...task,
     };
     this.log.write(entry, outbox, () => (this.ackCommitted = true));
@@ -184,16 +280,21 @@ export class AgentExchange extends Exchange {
     if (!task && 'url' in this.plan.callee) connection.delayStopUntilAck();
   }
 
-  private listenOrPoll(connection: CallConnection): void {
-    const timeLeft = this.log.lastHeardAt + MAX_SILENCE_MS - this.now;
+  private listenOrPoll(connection: CallConnection, view: TaskView, atMost = Infinity): void {
+    const { relay, idleTimeout = Infinity } = this.plan;
+    const silence = Math.min(relay ? RELAY_SILENCE_MS.usual : MAX_SILENCE_MS, idleTimeout);
+    const timeLeft = Math.min(this.log.lastHeardAt + silence - this.now, atMost);
     if (this.now >= this.deadline) this.timeOut('TIMEOUT');
-    else if (timeLeft <= 0) this.pollLater();
-    else connection.setTimer('silence', timeLeft, () => this.pollLater());
+    else if (timeLeft <= 0) this.pollLater(view);
+    else connection.setTimer('silence', timeLeft, () => this.pollLater(view));
   }
 
-  private pollLater(): void {
-    const wait = Math.min(Math.max((this.now - this.log.lastHeardAt) * POLL.share, POLL.minMs), POLL.maxMs);
-    this.reconnectAt(this.now + Math.ceil(wait));
+  private pollLater(view: TaskView): void {
+    const { lastHeardAt } = this.log;
+    const task = this.watchesSilence && view.task;
+    if (task) noteSilence(this.log, task);
+    const wait = Math.min(Math.max((this.now - lastHeardAt) * POLL.share, POLL.minMs), POLL.maxMs);
+    this.reconnectAt(Math.min(this.now + Math.ceil(wait), lastHeardAt + (this.plan.idleTimeout ?? Infinity)));
   }
 
   private reconnectAt(time: number): void {
@@ -212,10 +313,20 @@ export class AgentExchange extends Exchange {
     const outbox: OutboxChange[] =
       state && isAsking(state) ? [] : [{ drop: { kind: 'cancel', id: this.plan.outboxId } }];
     const failure = state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_REJECTED' ? state : undefined;
-    this.complete({ task: task && { ...task, history }, message }, outbox, failure);
+    const result = { task: task && { ...task, history }, message };
+    this.route?.leave();
+    this.complete(this.route ? this.forProxy(result) : result, outbox, failure);
+  }
+
+  /** A proxy's log has the artifacts already. It needs what a reply leaves out. */
+  private forProxy({ task, message }: ExchangeResult): ExchangeResult {
+    const { metadata: ofUpdates, statusMetadata } = this.plan.relay ?? {};
+    const metadata = ofUpdates ? { ...task?.metadata, ...ofUpdates } : task?.metadata;
+    const rest = { message, statusMetadata, replica: this.route?.replica, at: this.now };
+    return { task: task && { ...task, artifacts: undefined, metadata }, ...rest };
   }
 
   private cancelEntry(taskId: string, due: boolean): NewOutboxEntry {
-    return cancelEntry(this.plan.outboxId, this.plan.callee, taskId, due);
+    return cancelEntry(this.plan.outboxId, this.callee, taskId, due);
   }
 }

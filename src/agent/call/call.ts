@@ -13,25 +13,34 @@ import { openQuestionId } from '../../protocol/messages.js';
 import { isAsking, stateName } from '../../protocol/states.js';
 import type { Message, Metadata, Part, Task } from '../../protocol/types.js';
 import type { ExchangeResult, SubmitEntry } from '../../store/call-entries.js';
+import type { StoredRequest } from '../../store/entries.js';
 import { backoff, retryPolicy, type RetryPolicy } from '../../util/backoff.js';
 import { optionalDuration } from '../../util/duration.js';
 import { digest } from '../../util/ids.js';
 import { isObject } from '../../util/json.js';
 import { limitKeys, type LimitKey } from '../api/limit.js';
-import { TimedOut } from '../api/outcomes.js';
+import { TimedOut, type Ending } from '../api/outcomes.js';
+import { requestOf } from '../api/received.js';
 import type { CallOptions } from '../api/task.js';
 import { performAsk } from '../operations/ask.js';
 import { performExchange } from '../operations/exchange.js';
 import type { Operations } from '../operations/operations.js';
 import { performSleep } from '../operations/sleep.js';
 import { performStep } from '../operations/step.js';
+import type { Scope } from '../operations/support/scope.js';
 import { rootOf } from '../replay/recorded-operations.js';
 import { AnswerLimit } from './answer-limit.js';
+import { withdrawWhenMovedOn } from './auth-watch.js';
 import { endpointOf, type Callee } from './callee.js';
+import { checkCallOptions } from './check-options.js';
 import { wasReadDifferently } from './first-rules.js';
+import { endingOf, forwardedFields, type Forwarding } from './forwarding.js';
+import { Relay } from './relay.js';
 
 /** The default retry policy of a call. */
 export const CALL_RETRY = { attempts: 5, delay: 500 };
+/** How often a call with `onLost: 'resend'` sends its message again. */
+const MAX_RESENDS = 3;
 
 /** This option says how the call was routed, so that the log can show it. */
 export const ROUTING = Symbol('routing');
@@ -39,7 +48,10 @@ export const ROUTING = Symbol('routing');
 export const TOOL = Symbol('tool');
 /** With this option, a replay must send what the log records, though the call has a `key`. */
 export const MUST_MATCH = Symbol('must match');
+/** This option makes the call a proxy's. */
+export const FORWARDING = Symbol('forwarding');
 export interface RoutedCallOptions extends CallOptions {
+  [FORWARDING]?: Forwarding;
   [MUST_MATCH]?: boolean;
   [TOOL]?: Tool;
   [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
@@ -53,22 +65,38 @@ export interface ParentTask {
   metadata: Metadata;
 }
 
+/** What an exchange sends: its parts and, for a proxy, the caller's request that they are from. */
+interface Outgoing {
+  parts: Part[];
+  request?: StoredRequest | undefined;
+}
+
+/** Whether a call failed because the callee forgot its task, or left it silent. */
+export function isLost(error: unknown): boolean {
+  return error instanceof CallFailed && ['TASK_NOT_FOUND', 'IDLE_TIMEOUT'].includes(error.reason);
+}
+
 export class Call {
+  private readonly operations: Operations;
   private readonly retry: RetryPolicy;
   private readonly timeout: number | undefined;
   private readonly ackTimeout: number | undefined;
+  private readonly idleTimeout: number | undefined;
   private readonly limits: LimitKey[] | undefined;
   private readonly recipient: string;
   /** The deadline, as the first exchange logged it. */
   private until: number | undefined;
 
   constructor(
-    private readonly operations: Operations,
+    private readonly scope: Scope,
     private readonly parent: ParentTask,
     private readonly callee: Callee,
     private readonly parts: Part[],
     private readonly options: RoutedCallOptions,
   ) {
+    checkCallOptions(options);
+    this.operations = scope.operations;
+    this.idleTimeout = optionalDuration(options.idleTimeout, 'idleTimeout');
     this.retry = retryPolicy({ ...CALL_RETRY, ...options.retry });
     this.timeout = optionalDuration(options.timeout, 'timeout');
     this.ackTimeout = optionalDuration(options.ackTimeout, 'ackTimeout');
@@ -76,21 +104,27 @@ export class Call {
     this.recipient = options[ROUTING]?.recipient ?? ('agent' in callee ? callee.agent.name : endpointOf(callee));
   }
 
-  /** Makes the call. A task that fails with `retryable: true` is tried again as a new task. */
-  async run(op: string): Promise<Reply> {
+  /** Makes the call. A task that fails with `retryable: true`, or is lost, may be tried again as a new task. */
+  async run(op: string): Promise<Reply | Ending> {
     if (this.depth > LIMITS.callDepth) {
       const message = `Calls are nested deeper than the limit of ${LIMITS.callDepth}. Do agents call each other in a circle?`;
       throw new CallFailed('semantic', 'TOO_DEEP', message);
     }
-    for (let attempt = 1; ; attempt++) {
-      const outcome = await this.attempt(attempt === 1 ? op : `${op}/attempt#${attempt}`, attempt);
+    for (let attempt = 1, resends = 0; ; attempt++) {
+      const outcome = await this.attempt(attempt === 1 ? op : `${op}/attempt#${attempt}`, attempt).catch(
+        (error: unknown) => {
+          if (!isLost(error) || this.options.onLost !== 'resend' || resends++ === MAX_RESENDS) throw error;
+        },
+      );
+      if (!outcome) continue;
+      if (this.options[FORWARDING]) return endingOf(this.operations.task, outcome);
       const reply = replyOf(outcome);
       const { task } = reply;
       if (!task || task.status.state === 'TASK_STATE_COMPLETED') {
         this.operations.answerChanged ||= wasReadDifferently(outcome, reply);
         return reply;
       }
-      if (attempt >= this.retry.attempts || !isObject(reply.data) || reply.data.retryable !== true) {
+      if (attempt - resends >= this.retry.attempts || !isObject(reply.data) || reply.data.retryable !== true) {
         const state = stateName(task.status.state);
         const message = `The task of ${this.recipient} ended as ${state}${reply.text ? `: ${reply.text}` : '.'}`;
         throw new CallFailed('semantic', `TASK_${state.toUpperCase()}`, message, { task });
@@ -109,23 +143,35 @@ export class Call {
    * question is dropped, and its exchange resolves to what the task does next (`client/follow/opening.ts`).
    */
   private async attempt(op: string, attempt: number): Promise<ExchangeResult> {
-    let outcome = await this.exchange(op, op, attempt, this.parts);
+    let outcome = await this.exchange(op, op, attempt, {
+      parts: this.parts,
+      request: this.options[FORWARDING]?.request,
+    });
     this.until = outcome.until;
     const limit = new AnswerLimit(this.recipient);
     for (let turn = 1; outcome.task && isAsking(outcome.task.status.state); turn++) {
-      const answer = await this.answer(`${op}/question#${turn}`, outcome.task, limit).catch((error: unknown) => {
-        // An answer with no parts makes the next exchange log the timeout and cancel the remote task.
-        if (error instanceof TimedOut && this.until !== undefined) return [];
-        throw error;
-      });
-      outcome = await this.exchange(`${op}/answer#${turn}`, op, attempt, answer, outcome.task);
+      const answer = await this.answer(`${op}/question#${turn}`, outcome.task, outcome, limit).catch(
+        (error: unknown) => {
+          // A proxy withdraws its question only when the task has moved on, so this answer is never sent.
+          if (error instanceof TimedOut && this.options[FORWARDING]) return { parts: [{ text: '' }] };
+          // An answer with no parts makes the next exchange log the timeout and cancel the remote task.
+          if (error instanceof TimedOut && this.until !== undefined) return { parts: [] };
+          throw error;
+        },
+      );
+      outcome = await this.exchange(`${op}/answer#${turn}`, op, attempt, answer, outcome);
     }
     return outcome;
   }
 
   /** Gets the answer to a question from `onQuestion`, or else from our own caller. Past `limit`, gives the failure. */
-  private async answer(op: string, task: Task, limit: AnswerLimit): Promise<Part[] | CallFailed> {
-    const { onQuestion } = this.options;
+  private async answer(
+    op: string,
+    task: Task,
+    outcome: ExchangeResult,
+    limit: AnswerLimit,
+  ): Promise<Outgoing | CallFailed> {
+    const { onQuestion, [FORWARDING]: forwarding } = this.options;
     const { state, message } = task.status;
     const own =
       onQuestion &&
@@ -139,27 +185,38 @@ export class Call {
       }));
     if (own !== undefined) {
       const answer = toParts(own);
-      return limit.count(task, answer) ?? answer;
+      return limit.count(task, answer) ?? { parts: answer };
     }
 
     const parts = message?.parts.length ? message.parts : [{ text: `${this.recipient} needs more to go on.` }];
     const asked = state === 'TASK_STATE_AUTH_REQUIRED' ? state : 'TASK_STATE_INPUT_REQUIRED';
-    return (await performAsk(this.operations, { op, state: asked, parts, until: this.until }, true)).message.parts;
+    const original = forwarding && { message, metadata: outcome.statusMetadata };
+    const answer = performAsk(this.operations, { op, state: asked, parts, until: this.until, original }, true);
+    if (forwarding && asked === 'TASK_STATE_AUTH_REQUIRED') {
+      const callee = forwarding.replicas.callee(outcome.replica ?? '');
+      withdrawWhenMovedOn(this.operations, { op, answer, callee, task, since: outcome.at ?? 0 });
+    }
+    const request = requestOf(await answer);
+    return { parts: request.message.parts, request };
   }
 
   /**
-   * Sends one message. `asking` is the remote task, if the message answers its question. With a failure in place of
+   * Sends one message. `before` has the remote task, if the message answers its question. With a failure in place of
    * the answer, nothing is sent: the exchange fails, and cancels that task.
    */
   private exchange(
     op: string,
     outboxId: string,
     attempt: number,
-    content: Part[] | CallFailed,
-    asking?: Task,
+    content: Outgoing | CallFailed,
+    before?: ExchangeResult,
   ): Promise<ExchangeResult> {
     const { callee, options, parent, recipient, retry, ackTimeout } = this;
-    const [parts, unanswered] = content instanceof CallFailed ? [[], content] : [content];
+    const [{ parts, request }, unanswered]: [Outgoing, CallFailed?] =
+      content instanceof CallFailed ? [{ parts: [] }, content] : [content];
+    const asking = before?.task;
+    const forwarding = options[FORWARDING];
+    const forwarded = forwarding && request && forwardedFields(request, forwarding.caller);
     const first = attempt === 1 && !asking;
     // A call that is done again must not be taken for the one that failed, by its callee or by the outbox.
     const generation = this.operations.generations?.get(rootOf(op));
@@ -172,11 +229,12 @@ export class Call {
         messageId: digest(JSON.stringify([parent.id, op + suffix])),
         role: 'ROLE_USER',
         parts,
+        ...forwarded,
       };
       if (asking) Object.assign(message, { taskId: asking.id, contextId: asking.contextId || undefined });
-      else message.metadata = this.metadata(until);
+      else Object.assign(message, { contextId: options.contextId, metadata: this.metadata(until, message.metadata) });
       const inReplyTo = asking && openQuestionId(asking.status);
-      if (inReplyTo !== undefined) message.metadata = { inReplyTo };
+      if (inReplyTo !== undefined) message.metadata = { ...message.metadata, inReplyTo };
       const endpoint = endpointOf(callee);
       return { recipient, endpoint, message, attempt, until, intent, rerouted: first ? rerouted : undefined };
     };
@@ -200,14 +258,20 @@ export class Call {
         unanswered,
         limits,
         until: this.until,
+        idleTimeout: this.idleTimeout,
+        resends: options.onLost === 'resend',
+        relay: options.relay ? new Relay(this.operations, outboxId + suffix, this.scope.artifactId('')) : undefined,
+        first: first && generation === undefined,
+        forwarding: forwarding && { ...forwarding, request: request ?? forwarding.request, replica: before?.replica },
       },
       unchanged,
     );
   }
 
-  private metadata(until: number | undefined): Metadata {
+  private metadata(until: number | undefined, given = this.options.metadata): Metadata {
     const { skill } = this.options;
     return {
+      ...given,
       ...(skill !== undefined && { skill }),
       ...(until !== undefined && { deadline: new Date(until).toISOString() }),
       correlationId: this.parent.correlationId,

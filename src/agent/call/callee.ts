@@ -1,4 +1,3 @@
-import type { Auth } from '../../client/auth/credentials.js';
 import { agentAddress } from '../../client/discovery.js';
 import { shownUrl } from '../../client/failure.js';
 import { describeServer, type Tool } from '../../mcp/index.js';
@@ -8,14 +7,15 @@ import { checkAgent, type Agent } from '../api/define.js';
 import type { CallOptions } from '../api/task.js';
 
 /** An agent at an address. With `guard`, every connection to it passes the address guard. */
-export interface RemoteCallee {
+export interface RemoteCallee extends Pick<CallOptions, 'auth' | 'headers' | 'tls' | 'extensions'> {
   url: string;
-  auth?: Auth | undefined;
   guard?: true | undefined;
+  /** Requests go to the origin of `url`, whatever origin the card names. */
+  ownOrigin?: true;
 }
 
 /** Whom a task calls: an agent at an address, one that runs in this process, or an MCP tool. */
-export type Callee = RemoteCallee | { agent: Agent } | { tool: Tool };
+export type Callee = RemoteCallee | { agent: Agent; extensions?: string[] | undefined } | { tool: Tool };
 
 /** A callee, with the trace headers of the call's span. */
 export type TracedCallee = Callee & { trace?: TraceHeaders | undefined };
@@ -25,11 +25,12 @@ export interface CancelTarget extends Partial<RemoteCallee> {
   taskId: string;
 }
 
-export function calleeOf(agent: string | URL | Agent, { auth, guard }: Pick<CallOptions, 'auth' | 'guard'>): Callee {
+export function calleeOf(agent: string | URL | Agent, options: CallOptions): Callee {
+  const { auth, headers, tls, extensions, guard } = options;
   if (typeof agent === 'string' || agent instanceof URL)
-    return { url: agentAddress(String(agent)).href, auth, guard: guard ? true : undefined };
+    return { url: agentAddress(String(agent)).href, auth, headers, tls, extensions, guard: guard ? true : undefined };
   checkAgent(agent);
-  return { agent };
+  return { agent, extensions };
 }
 
 /** Returns the callee's address for the log, without any secret. */

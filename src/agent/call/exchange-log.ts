@@ -2,7 +2,7 @@ import { statusKey } from '../../client/follow/catch-up.js';
 import { readParts } from '../../protocol/content.js';
 import { isSettled } from '../../protocol/states.js';
 import type { Message, TaskStatus } from '../../protocol/types.js';
-import type { AckEntry, CallEntry, RetryEntry, SubmitEntry } from '../../store/call-entries.js';
+import type { AckEntry, CallEntry, RetryEntry, SilentEntry, SubmitEntry } from '../../store/call-entries.js';
 import type { Logged, ResultEntry } from '../../store/entries.js';
 import type { OutboxChange } from '../../store/outbox.js';
 import type { Host } from '../replay/host.js';
@@ -23,6 +23,7 @@ export class ExchangeLog {
   pendingRetry: RetryEntry | undefined;
   /** When the callee was last heard from. An event that is not logged may move this on too. */
   lastHeardAt = 0;
+  silent: SilentEntry | undefined;
   statusCount = 0;
   /** The last thing that the callee said while it worked, if the log has it whole. */
   workingMessage: Message | undefined;
@@ -42,6 +43,10 @@ export class ExchangeLog {
   write(entry: CallEntry, outbox?: OutboxChange[], onCommit?: () => void): void {
     this.apply(entry, this.host.clock.now());
     this.replayer.work(() => this.host.append([entry], { outbox }).then(onCommit));
+  }
+
+  isNew(status: TaskStatus): boolean {
+    return statusKey(status) !== this.lastStatusKey;
   }
 
   /** Logs a status if it is new, and shows work in progress. `keepMessage` logs a message that may be the answer. */
@@ -68,6 +73,10 @@ export class ExchangeLog {
       case 'retry':
         this.lastRetry = this.pendingRetry = entry;
         this.lastRetryAt = at;
+        return;
+      case 'silent':
+        this.silent = entry;
+        this.lastHeardAt = entry.since;
         return;
       case 'ack':
         this.ack = entry;

@@ -29,6 +29,8 @@ import type { Callee } from './callee.js';
 import { CallConnection } from './connection.js';
 import { ExchangeLog } from './exchange-log.js';
 import { ANSWER_RULES } from './first-rules.js';
+import type { Forwarding } from './forwarding.js';
+import type { Relay } from './relay.js';
 
 /** A remote task that finished while this node was down still counts, so past the deadline it is read for this long. */
 const FINAL_CHECK_MS = 1000;
@@ -51,6 +53,14 @@ export interface ExchangePlan {
   question?: string | undefined;
   /** Why the question gets no answer, if the reason is not the deadline. */
   unanswered?: CallFailed | undefined;
+  idleTimeout?: number | undefined;
+  /** Whether the call sends its message again if the task is lost. */
+  resends?: boolean;
+  relay?: Relay | undefined;
+  /** Whether this is the call's first message ever, so that nothing can have been passed on before it. */
+  first?: boolean;
+  /** Its request is the one whose message this exchange sends. `replica` has the task that the message answers. */
+  forwarding?: (Forwarding & { replica: string | undefined }) | undefined;
 }
 
 export abstract class Exchange {
@@ -105,9 +115,17 @@ export abstract class Exchange {
     return isRetryable(error);
   }
 
+  protected retriesSpent(error: CallFailed): void {
+    this.fail(error);
+  }
+
   /** Closes the connection, because nobody waits for the result any more. */
   protected giveUp(): void {
     this.connection?.close('abort');
+  }
+
+  protected get callee(): Callee {
+    return this.plan.callee;
   }
 
   protected get deadline(): number {
@@ -126,7 +144,7 @@ export abstract class Exchange {
 
   protected reachCallee(): ReturnType<Host['reach']> {
     this.span ??= this.host.spans.call(this.log.submit.recipient);
-    return this.host.reach({ ...this.plan.callee, trace: headersOf(this.span) });
+    return this.host.reach({ ...this.callee, trace: headersOf(this.span) });
   }
 
   protected awaitAck(connection: CallConnection): void {
@@ -157,12 +175,12 @@ export abstract class Exchange {
   }
 
   /** Logs the callee's reply as the result. `failure` marks the span, if the reply is a task that failed. */
-  protected complete({ task, message }: ExchangeResult, outbox: OutboxChange[] = [], failure?: string): void {
+  protected complete(result: ExchangeResult, outbox: OutboxChange[] = [], failure?: string): void {
     this.connection?.close('done');
     this.throttled.accepted();
     this.throttled.leave();
     this.closeSpan(failure);
-    const value: ExchangeResult = { task, message, until: this.log.submit.until, rules: ANSWER_RULES };
+    const value: ExchangeResult = { ...result, until: this.log.submit.until, rules: ANSWER_RULES };
     this.log.writeResult({ value: throughJson<unknown>(value) as Json }, outbox);
   }
 
@@ -227,7 +245,7 @@ export abstract class Exchange {
     if (!this.mayRetry(error)) return this.fail(error);
     if (this.now >= this.deadline) return this.timeOut('TIMEOUT');
     const entry = this.nextRetry(error);
-    if (!entry) return this.fail(error);
+    if (!entry) return this.retriesSpent(error);
     this.log.write(entry);
     this.connectAt(entry.until);
   }

@@ -1,7 +1,7 @@
 import type { Reply } from '../../client/types.js';
 import { toParts, type Content } from '../../protocol/content.js';
 import type { Agent } from '../api/agent.js';
-import { Call, TOOL, type ParentTask, type RoutedCallOptions } from '../call/call.js';
+import { Call, FORWARDING, TOOL, type ParentTask, type RoutedCallOptions } from '../call/call.js';
 import { calleeOf } from '../call/callee.js';
 import type { Scope } from './support/scope.js';
 
@@ -15,7 +15,8 @@ export function call(
 ): Promise<Reply> {
   const tool = options[TOOL];
   const callee = tool ? { tool } : calleeOf(agent, options);
-  const outgoing = new Call(scope.operations, parent, callee, toParts(content), options);
+  const parts = options[FORWARDING]?.request.message.parts ?? toParts(content);
+  const outgoing = new Call(scope, parent, callee, parts, options);
   const op = scope.nextKey('call', options.key);
-  return scope.operations.compose(op, () => outgoing.run(op));
+  return scope.operations.compose(op, () => outgoing.run(op)) as Promise<Reply>;
 }

@@ -15,7 +15,7 @@ import type { CallEntry } from '../../store/call-entries.js';
 import type { Entry, Logged, QuestionEntry, Tags, TimerEntry } from '../../store/entries.js';
 import type { ApprovalEntry, ReceivingEntry } from '../../store/incoming-entries.js';
 import { TaskFailed } from '../api/outcomes.js';
-import { received } from '../api/received.js';
+import { receivedAnswer } from '../api/received.js';
 import { ReplayGate, type ReplayMode } from '../replay/gate.js';
 import { never, type Host } from '../replay/host.js';
 import { describeChange } from '../replay/misfits.js';
@@ -298,6 +298,6 @@ export class Operations {
 
 /** The value that an operation resolves to, given the entry that finished it. */
 function valueOf(entry: Entry): unknown {
-  if (entry.type === 'answer') return received(entry.message);
+  if (entry.type === 'answer') return receivedAnswer(entry);
   return entry.type === 'result' ? entry.value : undefined;
 }

@@ -6,7 +6,7 @@ import type { RunningStep } from '../../store/node-report.js';
 import { throughJson } from '../../util/json.js';
 import { storedChoice } from '../api/accepted-request.js';
 import type { Agent } from '../api/define.js';
-import { Completion, TaskFailed, TaskRejected } from '../api/outcomes.js';
+import { Completion, Ending, TaskFailed, TaskRejected } from '../api/outcomes.js';
 import { agentRequest } from '../api/request.js';
 import { checkInput, checkOutput, chooseRun, chooseSkill } from '../api/skills.js';
 import { Operations } from '../operations/operations.js';
@@ -117,6 +117,7 @@ export class ReplayExecution implements Execution {
 
     if (fresh) this.operations.replayer.work(() => this.host.append([{ type: 'working' }]));
     const returned = await context.runAgent(run, createHandle(request, this.task, input, this.operations));
+    if (returned instanceof Ending) return returned.entries;
 
     const outcome = returned instanceof Completion ? returned : new Completion(returned as Content, undefined);
     const content = outputSchema

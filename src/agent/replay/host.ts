@@ -2,6 +2,8 @@
 import type { AddressGuard } from '../../client/http/address-guard.js';
 import type { Peer } from '../../client/transports/transport.js';
 import type { ToolPeer } from '../../mcp/tool.js';
+import type { Artifact } from '../../protocol/types.js';
+import type { AckEntry } from '../../store/call-entries.js';
 import type { Entry, Logged } from '../../store/entries.js';
 import type { RunningStep } from '../../store/node-report.js';
 import type { NewOutboxEntry, OutboxChange } from '../../store/outbox.js';
@@ -47,6 +49,12 @@ export interface AppendOptions {
 export interface Conversation {
   turns: Turn[];
   references: TaskReference[];
+}
+
+/** An artifact that a call has passed on, with the key of the attempt that did. */
+export interface RelayedArtifact {
+  attempt: string;
+  artifact: Artifact;
 }
 
 /** Whether a suspended execution has a connection open to agents in this process only, or to a remote one. */
@@ -105,6 +113,10 @@ export interface Host {
   requestPermit(request: LimitRequest): PermitHandle;
   /** Reads the last turns of the earlier tasks in this task's context. */
   conversation(limit: number): Promise<Conversation>;
+  /** Reads the artifacts that the call with this key has passed on, and that the task still shows. */
+  relayedArtifacts(call: string): Promise<RelayedArtifact[]>;
+  /** Reads how a callee last acknowledged each of these tasks of the same owner or, with no ids, any of this context. */
+  acknowledgements(taskIds?: string[]): Promise<AckEntry[]>;
   /** The URL at which another system sends a task the signal of this name. It throws if the node has no server. */
   callbackUrl(taskId: string, name: string): string;
   /** Connects to the agent or the tool that a call names. */

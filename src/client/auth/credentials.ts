@@ -77,9 +77,9 @@ export function credentialsFor(auth: Auth | undefined, card: AgentCard | undefin
     case undefined:
       return staticCredentials({});
     case 'bearer':
-      return staticCredentials({ authorization: `Bearer ${readSecret(auth.token, 'token')}` });
+      return staticCredentials({ authorization: `Bearer ${readSecret(auth.token, 'auth.token')}` });
     case 'api-key': {
-      const key = readSecret(auth.key, 'key');
+      const key = readSecret(auth.key, 'auth.key');
       if (auth.header && !HEADER_NAME.test(auth.header))
         throw new SetupError('auth.header must be the name of a header.');
       const { location, name } = auth.header ? { location: 'header', name: auth.header } : apiKeyLocation(card);
@@ -90,7 +90,11 @@ export function credentialsFor(auth: Auth | undefined, card: AgentCard | undefin
       if (!httpUrl(auth.tokenUrl)) throw new SetupError('auth.tokenUrl must be an http or https URL.');
       if (auth.authMethod !== undefined && !AUTH_METHODS.includes(auth.authMethod))
         throw new SetupError(`auth.authMethod must be ${AUTH_METHODS.join(' or ')}.`);
-      return AccessTokenCache.shared({ ...auth, clientSecret: readSecret(auth.clientSecret, 'clientSecret'), tls });
+      return AccessTokenCache.shared({
+        ...auth,
+        clientSecret: readSecret(auth.clientSecret, 'auth.clientSecret'),
+        tls,
+      });
     default:
       throw new SetupError('auth.type must be bearer, api-key or oauth2.');
   }
@@ -101,9 +105,9 @@ function staticCredentials(headers: Record<string, string>): Credentials {
 }
 
 /** Resolves and checks a secret. It is trimmed, because a secret that was read from a file often ends in a newline. */
-function readSecret(secret: Secret | undefined, field: string): string {
+export function readSecret(secret: Secret | undefined, field: string): string {
   const value = (typeof secret === 'object' ? process.env[secret.env] : secret)?.trim();
-  const where = typeof secret === 'object' ? `The variable ${secret.env}` : `auth.${field}`;
+  const where = typeof secret === 'object' ? `The variable ${secret.env}` : field;
   if (!value) throw new SetupError(`${where} is not set.`);
   if (!/^[ -~]+$/.test(value)) throw new SetupError(`${where} must be one line of printable ASCII.`);
   return value;

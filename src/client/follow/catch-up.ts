@@ -1,6 +1,6 @@
 import { isSettled, isTerminal } from '../../protocol/states.js';
 import type { StreamResponse, Task, TaskStatus } from '../../protocol/types.js';
-import { partsAfter } from '../chunks.js';
+import { isBlank, partsAfter } from '../chunks.js';
 
 export interface Missed {
   events: StreamResponse[];
@@ -15,7 +15,8 @@ export function catchUp(seen: Task, snapshot: Task): Missed {
   const known = new Map(seen.artifacts?.map((artifact) => [artifact.artifactId, artifact.parts]));
   const events: StreamResponse[] = [];
   const present = new Set(snapshot.artifacts?.map(({ artifactId }) => artifactId));
-  let lags = !terminal && [...known.keys()].some((id) => !present.has(id));
+  // An artifact that was withdrawn is empty in a stream, and missing from a snapshot.
+  let lags = !terminal && [...known].some(([id, parts]) => !present.has(id) && !parts.every(isBlank));
 
   for (const artifact of snapshot.artifacts ?? []) {
     const before = known.get(artifact.artifactId);

@@ -47,7 +47,7 @@ export class RemoteTaskFollower {
     private readonly peer: Peer,
     private readonly options: FollowerOptions,
   ) {
-    this.view = new TaskView(options.workingMessage);
+    this.view = new TaskView(options.workingMessage, options.passedOn);
     this.snapshots = new Snapshots(peer, this.reportRetry.bind(this));
     this.polling = { delay: POLL_INTERVAL_MS.min, maxDelay: options.pollInterval ?? POLL_INTERVAL_MS.max };
     this.reader = new StreamReader(this, peer, this.snapshots, options, this.polling.maxDelay * SILENT_POLL_INTERVALS);

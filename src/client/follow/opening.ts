@@ -3,7 +3,7 @@
  * task's id, and when its message is an answer that the task needs no more.
  */
 import { LIMITS } from '../../protocol/limits.js';
-import type { Message, SendMessageRequest, StreamResponse } from '../../protocol/types.js';
+import type { Artifact, Message, SendMessageRequest, StreamResponse } from '../../protocol/types.js';
 import { CallFailed, invalidReply } from '../failure.js';
 import { retryTransient, type RetrySettings } from '../retry.js';
 import { TimeLimit } from '../time-limit.js';
@@ -25,6 +25,8 @@ export interface StartingPoint {
   answered?: string | undefined;
   /** When re-attaching, this is the last thing that the agent was heard to say while it worked. */
   workingMessage?: Message | undefined;
+  /** The artifacts that a caller who passes each event on has had already. It then gets all others as updates. */
+  passedOn?: Artifact[] | undefined;
   /** The `statusKey` of the question that the message answers, if the caller knows it. */
   question?: string | undefined;
   /** True if an earlier follower, perhaps in another process, may have sent the message. */

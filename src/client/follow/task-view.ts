@@ -1,6 +1,13 @@
 import { TaskFold } from '../../protocol/fold.js';
 import { isAsking } from '../../protocol/states.js';
-import type { Message, StreamResponse, Task, TaskArtifactUpdateEvent, TaskStatus } from '../../protocol/types.js';
+import type {
+  Artifact,
+  Message,
+  StreamResponse,
+  Task,
+  TaskArtifactUpdateEvent,
+  TaskStatus,
+} from '../../protocol/types.js';
 import { joinMessages, partsAfter } from '../chunks.js';
 import { invalidReply } from '../failure.js';
 import { isEmptySuccess, mayBeAnswer, replyOf } from '../reply.js';
@@ -24,7 +31,10 @@ export class TaskView {
   private olderMessageId: string | undefined;
 
   /** `workingMessage` is the last thing that the agent said while it worked. It is the answer if nothing else is. */
-  constructor(public workingMessage?: Message) {}
+  constructor(
+    public workingMessage?: Message,
+    private readonly passedOn?: Artifact[],
+  ) {}
 
   get task(): Task | undefined {
     return this.fold?.task;
@@ -47,9 +57,10 @@ export class TaskView {
       this.message = joinMessages(this.message, event.message);
     } else if ('task' in event) {
       this.id = event.task.id;
-      this.fold = new TaskFold(event.task);
+      this.fold = new TaskFold(this.passedOn ? { ...event.task, artifacts: this.passedOn } : event.task);
       if (this.message?.role === 'ROLE_AGENT') this.workingMessage = this.message;
       this.message = undefined;
+      if (this.passedOn) return [{ task: this.fold.task }, ...this.applySnapshot(this.fold, event.task)];
     } else {
       // Many 0.3 agents open with an update.
       const { taskId: id, contextId } = 'statusUpdate' in event ? event.statusUpdate : event.artifactUpdate;
@@ -64,7 +75,10 @@ export class TaskView {
 
   private applyLater(fold: TaskFold, event: StreamResponse): StreamResponse[] {
     if ('task' in event) return this.applySnapshot(fold, event.task);
-    const news = 'artifactUpdate' in event ? { artifactUpdate: this.withoutRepeat(fold, event.artifactUpdate) } : event;
+    const news =
+      'artifactUpdate' in event && !this.passedOn
+        ? { artifactUpdate: this.withoutRepeat(fold, event.artifactUpdate) }
+        : event;
     fold.apply(event);
     this.eventCount++;
     return [news];

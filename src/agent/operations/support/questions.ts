@@ -1,5 +1,5 @@
 import { agentMessage, type TaskIds } from '../../../protocol/messages.js';
-import type { Message, Part } from '../../../protocol/types.js';
+import type { Message, Metadata, Part } from '../../../protocol/types.js';
 import type { Entry, QuestionEntry } from '../../../store/entries.js';
 import { TimedOut } from '../../api/outcomes.js';
 import type { Host } from '../../replay/host.js';
@@ -14,6 +14,8 @@ export interface Question {
   timeout?: number | undefined;
   /** A fixed time at which to stop waiting, for a question with no `timeout`. */
   until?: number | undefined;
+  /** For another agent's question that is passed on as it is: its message, and the metadata of its event. */
+  original?: { message: Message | undefined; metadata: Metadata | undefined };
 }
 
 /** The entries that withdraw the open question at its timeout. */
@@ -54,10 +56,15 @@ export class Questions {
   }
 
   /** With `op`, the entry also finishes that `task.progress` operation. */
-  reportProgress(message: Message, op?: string): Promise<void> {
+  reportProgress(message: Message, op?: string, metadata?: Metadata): Promise<void> {
     this.heldProgress = this.open === undefined ? undefined : message;
     return this.host.append([
-      { type: this.heldProgress ? 'held' : 'working', message, ...(op !== undefined && { op }) },
+      {
+        type: this.heldProgress ? 'held' : 'working',
+        message,
+        ...(op !== undefined && { op }),
+        ...(metadata && { metadata }),
+      },
     ]);
   }
 
@@ -92,9 +99,12 @@ export class Questions {
     this.open = undefined;
   }
 
-  private send({ op, state, parts, timeout, until }: Question): void {
+  private send({ op, state, parts, timeout, until, original }: Question): void {
     this.replayer.work(() => {
       const entry: Entry = { type: 'question', op, state, message: agentMessage(this.task, parts) };
+      // The question keeps an id of ours, by which an answer says what it replies to.
+      if (original) entry.message = original.message && Object.assign({}, original.message, entry.message);
+      if (original?.metadata) entry.metadata = original.metadata;
       entry.until = timeout === undefined ? until : this.host.clock.now() + timeout;
       if (entry.until !== undefined) this.awaitAnswer(op, entry.until);
       return this.host.append([entry]);

@@ -1,0 +1,51 @@
+/** Reads what calls have left in the log and replay does not load. */
+import type { RelayedArtifact } from '../agent/replay/host.js';
+import { rootOf } from '../agent/replay/recorded-operations.js';
+import { TaskFold } from '../protocol/fold.js';
+import type { AckEntry } from '../store/call-entries.js';
+import type { Store, TaskRecord } from '../store/contract.js';
+import { LOG_PAGE } from '../store/events.js';
+
+/** How many of a context's latest tasks are searched for an acknowledgement. */
+const EARLIER_TASKS = 5;
+
+/** The artifacts that a call has passed on, and that nothing has withdrawn or replaced since. */
+export async function relayedArtifacts(store: Store, task: TaskRecord, call: string): Promise<RelayedArtifact[]> {
+  const { id: taskId, contextId, state } = task;
+  const fold = new TaskFold({ id: taskId, contextId, status: { state } });
+  const attempts = new Map<string, string>();
+  for (let after = 0; ;) {
+    const page = await store.read(taskId, { after, types: ['artifact'], limit: LOG_PAGE });
+    for (const { seq, entry } of page) {
+      after = seq;
+      if (entry.type !== 'artifact') continue;
+      const { artifact, append, relay, withdrawn } = entry;
+      if (relay === undefined || rootOf(relay) !== call || withdrawn) {
+        attempts.delete(artifact.artifactId);
+      } else {
+        attempts.set(artifact.artifactId, relay);
+        fold.apply({ artifactUpdate: { taskId, contextId, artifact, append } });
+      }
+    }
+    if (page.length === 0) break;
+  }
+  return (fold.task.artifacts ?? []).flatMap((artifact) => {
+    const attempt = attempts.get(artifact.artifactId);
+    return attempt === undefined ? [] : { attempt, artifact };
+  });
+}
+
+/** The last acknowledgement in each of these tasks of the same agent and owner or, with no ids, the context's last. */
+export async function acknowledgements(store: Store, own: TaskRecord, taskIds?: string[]): Promise<AckEntry[]> {
+  const tasks = taskIds
+    ? await Promise.all(taskIds.map((id) => store.get(id)))
+    : (await store.earlier(own.id, EARLIER_TASKS)).toSorted((a, b) => b.createdAt - a.createdAt);
+  const found: AckEntry[] = [];
+  for (const task of tasks) {
+    if (task?.agent !== own.agent || task.owner !== own.owner) continue;
+    const log = await store.read(task.id, { types: ['call'] });
+    const ack = log.flatMap(({ entry }) => (entry.type === 'call' && entry.event === 'ack' ? entry : [])).at(-1);
+    if (ack && found.push(ack) && !taskIds) break;
+  }
+  return found;
+}
