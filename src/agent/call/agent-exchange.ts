@@ -5,40 +5,26 @@
  */
 import { CallFailed } from '../../client/failure.js';
 import { checkAnswer } from '../../client/follow/answers.js';
-import { MAX_DEPLOY_MS, mayBeProxy } from '../../client/follow/failures.js';
+import { mayBeProxy } from '../../client/follow/failures.js';
 import { RemoteTaskFollower } from '../../client/follow/follower.js';
 import type { StartingPoint } from '../../client/follow/opening.js';
 import type { TaskView } from '../../client/follow/task-view.js';
 import { answerMessage } from '../../client/reply.js';
-import { waitAfter } from '../../client/retry.js';
 import type { Peer } from '../../client/transports/transport.js';
 import { isAsking } from '../../protocol/states.js';
-import type { Artifact, StreamResponse } from '../../protocol/types.js';
+import type { Artifact } from '../../protocol/types.js';
 import type { AckEntry, CallEntry, ExchangeResult, RetryEntry } from '../../store/call-entries.js';
 import type { Logged } from '../../store/entries.js';
 import type { NewOutboxEntry, OutboxChange } from '../../store/outbox.js';
-import { backoff } from '../../util/backoff.js';
+import { unlessAborted } from '../../util/abort.js';
 import { cancelEntry, type Callee } from './callee.js';
 import type { CallConnection } from './connection.js';
 import { Exchange } from './exchange.js';
 import { forwardedRequest } from './forwarding.js';
+import { Outages } from './outages.js';
 import { Route } from './route.js';
-import { isUnchanged, noteSilence } from './silence.js';
+import { MAX_SILENCE_MS, RELAY_SILENCE_MS, Silence } from './silence.js';
 
-/** The calling task stays in memory, listening, until the agent has been silent this long. */
-const MAX_SILENCE_MS = 30_000;
-/** A relay listens for longer, because its caller is waiting for each chunk. It stops soon if the agent is failing. */
-const RELAY_SILENCE_MS = { usual: 5 * 60_000, failing: 10_000 };
-/** A task whose replica has been down for this long is lost, if another replica can take it. */
-const FAILOVER_MS = 15_000;
-/** A proxy's task waits for an agent that is down. The wait between tries is a share of the outage so far. */
-const OUTAGE_WAIT = { share: 1 / 4, minMs: 250, maxMs: 60_000 };
-/** After that the remote task is polled. The interval is a share of the silence so far, within these bounds. */
-const POLL = { share: 1 / 20, minMs: 6000, maxMs: 120_000 };
-/** With no deadline, an agent that has accepted a task is given up after an outage this long. */
-const MAX_OUTAGE_MS = 24 * 3_600_000;
-/** Such an agent is retried with no limit on attempts, so never more often than this, whatever the call's policy. */
-const MIN_BACKOFF = { delay: 100, maxDelay: 5000 };
 /** The follower sends only once, because a resend must be logged first. */
 const ONE_ATTEMPT = { attempts: 1, delay: 0, maxDelay: 0 };
 
@@ -46,7 +32,8 @@ export class AgentExchange extends Exchange {
   private ackCommitted = false;
   private mayHaveSent = false;
   private route: Route | undefined;
-  private connectedAt = 0;
+  private readonly outages = new Outages(this.plan, this.log, this.host.clock);
+  private readonly silence = new Silence(this.plan, this.log);
 
   override begin(entries: Logged<CallEntry>[]): void {
     const { forwarding, question, resends } = this.plan;
@@ -88,12 +75,15 @@ export class AgentExchange extends Exchange {
   protected async run(connection: CallConnection): Promise<void> {
     const { log, route } = this;
     const { relay } = this.plan;
-    this.connectedAt = this.now;
+    this.outages.connectedAt = this.now;
     const passedOn = relay && (await this.passedOn());
     if (route) await route.enter(this.hasTask() ? undefined : log.submit.message.contextId);
     const peer = (await this.reachCallee()) as Peer;
     const startingPoint = await this.startingPoint(peer, connection);
-    if (!connection.isOpen()) return route?.leave();
+    if (!connection.isOpen()) {
+      route?.leave();
+      return;
+    }
     let failing = false;
     const follower: RemoteTaskFollower = new RemoteTaskFollower(peer, {
       ...startingPoint,
@@ -104,7 +94,7 @@ export class AgentExchange extends Exchange {
       retry: ONE_ATTEMPT,
       onRetry: (error, wait) => {
         if (!connection.isOpen()) return;
-        log.write(this.outageEntry(error, () => wait));
+        log.write(this.outages.entryFor(error, () => wait));
         if (relay && !failing) this.listenOrPoll(connection, follower.view, RELAY_SILENCE_MS.failing);
         failing = true;
       },
@@ -117,16 +107,16 @@ export class AgentExchange extends Exchange {
       if (!connection.isOpen()) return;
       if (!log.ack || (view.id && !log.ack.taskId)) this.acknowledge(peer, follower, connection);
       if (!view.status) continue;
-      const isNews = this.isNews(event, view);
+      const isNews = !('task' in event) || this.silence.isBrokenBy(view.task ?? event.task);
       const caughtUp = isNews && (!('task' in event) || log.isNew(view.status)) ? relay?.pass(event) : undefined;
-      if (caughtUp) await caughtUp;
+      if (caughtUp) await unlessAborted(caughtUp, connection.signal);
       if (!connection.isOpen()) return;
       // The view may be ahead of the events that are still to come.
       if (follower.isSettled()) continue;
       failing = false;
       log.writeStatus(view.status, view.status.message === view.workingMessage);
       if (isNews) log.lastHeardAt = this.now;
-      else if (this.now - log.lastHeardAt >= (this.plan.idleTimeout ?? Infinity)) return this.lose('has been silent');
+      else if (this.now >= this.silence.lostAt) return this.lose('has been silent');
       this.listenOrPoll(connection, view);
       if (!connection.isOpen()) return;
     }
@@ -140,16 +130,10 @@ export class AgentExchange extends Exchange {
   }
 
   protected nextRetry(error: CallFailed): RetryEntry | undefined {
-    const { retry } = this.plan;
-    this.route?.failed(error);
-    if (this.taskId === undefined)
-      return this.route?.isOutage(error) ? this.awaitAgent(error) : this.nextAttempt(error, this.lastFailure);
-    const entry = this.outageEntry(error, (failures) =>
-      Math.max(waitAfter(error, retry, failures), backoff(MIN_BACKOFF, failures)),
-    );
-    if (this.now - (entry.proxySince ?? this.now) >= MAX_DEPLOY_MS) return undefined;
-    if (this.plan.idleTimeout !== undefined) return this.withinIdleTimeout(entry, this.plan.idleTimeout);
-    return this.deadline === Infinity && this.now - entry.since > MAX_OUTAGE_MS ? undefined : entry;
+    const { route, outages } = this;
+    route?.failed(error);
+    if (this.hasTask()) return outages.nextForTask(error, route?.hasOther ?? false);
+    return route?.isOutage(error) ? outages.nextForMessage(error) : this.nextAttempt(error, outages.lastFailure);
   }
 
   protected override retriesSpent(error: CallFailed): void {
@@ -173,16 +157,6 @@ export class AgentExchange extends Exchange {
     return this.log.ack?.taskId ?? this.log.submit.message.taskId;
   }
 
-  /** Whether silence is measured across polls and restarts. */
-  private get watchesSilence(): boolean {
-    return this.plan.idleTimeout !== undefined || this.plan.relay !== undefined;
-  }
-
-  /** Whether an event shows that the remote task has moved. A snapshot does only if silence is watched. */
-  private isNews(event: StreamResponse, view: TaskView): boolean {
-    return !('task' in event) || (this.watchesSilence && !isUnchanged(this.log, view.task ?? event.task));
-  }
-
   private lose(how: string): void {
     this.giveUp();
     this.fail(new CallFailed('timeout', 'IDLE_TIMEOUT', `${this.log.submit.recipient} ${how} for too long.`));
@@ -190,43 +164,6 @@ export class AgentExchange extends Exchange {
 
   private passedOn(): Promise<Artifact[]> | Artifact[] | undefined {
     return this.plan.first && !this.mayHaveSent ? [] : this.plan.relay?.resume(!this.hasTask());
-  }
-
-  /** Makes the entry for a try that spends no attempt. */
-  private awaitAgent(error: CallFailed): RetryEntry | undefined {
-    const previous = this.lastFailure;
-    const outage = this.now - (previous?.since ?? this.now);
-    if (outage > MAX_OUTAGE_MS) return undefined;
-    const wait = Math.min(Math.max(outage * OUTAGE_WAIT.share, OUTAGE_WAIT.minMs), OUTAGE_WAIT.maxMs);
-    const jittered = Math.max(Math.ceil(wait * (0.5 + Math.random() / 2)), error.retryAfter ?? 0);
-    return { ...this.retryEntry(error, previous, () => jittered), attempt: previous?.attempt ?? 0 };
-  }
-
-  /** Notes since when the task could not be read, and returns undefined once that makes it lost. */
-  private withinIdleTimeout(entry: RetryEntry, idleTimeout: number): RetryEntry | undefined {
-    const previous = this.lastFailure;
-    // A connection that began a whole poll after the last retry was due follows a success.
-    const unbroken = previous && this.connectedAt - previous.until < POLL.minMs;
-    const downSince = (unbroken ? previous.downSince : undefined) ?? this.now;
-    const lostAt =
-      downSince + Math.min(idleTimeout, this.plan.resends && this.route?.hasOther ? FAILOVER_MS : Infinity);
-    return this.now >= lostAt ? undefined : { ...entry, downSince, until: Math.min(entry.until, lostAt) };
-  }
-
-  /** The last failure of the current outage. A poll that succeeds is not logged, so after the ack it must be recent. */
-  private get lastFailure(): RetryEntry | undefined {
-    const { ack, pendingRetry } = this.log;
-    return !ack || this.now - (pendingRetry?.until ?? 0) < POLL.maxMs ? pendingRetry : undefined;
-  }
-
-  /** Makes the entry for a failure once the task is known, with the time since which only a proxy has answered. */
-  private outageEntry(error: CallFailed, wait: (failures: number) => number): RetryEntry {
-    const previous = this.lastFailure;
-    const entry = this.retryEntry(error, previous, wait);
-    if (!mayBeProxy(error)) return entry;
-    // A failure that comes a whole poll after the last retry was due follows a success.
-    const unbroken = previous && this.now - previous.until < POLL.minMs;
-    return { ...entry, proxySince: (unbroken ? previous.proxySince : undefined) ?? this.now };
   }
 
   /** Tells the follower what the log knows. Once an ack has named the task, the message is never sent again. */
@@ -281,20 +218,11 @@ export class AgentExchange extends Exchange {
   }
 
   private listenOrPoll(connection: CallConnection, view: TaskView, atMost = Infinity): void {
-    const { relay, idleTimeout = Infinity } = this.plan;
-    const silence = Math.min(relay ? RELAY_SILENCE_MS.usual : MAX_SILENCE_MS, idleTimeout);
-    const timeLeft = Math.min(this.log.lastHeardAt + silence - this.now, atMost);
+    const timeLeft = Math.min(this.silence.listensUntil - this.now, atMost);
+    const pollLater = (): void => this.reconnectAt(this.silence.pollAt(view.task, this.now));
     if (this.now >= this.deadline) this.timeOut('TIMEOUT');
-    else if (timeLeft <= 0) this.pollLater(view);
-    else connection.setTimer('silence', timeLeft, () => this.pollLater(view));
-  }
-
-  private pollLater(view: TaskView): void {
-    const { lastHeardAt } = this.log;
-    const task = this.watchesSilence && view.task;
-    if (task) noteSilence(this.log, task);
-    const wait = Math.min(Math.max((this.now - lastHeardAt) * POLL.share, POLL.minMs), POLL.maxMs);
-    this.reconnectAt(Math.min(this.now + Math.ceil(wait), lastHeardAt + (this.plan.idleTimeout ?? Infinity)));
+    else if (timeLeft <= 0) pollLater();
+    else connection.setTimer('silence', timeLeft, pollLater);
   }
 
   private reconnectAt(time: number): void {

@@ -38,9 +38,9 @@ export function withdrawWhenMovedOn(operations: Operations, { op, answer, callee
     const movedOn = await hasMovedOn();
     if (!isOpen()) return;
     const { now } = operations;
-    if (movedOn) return questions.awaitAnswer(op, now);
     const wait = Math.min(Math.max((now - since) * POLL.share, POLL.minMs), POLL.maxMs);
-    cancelWait = replayer.wait(now + Math.ceil(wait), () => replayer.work(poll));
+    if (movedOn) questions.awaitAnswer(op, now);
+    else cancelWait = replayer.wait(now + Math.ceil(wait), () => replayer.work(poll));
   }
 
   if (isOpen()) replayer.work(poll);

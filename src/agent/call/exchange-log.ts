@@ -60,6 +60,14 @@ export class ExchangeLog {
     this.write({ type: 'call', event: 'status', op: this.op, state, note, key, ...(kept && { message }) });
   }
 
+  /** Makes the entry for the failure that follows `previous`. */
+  retryEntry({ message }: Error, previous: RetryEntry | undefined, wait: (failures: number) => number): RetryEntry {
+    const now = this.host.clock.now();
+    const attempt = (previous?.attempt ?? 0) + 1;
+    const times = { since: previous?.since ?? now, until: now + wait(attempt) };
+    return { type: 'call', event: 'retry', op: this.op, attempt, reason: message, ...times };
+  }
+
   /** Logs the result, which finishes the operation. */
   writeResult(outcome: Pick<ResultEntry, 'value' | 'error'>, outbox: OutboxChange[]): void {
     this.replayer.work(() => this.host.append([{ type: 'result', op: this.op, ...outcome }], { outbox }));

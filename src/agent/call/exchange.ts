@@ -151,26 +151,14 @@ export abstract class Exchange {
     connection.awaitAck(this.plan.ackTimeout ?? Infinity, () => this.timeOut('NO_ACKNOWLEDGEMENT'));
   }
 
-  /** Makes the entry for the failure that follows `previous`. The wait is the call's backoff, unless one is given. */
-  protected retryEntry(
-    error: CallFailed,
-    previous: RetryEntry | undefined,
-    wait = (failures: number): number => waitAfter(error, this.plan.retry, failures),
-  ): RetryEntry {
-    const { now } = this;
-    const attempt = (previous?.attempt ?? 0) + 1;
-    const times = { since: previous?.since ?? now, until: now + wait(attempt) };
-    return { type: 'call', event: 'retry', op: this.plan.op, attempt, reason: error.message, ...times };
-  }
-
   /** Makes the entry for a failure of a message that the callee has not taken, unless the attempts are spent. */
   protected nextAttempt(error: CallFailed, previous: RetryEntry | undefined): RetryEntry | undefined {
     const { retry } = this.plan;
     if (previous && this.throttled.isOnlyBusy(error, this.log.lastRetryAt, this.now)) {
       const wait = waitAfter(error, retry, ++this.freeRefusals);
-      return { ...this.retryEntry(error, previous, () => wait), attempt: previous.attempt };
+      return { ...this.log.retryEntry(error, previous, () => wait), attempt: previous.attempt };
     }
-    const entry = this.retryEntry(error, previous);
+    const entry = this.log.retryEntry(error, previous, (failures) => waitAfter(error, retry, failures));
     return entry.attempt < retry.attempts ? entry : undefined;
   }
 
