@@ -116,7 +116,10 @@ export class AgentExchange extends Exchange {
       failing = false;
       log.writeStatus(view.status, view.status.message === view.workingMessage);
       if (isNews) log.lastHeardAt = this.now;
-      else if (this.now >= this.silence.lostAt) return this.lose('has been silent');
+      else if (this.now >= this.silence.lostAt) {
+        this.lose('has been silent');
+        return;
+      }
       this.listenOrPoll(connection, view);
       if (!connection.isOpen()) return;
     }
