@@ -63,5 +63,4 @@ export {
 } from './server/index.js';
 export type { Caller } from './store/entries.js';
 export type { Duration, Logger, RetryOptions } from './util/index.js';
-export type { ProxyOptions } from './proxy/options.js';
-export { proxyAgent } from './proxy/proxy-agent.js';
+export { proxyAgent, type ProxyOptions } from './proxy/index.js';

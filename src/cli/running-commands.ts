@@ -33,8 +33,9 @@ export function addRunningCommands(program: Command): void {
 
   program
     .command('check')
-    .description('report the mistakes in workflows and agents, and send nothing')
-    .argument('<file...>', FILE)
+    .description('report the mistakes in workflows, agents and baton.yaml, and send nothing')
+    .argument('[file...]', `${FILE}, or baton.yaml (the default)`)
+    .option('--config <file>', 'check these settings too', nonEmpty)
     .option('--replay', "also replay the store's unfinished tasks against the files, running no step")
     .addOption(dbOption())
     .action(async (files: string[], flags: CheckFlags, command: Command) => {

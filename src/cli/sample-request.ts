@@ -4,7 +4,7 @@ import { newId } from '../util/ids.js';
 
 /** Returns a curl command, quoted for a POSIX shell, that sends the agent the first example on its card. */
 export function sampleRequest(agent: Agent, url: string): string {
-  const skills = agent.skills ?? [];
+  const skills: Skill[] = agent.skills ?? agent.card?.skills ?? [];
   const skill = skills.find(({ examples }) => examples?.length) ?? skills.find(({ input }) => !input) ?? skills[0];
   const message: Message = { messageId: newId(), role: 'ROLE_USER', parts: [samplePart(skill)] };
   if (skill && 'run' in skill) message.metadata = { skill: skill.id };

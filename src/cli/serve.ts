@@ -1,4 +1,5 @@
 import type { Agent } from '../agent/api/define.js';
+import type { ProxyOptions } from '../proxy/options.js';
 import { latestVersions } from '../runtime/agent-registry.js';
 import { readConfig } from '../server/config/file.js';
 import { serve, type ServeOptions, type Server } from '../server/index.js';
@@ -6,19 +7,28 @@ import { Loader } from '../workflow/index.js';
 import { processLogger, stopSignal } from './process-handlers.js';
 import { packageExports } from './package-exports.js';
 import { sampleRequest } from './sample-request.js';
+import { UsageError } from './usage-error.js';
 
 export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger' | 'kafka'> & { config?: string; kafka?: string };
 
-/** `baton serve` */
-export async function serveFiles(
-  files: string[],
+/** `baton serve` and `baton proxy`. Both also serve the `proxies` of baton.yaml. */
+export async function serveAgents(
+  { files = [], proxy }: { files?: string[]; proxy?: ProxyOptions },
   { config: configFile, kafka: brokers, ...flags }: ServeFlags,
 ): Promise<never> {
   const config = await readConfig(packageExports, configFile);
+  const proxies = [...(proxy ? [proxy] : []), ...(await config.proxies())];
+  if (files.length + proxies.length === 0) {
+    throw new UsageError('There is nothing to serve. Name an agent\'s file, or list "proxies" in baton.yaml.');
+  }
   const logger = await processLogger();
   const agents: Agent[] = [];
   const loader = new Loader(packageExports);
   for (const file of files) agents.push(await loader.load(file));
+  if (proxies.length > 0) {
+    const { proxyAgent } = await import('../proxy/proxy-agent.js');
+    agents.push(...(await Promise.all(proxies.map((each) => proxyAgent(each)))));
+  }
   const options = { ...config.options, ...flags, agents, logger };
   // The flag names the brokers, and the file may have the rest.
   if (brokers) options.kafka = { ...options.kafka, brokers: brokers.split(/[\s,]+/).filter(Boolean) };

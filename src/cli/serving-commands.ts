@@ -1,37 +1,40 @@
 import { Option, type Command } from 'commander';
+import type { ProxyOptions } from '../proxy/options.js';
 import type { ConsoleFlags } from './console.js';
 import { dbOption } from './existing-store.js';
 import { duration, nonEmpty, setting, switchFromVariable, wholeNumber } from './options.js';
 import type { ServeFlags } from './serve.js';
 
+type ProxyFlags = ServeFlags & Pick<ProxyOptions, 'name' | 'onLost' | 'idleTimeout'>;
+
 /** The commands that write and serve agents. */
 export function addServingCommands(program: Command): void {
-  program
+  const serve = program
     .command('serve')
     .description('serve agents over A2A')
-    .argument('<file...>', 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent')
-    .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
-    .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
-    .addOption(setting('--host <address>', 'the address to listen on (default: 127.0.0.1)', nonEmpty))
-    .addOption(setting('--public-url <url>', 'the address that callers use, for the cards', nonEmpty))
-    .addOption(new Option('--allow-anonymous', 'let in callers with no credentials (env: BATON_ALLOW_ANONYMOUS=true)'))
-    .addOption(new Option('--admin', 'serve the admin API and the console behind auth (env: BATON_ADMIN=true)'))
-    .addOption(setting('--config <file>', 'the settings (default: baton.yaml, if it is there)', nonEmpty))
-    .addOption(setting('--db <path>', 'a SQLite file or a postgres:// URL (default: .baton/baton.db)', nonEmpty))
-    .addOption(setting('--kafka <brokers>', 'publish events to these brokers: host:port,host:port', nonEmpty))
-    .addOption(setting('--signing-key <file>', 'sign cards with this PEM private key', nonEmpty))
-    .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
-    .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
-    .addOption(
-      setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration),
+    .argument('[file...]', 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent');
+  addServerFlags(serve).action(async (files: string[], flags: ServeFlags) =>
+    (await import('./serve.js')).serveAgents({ files }, withSwitches(flags)),
+  );
+
+  const proxy = program
+    .command('proxy')
+    .summary('make any A2A agent durable')
+    .description(
+      'serve another A2A agent, durably. For several agents, credentials or limits, use "proxies" in baton.yaml',
     )
-    .action(async (files: string[], flags: ServeFlags) =>
-      (await import('./serve.js')).serveFiles(files, {
-        ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
-        ...switchFromVariable('admin', 'BATON_ADMIN'),
-        ...flags,
-      }),
-    );
+    .argument('<url...>', "the agent's URL, or its card's. Several URLs are replicas of one agent")
+    .option('--name <name>', "the agent's name in URLs and in the store (default: from its card)", nonEmpty)
+    .addOption(
+      new Option('--on-lost <action>', 'what to do with a task that the agent has lost (default: resend)').choices([
+        'resend',
+        'fail',
+      ]),
+    )
+    .option('--idle-timeout <duration>', 'a working task that is silent this long is lost (default: 10m)', duration);
+  addServerFlags(proxy).action(async (replicas: string[], { name, onLost, idleTimeout, ...flags }: ProxyFlags) =>
+    (await import('./serve.js')).serveAgents({ proxy: { name, replicas, onLost, idleTimeout } }, withSwitches(flags)),
+  );
 
   program
     .command('console')
@@ -50,4 +53,31 @@ export function addServingCommands(program: Command): void {
     .command('demo')
     .description('watch a task survive kill -9')
     .action(async () => (await import('./demo/index.js')).demo());
+}
+
+function addServerFlags(command: Command): Command {
+  return command
+    .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
+    .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
+    .addOption(setting('--host <address>', 'the address to listen on (default: 127.0.0.1)', nonEmpty))
+    .addOption(setting('--public-url <url>', 'the address that callers use, for the cards', nonEmpty))
+    .addOption(new Option('--allow-anonymous', 'let in callers with no credentials (env: BATON_ALLOW_ANONYMOUS=true)'))
+    .addOption(new Option('--admin', 'serve the admin API and the console behind auth (env: BATON_ADMIN=true)'))
+    .addOption(setting('--config <file>', 'the settings (default: baton.yaml, if it is there)', nonEmpty))
+    .addOption(setting('--db <path>', 'a SQLite file or a postgres:// URL (default: .baton/baton.db)', nonEmpty))
+    .addOption(setting('--kafka <brokers>', 'publish events to these brokers: host:port,host:port', nonEmpty))
+    .addOption(setting('--signing-key <file>', 'sign cards with this PEM private key', nonEmpty))
+    .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
+    .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
+    .addOption(
+      setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration),
+    );
+}
+
+function withSwitches(flags: ServeFlags): ServeFlags {
+  return {
+    ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
+    ...switchFromVariable('admin', 'BATON_ADMIN'),
+    ...flags,
+  };
 }

@@ -118,7 +118,7 @@ function chooseInterface(offered: AgentInterface[], { bindings, version }: Conne
 }
 
 /** Lower-cases the names, and refuses a header that cannot be sent safely. */
-function checkedHeaders(headers: Record<string, string> = {}): Record<string, string> {
+export function checkedHeaders(headers: Record<string, string> = {}): Record<string, string> {
   const entries = Object.entries(headers).map(([name, value]): [string, string] => [name.toLowerCase(), value]);
   const bad = entries.find(([name, value]) => !/^[\w.-]+$/.test(name) || !/^[ -~]*$/.test(value));
   if (bad)

@@ -6,6 +6,7 @@ import { CallFailed } from '../client/failure.js';
 import { hasOwnHistory } from '../runtime/anonymous.js';
 import type { StoredRequest } from '../store/entries.js';
 import { digest } from '../util/ids.js';
+import { withVia } from './loops.js';
 import type { ProxyOptions } from './options.js';
 import { ReplicaSet } from './replicas.js';
 
@@ -23,6 +24,7 @@ export function forwarder(name: string, options: ProxyOptions): (task: TaskHandl
   const replicas = new ReplicaSet(options);
   const limit = options.limit && defineLimit(name, options.limit);
   const [url = ''] = options.replicas;
+  const id = digest(JSON.stringify([name, options.replicas]));
 
   return async (task) => {
     const callOptions: RoutedCallOptions = {
@@ -36,7 +38,7 @@ export function forwarder(name: string, options: ProxyOptions): (task: TaskHandl
       idleTimeout,
       limit,
       [ROUTING]: { recipient: name },
-      [FORWARDING]: { request: requestOf(task), caller: task.caller.id, replicas },
+      [FORWARDING]: { request: requestOf(task, id), caller: task.caller.id, replicas },
     };
     try {
       return await task.call(url, '', callOptions);
@@ -46,9 +48,9 @@ export function forwarder(name: string, options: ProxyOptions): (task: TaskHandl
   };
 }
 
-function requestOf({ message, metadata, acceptedOutputModes }: TaskHandle): StoredRequest {
+function requestOf({ message, metadata, acceptedOutputModes }: TaskHandle, proxyId: string): StoredRequest {
   const around = Object.entries(metadata).filter(([key]) => !Object.hasOwn(message.metadata ?? {}, key));
-  return { message, metadata: Object.fromEntries(around), acceptedOutputModes };
+  return { message: withVia(message, proxyId), metadata: Object.fromEntries(around), acceptedOutputModes };
 }
 
 /** The agent sees one caller, the proxy, so each owner's contexts get ids of their own. Some agents take only a UUID. */

@@ -1,18 +1,17 @@
-import type { Agent } from '../agent/api/agent.js';
-import { defineAgent } from '../agent/api/define.js';
-import { findCardOf } from '../agent/call/find-card.js';
-import { forwarder } from './forward.js';
+import type { Agent } from '../agent/api/define.js';
 import type { ProxyOptions } from './options.js';
-import { replicaCallee } from './replicas.js';
 
+/**
+ * Defines an agent that passes each task on to another A2A agent, and so makes that one durable. It has the other
+ * agent's card, which a server refreshes and stores. It resolves even while the other agent is down.
+ *
+ * @example
+ * ```ts
+ * const analyst = await proxyAgent({ replicas: ['http://127.0.0.1:8000'] });
+ * await serve({ agents: [analyst] });
+ * ```
+ */
 export async function proxyAgent(options: ProxyOptions): Promise<Agent> {
-  const { card } = await findCardOf(replicaCallee(options.replicas[0] ?? '', options), {});
-  const { name = card.name } = options;
-  const { skills, capabilities } = card;
-  return defineAgent({
-    name,
-    description: card.description || name,
-    card: { skills, capabilities: { extensions: capabilities.extensions } },
-    run: forwarder(name, options),
-  });
+  // The package exports this function, and most programs have no proxy.
+  return (await import('./define.js')).defineProxy(options);
 }

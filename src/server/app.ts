@@ -15,6 +15,7 @@ import { defaultLogger } from './observe/default-logger.js';
 import { withHealth } from './observe/health.js';
 import { Monitor } from './observe/monitor.js';
 import { safeLogger } from './observe/safe-logger.js';
+import { prepareAgents } from './prepare-agents.js';
 import type { ServerServices } from './services.js';
 import type { Shutdown } from './shutdown.js';
 
@@ -57,6 +58,7 @@ export async function openApp(
   const store = await openStore(db, { onProgress: (message) => logger.info({}, message) });
   shutdown.last(() => store.close());
   monitor.metrics?.countTasksIn(store);
+  await prepareAgents(settings, cards, { store, logger, urls: [listening.url, address.url] }, shutdown);
   const kafka = settings.kafka && (await openKafka(settings.kafka, store, shutdown));
   containTaskRejections();
   const node = await startNode({

@@ -1,10 +1,15 @@
-import type { Skill } from '../agent/api/define.js';
+import { UNLISTED, type LenientAgent, type Skill } from '../agent/api/define.js';
 import type { AgentCard } from '../protocol/card.js';
 import { ProtocolError } from '../protocol/errors.js';
 import type { Message, Part } from '../protocol/types.js';
 
 /** Refuses a part whose media type the skill or, with no skill, the card does not list. */
-export function checkMediaTypes(card: AgentCard, skill: Skill | undefined, message: Message): void {
+export function checkMediaTypes(
+  { agent, card }: { agent: LenientAgent; card: AgentCard },
+  skill: Skill | undefined,
+  message: Message,
+): void {
+  if (agent[UNLISTED]?.mediaTypes) return;
   const modes = inputModes(card, skill, message.taskId !== undefined);
   if (modes.includes('*/*')) return;
   const accepted = modes.map(essence);

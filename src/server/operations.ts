@@ -153,7 +153,7 @@ async function send(params: SendMessageParams, context: OperationContext): Promi
   if (request.configuration?.taskPushNotificationConfig) checkPushOffered(context);
   if (skill?.scopes?.length) context.services.settings.authenticator.require(context.caller, skill.scopes);
   checkExtensions(context);
-  checkMediaTypes(context.served.card, skill, request.message);
+  checkMediaTypes(context.served, skill, request.message);
 
   const sent = await context.countDuring(context.runtime.send(context, request, choice));
   if ('follower' in sent) context.onClose(() => sent.follower.close());

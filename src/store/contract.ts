@@ -27,6 +27,7 @@ import type { ForeignWriteListener } from './foreign-writes.js';
 import type { LimitStore } from './limits.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
+import type { CardStore } from './cards.js';
 import type { ScheduleStore } from './schedules.js';
 import type { SessionStore } from './sessions.js';
 import type { ContextTurn, TaskRecord } from './task-record.js';
@@ -194,6 +195,7 @@ export interface Store {
   readonly outbox: OutboxStore;
   readonly limits: LimitStore;
   readonly schedules: ScheduleStore;
+  readonly cards: CardStore;
   readonly audit: AuditLog;
   readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */

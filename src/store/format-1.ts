@@ -39,6 +39,7 @@ const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> 
     request: 'text',
   },
   schedules: { agent: 'text', revision: 'text', state: 'text' },
+  cards: { key: 'text', agent: 'text', card: 'text' },
   secrets: { name: 'text', value: 'text' },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },
   tags: { task: 'bigint', name: 'text', value: 'text' },

@@ -40,8 +40,8 @@ async function importBatches(url: string, batches: Iterable<Batch>): Promise<Mov
     }
     // A database whose tasks have all been deleted still has the rows of the limits that they used.
     await client.query('DELETE FROM baton.limits; DELETE FROM baton.limit_keys; DELETE FROM baton.limit_waiters');
-    // A server that was tried on the database has left its schedules there.
-    await client.query('DELETE FROM baton.schedules');
+    // A server that was tried on the database has left its schedules and cards there.
+    await client.query('DELETE FROM baton.schedules; DELETE FROM baton.cards');
     for (const { table, columns, json } of batches) {
       // The file's secrets replace the database's own, so that the callback URLs which were given out go on working.
       const replace = table === 'secrets' ? 'ON CONFLICT (name) DO UPDATE SET value = excluded.value' : '';

@@ -45,7 +45,7 @@ const mcp = mapping({
     .describe('The names of the variables to pass to the command. It inherits only a few, such as PATH and HOME.'),
 });
 
-const limit = mapping({
+export const limit = mapping({
   concurrency: z.int().min(1).optional().describe('How many calls may be under way at once.'),
   rate: mapping({
     count: z.int().min(1).describe('How many calls may start in any period.'),

@@ -84,9 +84,10 @@ test.each(batonFiles)('$name loads', async ({ name, code }) => {
   for (const [variable] of code.matchAll(/\b[A-Z]+_[A-Z_]+\b/g)) vi.stubEnv(variable, 'a-secret-that-is-long-enough');
   const given = parse(code);
   if (!['steps', 'workers', 'capabilities', 'directory', 'embeddings'].some((key) => key in given)) {
-    expect(Object.keys((await readConfig(packageExports, save(name, code))).options).sort()).toEqual(
-      Object.keys(given).sort(),
-    );
+    const { proxies = [], ...options } = given;
+    const config = await readConfig(packageExports, save(name, code));
+    expect(Object.keys(config.options).sort()).toEqual(Object.keys(options).sort());
+    expect(await config.proxies()).toHaveLength(proxies.length);
     return;
   }
   // A fragment gets the rest of a workflow.

@@ -148,7 +148,7 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
     await expect.poll(() => started).toEqual(texts);
   });
 
-  test('a move and a backup keep versions, pauses, codes and retries', async ({ workspace }) => {
+  test('a move and a backup keep versions, pauses, codes, retries and cards', async ({ workspace }) => {
     const [file, copy, url] = [workspace.path('old.db'), workspace.path('copy.db'), await postgres.createDatabase()];
     const failed = newTask({ version: 2 });
     const retry = newTask({ version: 3, entry: { ...failed.entry, retry: { of: failed.id } } });
@@ -160,6 +160,8 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
       store.write(failed.id, { kind: 'retried', as: retry.id }),
       store.write(retry.id, { kind: 'pause', entry: { type: 'paused', cause: 'error', code: 'timeout', version: 4 } }),
     ]);
+    const card = { agent: 'front', card: { name: 'nul \0' } };
+    await store.cards.save('name:front', card);
     await store.close();
     backUp(file, copy);
     await moveStore(file, url);
@@ -167,6 +169,9 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
       const other = await openStore(db);
       onTestFinished(() => other.close());
       for (const { task } of written) expect(await other.get(task.id)).toEqual(task);
+      expect(await other.cards.get('name:front')).toEqual(card);
+      await other.cards.save('name:front', { agent: 'front', card: {} });
+      expect(await other.cards.get('name:front')).toEqual({ agent: 'front', card: {} });
     }
   });
 

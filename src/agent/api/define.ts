@@ -7,10 +7,18 @@ import { scheduleProblem, type Schedule } from './schedule.js';
 
 export type { Agent, Skill };
 
+export const AGENT_NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,99}$/u;
+
 /** Lists the agents that an agent calls in this process. After a restart, their tasks resume before it calls again. */
 export const LOCAL_CALLEES = Symbol('local callees');
 export interface Orchestrator extends Agent {
   [LOCAL_CALLEES]?: Agent[];
+}
+
+/** Marks an agent that may take more than its card lists, and so decides for itself. Every copy of this package knows it. */
+export const UNLISTED = Symbol.for('baton-a2a.unlisted');
+export interface LenientAgent extends Agent {
+  [UNLISTED]?: { skills: boolean; mediaTypes: boolean };
 }
 
 /** Marks an agent whose tasks an executor of the official SDK runs. Every copy of this package knows the mark. */
@@ -72,7 +80,7 @@ export function checkAgent(value: unknown): asserts value is Agent {
   ensure(isText(agent.name), 'An agent needs a name: defineAgent({ name, description, run }).');
   const where = `The agent ${JSON.stringify(agent.name)}`;
   ensure(
-    /^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._-]{0,99}$/u.test(agent.name),
+    AGENT_NAME.test(agent.name),
     `${where} needs a name that fits in a URL: up to 100 letters, digits, spaces, dots, dashes and underscores.`,
   );
   ensure(isText(agent.description), `${where} needs a description.`);

@@ -3,7 +3,7 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { readParts, toParts, type Content } from '../../protocol/content.js';
 import type { Message, SendMessageRequest } from '../../protocol/types.js';
 import type { TaskHandle } from './agent.js';
-import { hasRun, type Agent, type Skill } from './define.js';
+import { hasRun, UNLISTED, type Agent, type LenientAgent, type Skill } from './define.js';
 import { TaskRejected } from './outcomes.js';
 
 const MAX_ISSUES = 20;
@@ -32,9 +32,14 @@ export interface SkillChoice {
 /** Chooses the skill that a request names or, for an agent with no `run` of its own, the only skill that has one. */
 export function chooseSkill(agent: Agent, request: Request): SkillChoice {
   const requested = requestedSkill(request);
-  if (requested !== undefined) return { requested, skill: skillsOf(agent).find(({ id }) => id === requested) };
+  if (requested !== undefined) return { requested, skill: findSkill(agent, requested) };
   const runnable = agent.run ? [] : (agent.skills?.filter(hasRun) ?? []);
   return { requested, skill: runnable.length === 1 ? runnable[0] : undefined };
+}
+
+function findSkill(agent: LenientAgent, id: string): Skill | undefined {
+  const listed = skillsOf(agent).find((skill) => skill.id === id);
+  return listed ?? (agent[UNLISTED]?.skills ? { id, description: agent.description, inputModes: ['*/*'] } : undefined);
 }
 
 /** Finds the function that does a task's work, if the agent has one for the request. */

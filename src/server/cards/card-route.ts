@@ -8,14 +8,9 @@ import { HTTP_CARD_PATH } from './cards.js';
 
 /**
  * Sends an agent's card in the requested version. An unknown version gets the newest card, which lists the supported
- * ones. Cards change only with a restart, so `startedAt` is their `Last-Modified`.
+ * ones.
  */
-export async function sendCard(
-  services: ServerServices,
-  startedAt: Date,
-  request: FastifyRequest,
-  reply: FastifyReply,
-): Promise<void> {
+export async function sendCard(services: ServerServices, request: FastifyRequest, reply: FastifyReply): Promise<void> {
   const { cards } = services;
   const served = findAgent(services, requestedAgent(request));
   const httpOnly = request.routeOptions.url?.endsWith(HTTP_CARD_PATH);
@@ -24,7 +19,7 @@ export async function sendCard(
     : cards.forRequest(request.raw, served));
   const version = requestedVersion(request) ?? '';
   const body = JSON.stringify(typeof version === 'string' && /^(0\.|$)/.test(version) ? legacyCard : card);
-  const validators = { etag: `"${digest(body)}"`, 'last-modified': startedAt.toUTCString() };
+  const validators = { etag: `"${digest(body)}"`, 'last-modified': cards.changedAt.toUTCString() };
   // A card built from one caller's Host header must not reach another caller through a shared cache.
   const caching = cards.useRequestAddress ? 'private, max-age=60' : 'max-age=60';
   const vary = [reply.getHeader('vary') ?? [], 'A2A-Version'].flat().join(', ');

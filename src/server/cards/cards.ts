@@ -19,10 +19,13 @@ export const HTTP_CARD_PATH = '/http-card.json';
 /** A server's agents, with their cards. */
 export class Cards {
   private readonly cacheByUrl = new QuickLRU<string, Promise<ServedAgent>>({ maxSize: 100 });
+  /** The agents by name. The first also answers at the root. */
+  readonly agents = new Map<string, ServedAgent>();
+  /** When a card was last built. */
+  changedAt = new Date();
+  private building = Promise.resolve();
 
   private constructor(
-    /** The agents by name. The first also answers at the root. */
-    readonly agents: Map<string, ServedAgent>,
     /** The public key as a JSON Web Key Set, if cards are signed. */
     readonly jwks: object | undefined,
     private readonly settings: Settings,
@@ -30,14 +33,30 @@ export class Cards {
   ) {}
 
   static async open(settings: Settings, address: Pick<CardContext, 'url' | 'grpcAddress'>): Promise<Cards> {
-    const { agents, signingKey, authenticator } = settings;
+    const { signingKey, authenticator } = settings;
     const signer = signingKey === undefined ? undefined : await signerFor(signingKey, address.url);
     const sign = signer?.sign ?? ((card: AgentCard) => Promise.resolve(card));
-    const cardContext = { ...address, authenticator, sign };
-    const served = await Promise.all(
-      agents.map((agent: Agent, index) => buildServedAgent(agent, index === 0, cardContext)),
-    );
-    return new Cards(new Map(served.map((each) => [each.agent.name, each])), signer?.jwks, settings, cardContext);
+    return new Cards(signer?.jwks, settings, { ...address, authenticator, sign });
+  }
+
+  build(agents: Agent[]): Promise<void> {
+    for (const [index, agent] of agents.entries()) {
+      this.building = this.building.then(() => this.buildOne(agent, index === 0));
+    }
+    return this.building;
+  }
+
+  /** Builds the cards of an agent whose definition has changed. An older version of an agent has none. */
+  async rebuild(agent: Agent): Promise<void> {
+    await this.building;
+    const index = [...this.agents.values()].findIndex((served) => served.agent === agent);
+    if (index >= 0) await this.buildOne(agent, index === 0);
+  }
+
+  private async buildOne(agent: Agent, isFirst: boolean): Promise<void> {
+    this.agents.set(agent.name, await buildServedAgent(agent, isFirst, this.cardContext));
+    this.cacheByUrl.clear();
+    this.changedAt = new Date();
   }
 
   /** Whether cards give the address that each request used, as they do on a public server with no `publicUrl`. */

@@ -3,14 +3,16 @@ import { duration, text, webAddress } from '../../workflow/yaml-fields.js';
 import { mapping, type YamlFile } from '../../workflow/yaml-file.js';
 import type { AuthOptions } from '../auth/types.js';
 import type { ServeOptions } from './options.js';
+import { proxySchema, type ProxySource } from './proxy-schema.js';
 
 /** The options as the file gives them. There, `auth.authenticate` is the path of a module. */
-interface FileOptions extends Omit<ServeOptions, 'agents' | 'auth'> {
+export interface FileOptions extends Omit<ServeOptions, 'agents' | 'auth'> {
   auth?: Omit<AuthOptions, 'authenticate'> & { authenticate?: string };
+  proxies?: ProxySource[];
 }
 
 /** Returns the schema of `baton.yaml`. It resolves each path in the file against the file's own folder. */
-export function schemaFor(file: YamlFile): z.ZodType<FileOptions> {
+export function schemaFor(file: Pick<YamlFile, 'resolvePath'>): z.ZodType<FileOptions> {
   const path = text.transform((name) => file.resolvePath(name));
   const port = z.int().min(0).max(65_535);
   const count = z.int().min(1).optional();
@@ -18,6 +20,7 @@ export function schemaFor(file: YamlFile): z.ZodType<FileOptions> {
   const scopes = strings.optional();
   const variable = text.regex(/^[a-z_]\w*$/i, 'must be the name of an environment variable');
   return mapping({
+    proxies: z.array(proxySchema).optional().describe('Other agents to serve, each behind a durable proxy.'),
     port: port.optional(),
     grpcPort: port.optional(),
     host: text.optional(),

@@ -1,17 +1,20 @@
 /** Reads `baton.yaml`, which holds the options of `serve` and names a module where they take a function. */
 import { existsSync } from 'node:fs';
+import type { ProxyOptions } from '../../proxy/options.js';
 import { SetupError } from '../../util/setup-error.js';
 import type { PackageExports } from '../../workflow/index.js';
 import { YamlFile } from '../../workflow/yaml-file.js';
 import type { AuthOptions } from '../auth/types.js';
-import { schemaFor } from './file-schema.js';
+import { schemaFor, type FileOptions } from './file-schema.js';
 import type { ServeOptions } from './options.js';
 import { SettingError } from './setting-error.js';
 
-const DEFAULT_FILES = ['baton.yaml', 'baton.yml'];
+export const DEFAULT_FILES = ['baton.yaml', 'baton.yml'];
 
 export interface Config {
   options: Omit<ServeOptions, 'agents'>;
+  /** Checks the file's `proxies`, and gives the options of each. Only a command that calls this needs their secrets. */
+  proxies(): Promise<ProxyOptions[]>;
   /**
    * Rethrows an error from `serve`. If it is about a setting that came from the file, and not from `overrides`, the
    * message gains the file's name and line.
@@ -25,9 +28,11 @@ export async function readConfig(
   name = DEFAULT_FILES.find((each) => existsSync(each)),
 ): Promise<Config> {
   const file = name === undefined ? undefined : await YamlFile.read(name);
-  const options = file ? await optionsOf(file, packageExports) : {};
+  const { proxies, ...given } = file?.parse(schemaFor(file)) ?? {};
+  const options = file ? await optionsOf(file, given, packageExports) : {};
   return {
     options,
+    proxies: async () => (file && proxies ? (await import('./proxy-options.js')).proxyOptionsOf(proxies, file) : []),
     rethrowWithLine(error, overrides) {
       const [key = ''] = error instanceof SettingError ? error.path : [];
       if (file && error instanceof SettingError && key in options && !(key in overrides)) {
@@ -39,8 +44,11 @@ export async function readConfig(
   };
 }
 
-async function optionsOf(file: YamlFile, packageExports: PackageExports): Promise<Config['options']> {
-  const { auth, ...options } = file.parse(schemaFor(file));
+async function optionsOf(
+  file: YamlFile,
+  { auth, ...options }: Omit<FileOptions, 'proxies'>,
+  packageExports: PackageExports,
+): Promise<Config['options']> {
   if (!auth) return options;
   const { authenticate: module, ...methods } = auth;
   if (module === undefined) return { ...options, auth: methods };

@@ -97,7 +97,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     bodyTimeout: bodyTimeoutFrom(options.limits ?? {}),
     publicUrl: publicUrlFrom(options, local),
     tls: tlsFrom(options),
-    kafka: options.kafka && kafkaSettings(options.kafka, agents),
+    kafka: options.kafka && kafkaSettings(options.kafka),
     limits,
     limiter: new Limiter(limits),
     authenticator,

@@ -62,7 +62,6 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
     readBody(request.raw, settings.bodyTimeout, authenticationOf(request).countBytes),
   );
 
-  const startedAt = new Date();
   const rateLimited = { onRequest: (request: FastifyRequest) => countByNetwork(services, 'cards', request) };
   for (const base of ['', '/agents/:agent']) {
     app.post(
@@ -73,7 +72,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
     addRestRoutes(app, base, services);
     // Some clients treat any URL with a path as the card's URL, so a GET of an agent's URL returns its card too.
     for (const path of [...CARD_PATHS, HTTP_CARD_PATH, ...(base ? [''] : [])])
-      app.get(base + path, rateLimited, (request, reply) => sendCard(services, startedAt, request, reply));
+      app.get(base + path, rateLimited, (request, reply) => sendCard(services, request, reply));
   }
   app.get('/agents', (request, reply) => sendDirectory(services, request, reply));
   if (cards.jwks)

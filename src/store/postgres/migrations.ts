@@ -127,6 +127,8 @@ const FORMAT_2 = `
 
   CREATE TABLE baton.schedules (agent text COLLATE "C" PRIMARY KEY, revision text NOT NULL, state text NOT NULL);
 
+  CREATE TABLE baton.cards (key text PRIMARY KEY, agent text NOT NULL, card text NOT NULL);
+
   CREATE TABLE baton.secrets (name text PRIMARY KEY, value text NOT NULL);
   INSERT INTO baton.secrets VALUES ('callbacks', replace(concat(gen_random_uuid(), gen_random_uuid()), '-', ''));
 

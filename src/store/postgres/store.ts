@@ -26,6 +26,7 @@ import type { NodeReport } from '../node-report.js';
 import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
+import { CardStore } from '../cards.js';
 import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
@@ -51,6 +52,7 @@ export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
+  readonly cards: CardStore;
   readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -75,6 +77,7 @@ export class PostgresStore implements Store {
     );
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
+    this.cards = new CardStore('baton.cards', postgresDialect(this.sql));
     this.schedules = new ScheduleStore('baton.schedules', postgresDialect(this.sql));
     this.sessions = postgresSessions(this.sql, now);
     this.limits = postgresLimits(this.sql, now, () => this.notifications.publish([], ['limits']));

@@ -17,6 +17,7 @@ const TABLES = {
   limit_keys: 'SELECT key, state, permits, offered, due_at FROM limit_keys',
   limit_waiters: 'SELECT key, queue, task, id, since, request FROM limit_waiters ORDER BY seq',
   schedules: 'SELECT agent, revision, state FROM schedules',
+  cards: 'SELECT key, agent, card FROM cards',
   secrets: 'SELECT name, value FROM secrets',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,

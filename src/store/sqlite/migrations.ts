@@ -128,6 +128,8 @@ const FORMAT_2 = `
 
   CREATE TABLE schedules (agent TEXT PRIMARY KEY, revision TEXT NOT NULL, state TEXT NOT NULL) STRICT;
 
+  CREATE TABLE cards (key TEXT PRIMARY KEY, agent TEXT NOT NULL, card TEXT NOT NULL) STRICT;
+
   CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
   INSERT INTO secrets VALUES ('callbacks', hex(randomblob(32)));
 

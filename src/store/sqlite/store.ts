@@ -25,6 +25,7 @@ import type { NodeReport } from '../node-report.js';
 import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
+import { CardStore } from '../cards.js';
 import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
@@ -53,6 +54,7 @@ export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
+  readonly cards: CardStore;
   readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -73,6 +75,7 @@ export class SqliteStore implements Store {
     const write = <Row>(text: string, values = {}): Promise<Row[]> =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values));
     this.audit = new SqlAuditLog('audit', this.dialect, write);
+    this.cards = new CardStore('cards', this.dialect, write);
     this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
     this.limits = sqliteLimits(this.sql, this.dialect, this.groupCommit, now);

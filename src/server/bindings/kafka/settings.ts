@@ -10,7 +10,7 @@ export interface KafkaSettings {
   inboxes: Required<KafkaInbox>[];
 }
 
-export function kafkaSettings(options: KafkaOptions, agents: Agent[]): KafkaSettings {
+export function kafkaSettings(options: KafkaOptions): KafkaSettings {
   const { brokers, eventsTopic = 'a2a.task.events' } = options;
   // The message does not quote the value, which may be a URL with a password.
   if (!brokers.length || !brokers.every((broker) => /^(\[[\da-f:]+\]|[\w.-]+):\d{1,5}$/i.test(broker))) {
@@ -23,19 +23,25 @@ export function kafkaSettings(options: KafkaOptions, agents: Agent[]): KafkaSett
     ...inbox,
   }));
   const outputTopics = [eventsTopic, ...inboxes.map(({ deadLetterTopic }) => deadLetterTopic)];
-  inboxes.forEach(({ agent, topic }, index) => {
-    const path = ['kafka', 'inboxes', index];
-    if (!agents.some(({ name }) => name === agent)) {
-      throw new SettingError([...path, 'agent'], `This server has no agent "${agent}" for the inbox "${topic}".`);
-    }
+  inboxes.forEach(({ topic }, index) => {
     if (outputTopics.includes(topic) || inboxes.findIndex((other) => other.topic === topic) < index) {
       throw new SettingError(
-        [...path, 'topic'],
+        ['kafka', 'inboxes', index, 'topic'],
         `The topic "${topic}" has another use already. Give the inbox its own.`,
       );
     }
   });
   return { connection: { brokers, tls: tlsOf(options), sasl: saslOf(options) }, eventsTopic, inboxes };
+}
+
+export function checkInboxAgents(inboxes: KafkaInbox[], agents: Agent[]): void {
+  for (const [index, { agent, topic }] of inboxes.entries()) {
+    if (agents.some(({ name }) => name === agent)) continue;
+    throw new SettingError(
+      ['kafka', 'inboxes', index, 'agent'],
+      `This server has no agent "${agent}" for the inbox "${topic}".`,
+    );
+  }
 }
 
 function tlsOf({ tls }: KafkaOptions): KafkaClientOptions['tls'] {
