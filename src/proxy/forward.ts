@@ -48,9 +48,9 @@ export function forwarder(name: string, options: ProxyOptions): (task: TaskHandl
   };
 }
 
-function requestOf({ message, metadata, acceptedOutputModes }: TaskHandle, proxyId: string): StoredRequest {
+function requestOf({ message, metadata, acceptedOutputModes, extensions }: TaskHandle, proxyId: string): StoredRequest {
   const around = Object.entries(metadata).filter(([key]) => !Object.hasOwn(message.metadata ?? {}, key));
-  return { message: withVia(message, proxyId), metadata: Object.fromEntries(around), acceptedOutputModes };
+  return { message: withVia(message, proxyId), metadata: Object.fromEntries(around), acceptedOutputModes, extensions };
 }
 
 /** The agent sees one caller, the proxy, so each owner's contexts get ids of their own. Some agents take only a UUID. */

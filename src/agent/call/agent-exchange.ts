@@ -54,7 +54,8 @@ export class AgentExchange extends Exchange {
   }
 
   protected override get callee(): Callee {
-    return this.route?.callee ?? this.plan.callee;
+    const replica = this.route?.callee;
+    return replica ? { ...replica, extensions: this.plan.forwarding?.request.extensions } : this.plan.callee;
   }
 
   protected hasTimedOut(overdue: boolean): boolean {

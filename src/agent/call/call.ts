@@ -193,7 +193,7 @@ export class Call {
     const original = forwarding && { message, metadata: outcome.statusMetadata };
     const answer = performAsk(this.operations, { op, state: asked, parts, until: this.until, original }, true);
     if (forwarding && asked === 'TASK_STATE_AUTH_REQUIRED') {
-      const callee = forwarding.replicas.callee(outcome.replica ?? '');
+      const callee = { ...forwarding.replicas.callee(outcome.replica ?? ''), extensions: this.options.extensions };
       withdrawWhenMovedOn(this.operations, { op, answer, callee, task, since: outcome.at ?? 0 });
     }
     const request = requestOf(await answer);

@@ -1,6 +1,6 @@
 import { CallFailed, isOverload } from '../../client/failure.js';
 import type { Host } from '../replay/host.js';
-import type { Callee } from './callee.js';
+import type { RemoteCallee } from './callee.js';
 import type { Replicas } from './forwarding.js';
 
 /** With these, a gateway says that the agent behind it is away. */
@@ -18,7 +18,7 @@ export class Route {
     public replica: string | undefined,
   ) {}
 
-  get callee(): Callee | undefined {
+  get callee(): RemoteCallee | undefined {
     return this.replica === undefined ? undefined : this.replicas.callee(this.replica);
   }
 
