@@ -62,6 +62,6 @@ function checkWords(subject: string, state: TaskState, text: string, chunks: num
   if (text !== expected) throw new Error(`${subject} does not hold the ${chunks} chunks, once each and in order.`);
 }
 
-function textOf(artifacts: Artifact[] = []): string {
+export function textOf(artifacts: Artifact[] = []): string {
   return artifacts.flatMap(({ parts }) => parts.map((part) => part.text)).join('');
 }

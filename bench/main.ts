@@ -22,6 +22,7 @@ import { latency } from './scenarios/latency.js';
 import { limits } from './scenarios/limits.js';
 import { migration } from './scenarios/migration.js';
 import { postgres } from './scenarios/postgres.js';
+import { proxy } from './scenarios/proxy.js';
 import { publicMode } from './scenarios/public.js';
 import { replayCheck } from './scenarios/replay-check.js';
 import { replies } from './scenarios/replies.js';
@@ -73,6 +74,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     workflows,
     pressure: backPressure,
   },
+  'The proxy': { proxy },
   'Finding agents': { find },
 };
 

@@ -33,6 +33,8 @@ export interface RunningServer {
   metricsUrl: string;
   /** Resolves to the process's resident memory in bytes. Only a script in servers/ can report it. */
   rss(when: 'as it is' | 'after collection'): Promise<number>;
+  /** Resolves to the milliseconds of CPU time that such a script has used, on all its threads. */
+  cpu(): Promise<number>;
 }
 
 /**
@@ -68,13 +70,18 @@ export async function withServer<T>(config: ServerConfig, use: (server: RunningS
     child.send(when);
     return next(child, 'message');
   };
+  const cpu = async (): Promise<number> => {
+    child.send('cpu');
+    const { user, system } = await next<NodeJS.CpuUsage>(child, 'message');
+    return (user + system) / 1000;
+  };
   const kill = (): void => void child.kill('SIGKILL');
   process.prependOnceListener('exit', kill);
   try {
     const addresses = child.stdout
       ? { url: await next<string>(createInterface(child.stdout), 'line') }
       : await next<{ url: string }>(child, 'message');
-    return await use({ grpcAddress: '', metricsUrl: '', ...addresses, rss });
+    return await use({ grpcAddress: '', metricsUrl: '', ...addresses, rss, cpu });
   } finally {
     process.off('exit', kill);
     kill();

@@ -5,7 +5,12 @@ import { Role, TaskState } from '@a2a-js/sdk';
 import { AgentEvent } from '@a2a-js/sdk/server';
 import { chunks, echo, parseCommand, SLEEP_MILLISECONDS } from './work.js';
 
+const STAMP_MILLISECONDS = 20;
+
 const textParts = (value) => [{ content: { $case: 'text', value } }];
+
+/** Holds the function that lets each `hold` task go on. */
+const held = [];
 
 export const executor = {
   async execute({ taskId, contextId, userMessage }, bus) {
@@ -32,6 +37,17 @@ export const executor = {
       const count = Number(argument);
       let written = 0;
       for await (const chunk of chunks(count)) write(chunk, written > 0, ++written === count);
+    } else if (verb === 'stamp') {
+      for (let written = 0; written < Number(argument); written++) {
+        await delay(STAMP_MILLISECONDS);
+        write(`${process.hrtime.bigint()} `, written > 0, written + 1 === Number(argument));
+      }
+    } else if (verb === 'hold') {
+      write(echo(''), false, false);
+      await new Promise((resolve) => held.push(resolve));
+      write(argument, true, true);
+    } else if (verb === 'release') {
+      for (const release of held.splice(0)) release();
     } else await delay(SLEEP_MILLISECONDS);
 
     moveTo(TaskState.TASK_STATE_COMPLETED);

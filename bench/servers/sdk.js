@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { AgentCard } from '@a2a-js/sdk';
 import { DefaultRequestHandler, InMemoryTaskStore } from '@a2a-js/sdk/server';
 import { DatabaseTaskStore } from '@a2a-js/sdk/server/database';
-import { jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
+import { agentCardHandler, jsonRpcHandler, UserBuilder } from '@a2a-js/sdk/server/express';
 import SQLite from 'better-sqlite3';
 import express from 'express';
 import { Kysely, PostgresDialect, SqliteDialect } from 'kysely';
@@ -60,4 +60,5 @@ const card = AgentCard.fromJSON({
 });
 const requestHandler = new DefaultRequestHandler(card, store, executor);
 app.use(jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
+app.use('/.well-known/agent-card.json', agentCardHandler({ agentCardProvider: requestHandler }));
 announce({ url, grpcAddress: grpc && (await serveGrpc(requestHandler)) });

@@ -8,7 +8,8 @@ export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
 
 /**
  * A request is `echo WORD`, `reply WORD`, `stream COUNT` or `sleep`. Baton also takes `steps COUNT`, `tick COUNT` and
- * `flood MEGABYTES`.
+ * `flood MEGABYTES`. The SDK also takes `stamp COUNT`, whose chunks are the monotonic clock's nanoseconds, and
+ * `hold WORD`, an echo that stops halfway until a `release`.
  */
 export function parseCommand(text) {
   const [verb, argument] = text.split(' ');
