@@ -34,6 +34,8 @@ export class Limiter {
   private readonly returned = new Map<number, Fate>();
   /** The limits whose keys have all been looked at since this node changed their size. */
   private readonly resized = new Set<string>();
+  /** The keys that the last pass left with no waiters and plenty of room. */
+  private roomy = new Set<string>();
   private batch = new Batch();
   /** What the next pass must first look up: the keys that are due, those with permits, and those with offers. */
   private lookUp = { due: false, permits: false, offered: false };
@@ -62,8 +64,10 @@ export class Limiter {
     const { feed, store } = this.services;
     feed.observe({
       storeChanged: (work) => work.includes('limits') && this.waiting.size > 0 && this.lookUpSoon('offered'),
-      written: ({ entries }) =>
-        this.sawReservations && entries.at(-1)?.entry.type === 'ended' && this.lookUpSoon('permits'),
+      written: ({ entries }) => {
+        if (this.sawReservations && entries.at(-1)?.entry.type === 'ended') this.lookUpSoon('permits');
+        else if (this.batch.returnedTokens.length > 0) this.passes.now();
+      },
     });
     this.check();
     // Only a task's code knows a limit's size, which this deploy may have changed.
@@ -79,6 +83,7 @@ export class Limiter {
   /** Saves the permits that have been returned. */
   async stop(): Promise<void> {
     this.dueTimer.stop();
+    if (this.batch.returnedTokens.length > 0) this.passes.now();
     await this.passes.working;
     this.passes.stop();
     await this.passes.working;
@@ -104,6 +109,8 @@ export class Limiter {
     if (this.held.delete(token)) {
       this.returned.set(token, fate);
       this.batch.returnedTokens.push(token);
+      // Nobody needs the permit yet, so it is saved after the next commit, in one pass with the request that may follow.
+      if (fate === 'free' && waiter.keys.every((key) => this.roomy.has(key))) return this.batch.touch(waiter.keys);
     } else if (this.isWaiting(ticket)) {
       this.waiting.delete(waiter.id);
       // A task that will be replayed keeps its row. Without one, it is due at once: it has not been told to wait.
@@ -200,6 +207,10 @@ export class Limiter {
       this.touch(ticket.waiter.keys);
     }
     if (unfinished.size > 0) this.touch(unfinished);
+    const roomy = [...ledger.usages.values()].filter(
+      ({ hasWaiters, room, permits }) => !hasWaiters && room > permits.size,
+    );
+    this.roomy = new Set(roomy.map(({ key }) => key));
     this.sawReservations ||= ledger.permits().some(({ reserved }) => reserved);
     this.dueTimer.at(ledger.dueAt);
     this.wake(toWake).catch((error: unknown) => this.services.outages.note(error));
