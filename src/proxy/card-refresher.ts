@@ -8,7 +8,7 @@ const UNREAD_REFRESH_MS = 1000;
 interface Listener {
   read(card: Partial<AgentCard>): Promise<void>;
   /** Hears of the first failure in a row, whether of a read or of `read`. */
-  failed(error: unknown): void;
+  failed(error: Error): void;
 }
 
 /** Reads the agent's card again and again, from the first replica that answers. */
@@ -47,7 +47,7 @@ export class CardRefresher {
       await this.listener.read(card);
       this.failing = false;
     } catch (error) {
-      if (!this.failing && !signal.aborted) this.listener.failed(error);
+      if (!this.failing && !signal.aborted) this.listener.failed(error as Error);
       this.failing = true;
     }
     if (!signal.aborted) this.schedule();

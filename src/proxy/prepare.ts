@@ -38,7 +38,10 @@ export async function prepare(
       throw new SetupError(`The agent's card cannot be read, and none is stored. ${first.error.message} ${advice}`);
     }
     const served = stored ? 'The stored one' : 'A placeholder';
-    logger.warn({ ...fields, err: first.error }, `The agent's card cannot be read. ${served} is served until it can.`);
+    logger.warn(
+      { ...fields, error: first.error.message },
+      `The agent's card cannot be read. ${served} is served until it can.`,
+    );
   }
 
   let saved: Partial<AgentCard> | undefined;
@@ -59,7 +62,8 @@ export async function prepare(
       }
       await save(card);
     },
-    failed: (err) => logger.warn({ ...fields, err }, "The agent's card was not refreshed. The last one is served."),
+    failed: ({ message: error }) =>
+      logger.warn({ ...fields, error }, "The agent's card was not refreshed. The last one is served."),
   });
   return () => refresher.stop();
 }

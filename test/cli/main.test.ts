@@ -27,7 +27,9 @@ test('the manual has every command, flag and variable that --help has', async ({
 test.for([
   [[], 'Usage: baton'],
   [['serv'], 'Did you mean serve?'],
-  [['serve'], "missing required argument 'file'"],
+  [['serve'], 'There is nothing to serve'],
+  [['proxy'], "missing required argument 'url'"],
+  [['proxy', 'localhost:1', '--on-lost', 'retry'], 'Allowed choices are resend, fail'],
   [['serve', 'a.ts', '--prot', '1'], 'Did you mean --port?'],
   [['serve', 'a.ts', '--port', '65536'], 'a whole number from 0 to 65535'],
   [['serve', 'a.ts', '--concurrency', '0'], 'a whole number of at least 1'],
