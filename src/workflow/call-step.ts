@@ -1,4 +1,5 @@
 import { blameFor } from './blame.js';
+import { checkCallKeys, compileCallSettings } from './call-options.js';
 import type { FindWorkers } from './directory-workers.js';
 import { route, type Capability } from './routing.js';
 import type { StepSource } from './schema.js';
@@ -27,8 +28,11 @@ export function compileCallStep(
       ? undefined
       : compileTemplate(source.input, { ...childContext(context, 'input'), reads });
   const blame = blameFor(reads, context.names);
+  for (const worker of base?.workers ?? [])
+    checkCallKeys(source, worker, context, 'Set it on the workers that can use it, and not on the step.');
+  const settings = compileCallSettings(source, context);
   // A step with no id is known by its place, which another may take. Only its input tells the two apart.
-  const step = { name, blame, mustMatch: context.versioned && source.id === undefined };
+  const step = { name, blame, settings, mustMatch: context.versioned && source.id === undefined };
 
   async function callWorkers(input: Result, scope: Scope): Promise<Result> {
     return route(

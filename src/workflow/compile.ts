@@ -29,7 +29,6 @@ export async function compileWorkflow(
     );
     file.throwIfMistakes();
   }
-  const workers = await loadWorkers(source.name, source.workers ?? [], file, load);
   const directoryWorkers = source.directory
     ? await (await import('./directory-workers.js')).openDirectoryWorkers(source, file, packageExports)
     : undefined;
@@ -37,7 +36,6 @@ export async function compileWorkflow(
     if (!directoryWorkers && source[key] !== undefined)
       file.report([key], `"${key}" needs a "directory" to search. Add one.`);
   }
-  const capabilities = await capabilitiesOf(source, workers, file);
   checkIds(source.steps, ['steps'], file, new Set());
   const { version, onError, perContext } = source;
   const versioned = version !== undefined;
@@ -45,6 +43,7 @@ export async function compileWorkflow(
   const names = withSignalsOf(source.steps, {
     // Only a versioned file has `task`, so that `{% $ %}` gives in any other what it always has.
     variables: new Set(['input', 'steps', ...(versioned ? ['task'] : [])]),
+    taskFields: versioned ? ['version'] : [],
     fromCaller: new Set(['input', 'task', 'index', 'round', ...answers]),
     items: [],
     steps: new Set<string>(),
@@ -54,7 +53,10 @@ export async function compileWorkflow(
     receives: steps.flatMap(({ id, receive }) => (receive === undefined ? [] : { id, signal: receive })),
   });
   const fileReads: string[][] = [];
-  const body = compileBody(source, { file, path: [], names, fileReads, capabilities, directoryWorkers, versioned });
+  const context = { file, path: [], names, fileReads };
+  const workers = await loadWorkers(source.name, source.workers ?? [], context, load);
+  const capabilities = await capabilitiesOf(source, workers, file);
+  const body = compileBody(source, { ...context, capabilities, directoryWorkers, versioned });
   checkDecisionsAreRead(source.steps, fileReads, file);
 
   const agent: Orchestrator = {

@@ -5,6 +5,9 @@ import { JSONATA_FUNCTIONS } from './jsonata-functions.js';
 import type { Names } from './scope.js';
 import { suggest } from './suggest.js';
 
+/** The fields that `task` has in the expressions of `contextId` and `metadata`. */
+export const REQUEST_FIELDS = ['contextId', 'metadata', 'caller'];
+
 const RESULT_FIELDS = ['text', 'data', 'files', 'rounds'];
 
 /** Throws an error that describes the first mistake. */
@@ -81,11 +84,21 @@ interface Binding {
   index?: unknown;
 }
 
-function checkPath([root, ...rest]: string[], { variables, steps, allSteps, items, receives }: Names): void {
+function checkTaskField(field: string, { taskFields }: Names): void {
+  if (taskFields.includes(field)) return;
+  if (field === 'version')
+    throw new Error('the expression reads task.version, but the file has no "version". Give it one.');
+  if (REQUEST_FIELDS.includes(field))
+    throw new Error(`task.${field} can be read only in the "contextId" or "metadata" of a worker or a step.`);
+  if (taskFields.length > 0)
+    throw new Error(`task has ${taskFields.join(', ')}, but no "${field}". The request is in "input".`);
+}
+
+function checkPath([root, ...rest]: string[], names: Names): void {
+  const { variables, steps, allSteps, items, receives } = names;
   if (root === undefined) return;
+  if (root === 'task' && !items.includes(root) && rest[0] !== undefined) checkTaskField(rest[0], names);
   if (!variables.has(root)) {
-    if (root === 'task' && rest[0] === 'version')
-      throw new Error('the expression reads task.version, but the file has no "version". Give it one.');
     const hint = steps.has(root) ? `Did you mean "steps.${root}"?` : suggest(root, variables);
     throw new Error(`the expression reads "${root}", which is not known here. ${hint}`);
   }
@@ -100,8 +113,6 @@ function checkPath([root, ...rest]: string[], { variables, steps, allSteps, item
     );
   }
   const [field] = rest;
-  if (root === 'task' && !items.includes(root) && field !== undefined && field !== 'version')
-    throw new Error(`task has version, but no "${field}". The request is in "input".`);
   if (field === 'headers' && id !== undefined && receives.some((step) => step.id === id)) return;
   if ((root === 'input' || id !== undefined) && field !== undefined && !RESULT_FIELDS.includes(field)) {
     const owner = id === undefined ? root : `steps.${id}`;

@@ -7,6 +7,7 @@ import { replyOf } from '../client/reply.js';
 import type { Json } from '../protocol/types.js';
 import { isObject } from '../util/json.js';
 import type { Blame } from './blame.js';
+import { mergeCallSettings, type CompiledCallSettings } from './call-options.js';
 import { describeIssues, type Validator } from './json-schemas.js';
 import { contentOf, valueOf, type Result, type Scope } from './scope.js';
 import type { Worker } from './workers.js';
@@ -23,6 +24,7 @@ export interface Capability extends Pick<CallOptions, 'timeout' | 'ackTimeout' |
 export interface RoutedStep {
   name: string;
   blame: Blame;
+  settings: CompiledCallSettings;
   /** Whether a replay must send the input that the log records. */
   mustMatch: boolean;
 }
@@ -46,15 +48,17 @@ export async function route(routed: RoutedStep, capability: Capability, input: R
     throw blame(scope, reason, { code: 'invalid_payload', step, issues });
   }
 
+  const ofStep = await routed.settings(scope);
   const failures: WorkerFailure[] = [];
   for (const worker of workers) {
+    const settings = mergeCallSettings(await worker.settings?.(scope), ofStep);
     const last = failures.at(-1);
     const routing = { recipient: worker.name, intent, rerouted: last && { from: last.worker, reason: last.message } };
     // The progress is not awaited, so that it is committed in the same write as the call.
     if (!scope.quiet) void scope.task.progress(`${step}: handed to ${worker.name}`);
     const options = { key: worker.name, timeout, ackTimeout, retry, [ROUTING]: routing, [MUST_MATCH]: mustMatch };
     try {
-      const { text, data, files } = await worker.call(scope.task, contentOf(input), options);
+      const { text, data, files } = await worker.call(scope.task, contentOf(input), { ...settings, ...options });
       const resultIssues = capability.result(valueOf({ text, data, files }));
       scope.execution.workerAnswered = true;
       if (resultIssues.length === 0) return { text, data, files };

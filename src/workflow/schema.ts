@@ -1,6 +1,7 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
 import { SCOPE_NAME } from '../agent/operations/approval.js';
+import { callFields } from './call-options.js';
 import { directoryFields } from './directory-schema.js';
 import { schedules } from './schedule-schema.js';
 import { worker } from './worker-schema.js';
@@ -41,6 +42,7 @@ const stepFields = {
   find: text.optional().describe('A need in words. Hands the input to the agent in the directory that fits it best.'),
   input: template.optional().describe("Default: the workflow's input, or in a forEach the item."),
   ...policy,
+  ...callFields,
   ask: template.optional().describe("A question for the workflow's caller."),
   receive: text
     .regex(/^[\p{L}\p{N}_.:-]{1,100}$/u, "must be a signal's name, such as payment-done, with no spaces or expressions")

@@ -6,6 +6,8 @@ import type { Json } from '../protocol/types.js';
 export interface Names {
   /** The variables in scope, such as `input`, `steps` and `item`. */
   variables: ReadonlySet<string>;
+  /** The fields of `task` that may be read. */
+  taskFields: readonly string[];
   /** The ids of the steps that may have a result by the time this one runs. */
   steps: ReadonlySet<string>;
   /** The ids of all the file's steps, to tell a step that is out of scope from one that does not exist. */

@@ -4,12 +4,7 @@ import type { Path, YamlFile } from './yaml-file.js';
 
 /** Turns a file's `auth` into credentials. They name environment variables, so no secret reaches the store. */
 export function authOf(source: AuthSource | undefined, file: YamlFile, path: Path): Auth | undefined {
-  function secret(field: string, key: string): Secret {
-    const env = variableOf(key);
-    if (!process.env[env]?.trim())
-      file.report([...path, field], `the secret "${key}" is missing. Set the variable ${env}.`);
-    return { env };
-  }
+  const secret = (field: string, key: string): Secret => secretOf(key, file, [...path, field]);
   switch (source?.type) {
     case 'bearer':
       return { type: 'bearer', token: secret('tokenConfigKey', source.tokenConfigKey) };
@@ -22,6 +17,12 @@ export function authOf(source: AuthSource | undefined, file: YamlFile, path: Pat
     default:
       return undefined;
   }
+}
+
+export function secretOf(key: string, file: YamlFile, path: Path): Secret {
+  const env = variableOf(key);
+  if (!process.env[env]?.trim()) file.report(path, `the secret "${key}" is missing. Set the variable ${env}.`);
+  return { env };
 }
 
 export function variableOf(key: string): string {

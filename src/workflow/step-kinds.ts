@@ -1,4 +1,5 @@
 /** The kinds of step, and the keys that each takes. */
+import { CALL_KEYS } from './call-options.js';
 import type { StepSource } from './schema.js';
 import type { CompileContext } from './template.js';
 
@@ -7,8 +8,8 @@ import type { CompileContext } from './template.js';
  * the kind that comes first here.
  */
 const KINDS = {
-  capability: ['input', 'timeout', 'ackTimeout', 'retry'],
-  find: ['input', 'timeout', 'ackTimeout', 'retry'],
+  capability: ['input', 'timeout', 'ackTimeout', 'retry', ...CALL_KEYS],
+  find: ['input', 'timeout', 'ackTimeout', 'retry', ...CALL_KEYS],
   ask: ['timeout'],
   receive: ['timeout'],
   approval: ['scope', 'timeout'],

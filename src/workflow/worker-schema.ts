@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { AUTH_METHODS } from '../client/auth/token-request.js';
 import { LIMITS } from '../protocol/limits.js';
-import { duration, text, webAddress } from './yaml-fields.js';
+import { callFields } from './call-options.js';
+import { positiveDuration, text, webAddress } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 
 const configKey = (what: string): z.ZodString =>
@@ -31,6 +32,22 @@ export const auth = z.discriminatedUnion('type', [
   }),
 ]);
 
+export const headers = z
+  .record(
+    z.string(),
+    z.union(
+      [text, mapping({ configKey: configKey('the value') })],
+      'must be text, in quotes if it looks like a number, or { configKey: NAME } for a secret',
+    ),
+  )
+  .describe('More headers for each request. A value is text, or { configKey } for a secret.');
+
+export const tls = mapping({
+  ca: text.optional().describe('The PEM file of the authorities to trust, in place of the default ones.'),
+  cert: text.optional().describe("The PEM file of the client's certificate, for mutual TLS."),
+  key: text.optional().describe("The PEM file of that certificate's private key."),
+}).describe('For a private certificate authority or mutual TLS. Paths are relative to this file.');
+
 const mcp = mapping({
   tool: text.describe("The tool's name."),
   url: webAddress.optional().describe('A server that speaks Streamable HTTP.'),
@@ -49,7 +66,7 @@ export const limit = mapping({
   concurrency: z.int().min(1).optional().describe('How many calls may be under way at once.'),
   rate: mapping({
     count: z.int().min(1).describe('How many calls may start in any period.'),
-    per: duration.refine((value) => /[1-9]/.test(value), 'must be longer than 0').describe("The period's length."),
+    per: positiveDuration.describe("The period's length."),
   }).optional(),
 }).refine(
   ({ concurrency, rate }) => concurrency !== undefined || rate !== undefined,
@@ -67,14 +84,23 @@ export const worker = mapping({
     skill: text.optional(),
     streaming: z.boolean().optional().describe('False polls, even where the agent can stream.'),
     auth: auth.optional(),
+    headers: headers.optional(),
+    tls: tls.optional(),
+    extensions: z
+      .array(text.regex(/^[!-+\--~]+$/, 'must be one URI, with no spaces or commas'))
+      .optional()
+      .describe('The URIs of the extensions to activate.'),
   })
     .optional()
     .describe('A remote agent.'),
   mcp: mcp.optional().describe('A tool on an MCP server.'),
   agent: text.optional().describe('The file of a local agent or workflow, relative to this one.'),
   limit: limit.optional().describe("Counts the calls to it of all of this workflow's tasks, on every node."),
+  ...callFields,
 });
 
 export type WorkerSource = z.infer<typeof worker>;
 export type McpSource = z.infer<typeof mcp>;
+export type HeadersSource = z.infer<typeof headers>;
+export type TlsSource = z.infer<typeof tls>;
 export type AuthSource = z.infer<typeof auth>;

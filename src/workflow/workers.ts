@@ -11,13 +11,19 @@ import type { Reply } from '../client/types.js';
 import type { ToolServer } from '../mcp/tool.js';
 import type { Content } from '../protocol/content.js';
 import { SetupError } from '../util/setup-error.js';
+import { checkCallKeys, compileCallSettings, type CompiledCallSettings, type WorkerKind } from './call-options.js';
+import { headersOf, tlsOf } from './connection.js';
 import { authOf, variableOf } from './secrets.js';
+import { childContext, type CompileContext } from './template.js';
 import type { McpSource, WorkerSource } from './worker-schema.js';
 import type { Path, YamlFile } from './yaml-file.js';
 
 export interface Worker {
   name: string;
+  kind: WorkerKind;
   capabilities: string[];
+  /** The options that the worker sets for all of its calls. */
+  settings?: CompiledCallSettings;
   /** The worker's agent, if it runs in this process. */
   agent?: Agent;
   call(task: TaskHandle, content: Content, options: RoutedCallOptions): Promise<Reply>;
@@ -28,12 +34,14 @@ export type AgentLoader = (file: string) => Promise<Agent>;
 export async function loadWorkers(
   workflow: string,
   sources: WorkerSource[],
-  file: YamlFile,
+  context: CompileContext,
   load: AgentLoader,
 ): Promise<Worker[]> {
+  const { file } = context;
   const workers: Worker[] = [];
   const endpoints = new Map<string, { name: string; auth: string }>();
-  for (const [index, { name, capabilities, a2a, agent, mcp, limit: size }] of sources.entries()) {
+  for (const [index, source] of sources.entries()) {
+    const { name, capabilities, a2a, agent, mcp, limit: size } = source;
     const path = ['workers', index];
     if (sources.findIndex((other) => other.name === name) < index) {
       file.report([...path, 'name'], `two workers have the name "${name}". Rename one.`);
@@ -45,30 +53,35 @@ export async function loadWorkers(
           `the worker "${name}" needs either "a2a" (a remote agent), "agent" (a file) or "mcp" (a tool).`,
         );
       }
+      const kind: WorkerKind = mcp ? 'mcp' : a2a ? 'a2a' : 'agent';
+      const here = childContext(context, ...path);
+      checkCallKeys(source, { name, kind }, here, 'Remove it.');
+      const common = { name, kind, capabilities, settings: compileCallSettings(source, here) };
       if (mcp) {
         path.push('mcp');
         const tool = { server: toolServer(mcp, file, path), name: mcp.tool };
         const own = { [TOOL]: tool, limit };
         workers.push({
-          name,
-          capabilities,
+          ...common,
           call: (task, content, options) => task.call(name, content, { ...options, ...own }),
         });
       } else if (agent !== undefined) {
         path.push('agent');
-        workers.push({ name, capabilities, ...localWorker(await load(file.resolvePath(agent)), limit, workers) });
+        workers.push({ ...common, ...localWorker(await load(file.resolvePath(agent)), limit, workers) });
       } else if (a2a) {
         const auth = authOf(a2a.auth, file, [...path, 'a2a', 'auth']);
+        const headers = headersOf(a2a.headers, file, [...path, 'a2a', 'headers']);
+        const tls = tlsOf(a2a.tls, file, [...path, 'a2a', 'tls']);
         path.push('a2a', 'endpoint');
         const url = agentAddress(
           (a2a.endpointConfigKey && process.env[variableOf(a2a.endpointConfigKey)]) || a2a.endpoint,
         );
         registerEndpoint(endpoints, url, name, auth);
-        const { skill, streaming } = a2a;
+        const { skill, streaming, extensions } = a2a;
+        const own = { skill, streaming, extensions, auth, headers, tls, limit };
         workers.push({
-          name,
-          capabilities,
-          call: (task, content, options) => task.call(url, content, { ...options, skill, streaming, auth, limit }),
+          ...common,
+          call: (task, content, options) => task.call(url, content, { ...options, ...own }),
         });
       }
     } catch (error) {

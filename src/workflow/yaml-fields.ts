@@ -16,6 +16,8 @@ export const duration = z.string(DURATION).refine((value) => {
   }
 }, DURATION);
 
+export const positiveDuration = duration.refine((value) => /[1-9]/.test(value), 'must be longer than 0');
+
 export const webAddress = text.refine(
   (url) => /^https?:\/\//i.test(url) && parseUrl(url) !== undefined,
   'must be a URL that begins with http:// or https://',

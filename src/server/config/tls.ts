@@ -1,5 +1,5 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
 import type { TlsOptions } from 'node:tls';
+import { isKeyOf } from '../../util/pem.js';
 import type { ServeOptions } from './options.js';
 import { readPem } from './pem.js';
 import { SettingError } from './setting-error.js';
@@ -16,7 +16,7 @@ export function tlsFrom({ tls, auth }: Pick<ServeOptions, 'tls' | 'auth'>): TlsO
   }
   const cert = readPem(tls.cert, 'certificate', ['tls', 'cert']);
   const key = readPem(tls.key, 'private key', ['tls', 'key']);
-  if (!new X509Certificate(cert).checkPrivateKey(createPrivateKey(key))) {
+  if (!isKeyOf(cert, key)) {
     throw new SettingError(['tls', 'key'], `${tls.key} is not the key of the certificate ${tls.cert}.`);
   }
   const ca = auth?.mtls && readPem(auth.mtls.ca, 'certificate', ['auth', 'mtls', 'ca']);

@@ -1,0 +1,115 @@
+/** The options of `task.call` that both a worker and a step may set. A step's win, and their `metadata` is merged. */
+import { z } from 'zod';
+import type { CallOptions } from '../agent/api/task.js';
+import type { Json, Metadata } from '../protocol/types.js';
+import { isObject } from '../util/json.js';
+import { blameFor } from './blame.js';
+import { REQUEST_FIELDS } from './expression-checks.js';
+import { escapeFunctionKeys } from './expression.js';
+import type { Scope } from './scope.js';
+import { childContext, compileSingleExpression, compileTemplate, type CompileContext } from './template.js';
+import { positiveDuration, text } from './yaml-fields.js';
+
+export const callFields = {
+  contextId: text
+    .optional()
+    .describe("The conversation at the worker, such as '{% task.contextId %}'. Default: a new one for each call."),
+  metadata: z
+    .union([z.record(z.string(), z.unknown()), z.string()], 'must be a mapping, or an expression that gives one')
+    .optional()
+    .describe("The message's metadata. It may hold expressions."),
+  relay: z
+    .boolean()
+    .optional()
+    .describe("Passes the worker's progress, chunks and artifacts on to the workflow's caller as they come."),
+  idleTimeout: positiveDuration.optional().describe('A remote task that works in silence for this long is lost.'),
+  onLost: z
+    .enum(['fail', 'resend'])
+    .optional()
+    .describe('What to do about a remote task that is forgotten or silent. Default: fail, to the next worker.'),
+};
+
+type CallKey = keyof typeof callFields;
+export const CALL_KEYS = Object.keys(callFields) as CallKey[];
+
+export type CallSource = z.infer<z.ZodObject<typeof callFields>>;
+export type CallSettings = Pick<CallOptions, CallKey>;
+export type CompiledCallSettings = (scope: Scope) => Promise<CallSettings>;
+export type WorkerKind = 'a2a' | 'agent' | 'mcp';
+
+const UNUSABLE: Partial<Record<WorkerKind, { keys: CallKey[]; reason: string }>> = {
+  agent: { keys: ['idleTimeout', 'onLost'], reason: 'a local agent, whose tasks are never lost' },
+  mcp: { keys: CALL_KEYS, reason: 'an MCP tool, which has no task' },
+};
+
+/** Reports each key that a worker of this kind cannot use. */
+export function checkCallKeys(
+  source: CallSource,
+  worker: { name: string; kind: WorkerKind },
+  { file, path }: Pick<CompileContext, 'file' | 'path'>,
+  advice: string,
+): void {
+  const { keys = [], reason = '' } = UNUSABLE[worker.kind] ?? {};
+  for (const key of keys.filter((each) => source[each] !== undefined))
+    file.report([...path, key], `"${key}" does not apply to the worker "${worker.name}": it is ${reason}. ${advice}`);
+}
+
+export function compileCallSettings(source: CallSource, outer: CompileContext): CompiledCallSettings {
+  const { relay, idleTimeout, onLost } = source;
+  if (source.contextId === undefined && source.metadata === undefined)
+    return () => Promise.resolve({ relay, idleTimeout, onLost });
+
+  // Only these expressions see the task's request, so that `{% $ %}` does not send it anywhere else.
+  const taskIsItem = outer.names.items.includes('task');
+  const variables = new Set([...outer.names.variables, 'task']);
+  const names = { ...outer.names, variables, taskFields: [...outer.names.taskFields, ...REQUEST_FIELDS] };
+
+  function compile<T>(
+    key: 'contextId' | 'metadata',
+    compiler: typeof compileTemplate,
+    expected: string,
+    convert: (value: Json | undefined) => T | undefined,
+  ): (scope: Scope) => Promise<T | undefined> {
+    if (source[key] === undefined) return () => Promise.resolve(undefined);
+    const reads: string[][] = [];
+    const template = compiler(source[key], { ...childContext(outer, key), names, reads });
+    const blame = blameFor(reads, names);
+    return async (scope) => {
+      const value = await template(taskIsItem ? scope : withRequest(scope));
+      const converted = convert(value);
+      if (converted !== undefined) return converted;
+      const found = value === undefined ? 'matched nothing' : `gave ${JSON.stringify(value).slice(0, 100)}`;
+      throw blame(scope, `"${key}" must be ${expected}, but its expression ${found}.`, { code: 'expression_failed' });
+    };
+  }
+
+  const contextId = compile('contextId', compileTemplate, 'text', (value) =>
+    typeof value === 'number' || (typeof value === 'string' && value !== '') ? String(value) : undefined,
+  );
+  const metadata = compile('metadata', compileSingleExpression, 'a mapping', (value = {}) =>
+    isObject(value) ? (value as Metadata) : undefined,
+  );
+  return async (scope) => ({
+    relay,
+    idleTimeout,
+    onLost,
+    contextId: await contextId(scope),
+    metadata: await metadata(scope),
+  });
+}
+
+export function mergeCallSettings(worker: CallSettings | undefined, step: CallSettings): CallSettings {
+  return {
+    contextId: step.contextId ?? worker?.contextId,
+    metadata: (worker?.metadata ?? step.metadata) && { ...worker?.metadata, ...step.metadata },
+    relay: step.relay ?? worker?.relay,
+    idleTimeout: step.idleTimeout ?? worker?.idleTimeout,
+    onLost: step.onLost ?? worker?.onLost,
+  };
+}
+
+function withRequest(scope: Scope): Scope {
+  const { version, contextId, metadata, caller } = scope.task;
+  const task = escapeFunctionKeys({ version, contextId, metadata, caller: { id: caller.id } });
+  return { ...scope, values: { ...scope.values, task } };
+}
