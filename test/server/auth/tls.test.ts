@@ -1,19 +1,14 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { Agent, request } from 'node:https';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'baton-a2a';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { openssl } from '../../support/certificates.js';
 import { requires } from '../../support/requires.js';
 import { VARIANTS } from '../bindings/callers.js';
 import { apiKeys, key, servingPublic } from './harness.js';
-
-const openssl = {
-  name: 'openssl',
-  howToGet: 'install OpenSSL 3',
-  found: spawnSync('openssl', ['version']).status === 0,
-};
 
 requires(openssl)('TLS', () => {
   let folder;
