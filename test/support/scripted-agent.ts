@@ -51,7 +51,7 @@ class ScriptedTask {
     readonly number,
     { contextId = randomUUID() },
   ) {
-    this.fold = new TaskFold({ id: this.id, contextId, status: { state: 'TASK_STATE_SUBMITTED' }, history: [] });
+    this.fold = new TaskFold({ id: this.id, contextId, status: { state: 'TASK_STATE_SUBMITTED' } });
   }
 
   get state() {
@@ -60,7 +60,7 @@ class ScriptedTask {
 
   take(message) {
     this.status('WORKING');
-    this.fold.task.history.push(message);
+    (this.fold.task.history ??= []).push(message);
   }
 
   follow(id, response) {
