@@ -24,7 +24,7 @@ describe.each([false, true])('contextId and metadata (replay after every operati
     const worker = `${LOCAL}\ncontextId: '{% task.caller.id %}/{% task.contextId %}'\nmetadata: '{% task.metadata %}'`;
     const step = "metadata: { tier: gold, order: '{% input.data.order %}', gone: '{% input.data.gone %}' }";
     const agent = inMemory(await load(flow(worker, step), MIRROR), { replay });
-    const request = { contextId: 'chat', metadata: { tier: 'free', locale: 'de' }, caller: { id: 'ann' } };
+    const request = { contextId: 'chat', metadata: { tier: 'free', locale: 'de' }, caller: 'ann' };
     const { data } = await agent.send({ order: 7 }, request);
     expect(data).toMatchObject({ contextId: 'ann/chat', metadata: { tier: 'gold', locale: 'de', order: 7 } });
     expect(data.metadata).not.toHaveProperty('gone');
