@@ -42,6 +42,31 @@ export function spansOf(rows: LogRow[], running: TaskDetail['runningSteps'] = []
   return spans;
 }
 
+/** How many chunks stay at each end of a long run of them. */
+const SHOWN_CHUNKS = 3;
+const LONG_RUN = 20;
+
+/** Puts one row in place of the middle of each long run of chunks, which would otherwise bury all the other rows. */
+export function foldChunks(spans: Span[]): Span[] {
+  const runs: Span[][] = [];
+  for (const span of spans) {
+    const run = runs.at(-1);
+    if (span.row.kind === 'chunk' && run?.[0]?.row.kind === 'chunk') run.push(span);
+    else runs.push([span]);
+  }
+  return runs.flatMap((run) => {
+    const middle = run.slice(SHOWN_CHUNKS, -SHOWN_CHUNKS);
+    const [first] = middle;
+    if (!first || run.length < LONG_RUN) return run;
+    const row = { ...first.row, title: `${middle.length.toLocaleString('en')} more chunks`, gist: '' };
+    return [
+      ...run.slice(0, SHOWN_CHUNKS),
+      { row, from: first.from, to: middle.at(-1)?.from },
+      ...run.slice(-SHOWN_CHUNKS),
+    ];
+  });
+}
+
 /** A running step has no entry yet, so it is drawn after the log, with a negative `seq`. */
 export function runningSpans(steps: TaskDetail['runningSteps']): Span[] {
   return steps.map(({ title, startedAt }, index) => ({

@@ -11,7 +11,7 @@ import { Inspector } from '../ui/inspector.js';
 import { Facts, Loading, Panel, Problem } from '../ui/page.js';
 import { endOf } from '../ui/task-table.js';
 import { VirtualList } from '../ui/virtual-list.js';
-import { runningSpans, spansOf, type Span } from './spans.js';
+import { foldChunks, runningSpans, spansOf, type Span } from './spans.js';
 
 const TONES: Record<LogRow['kind'], Tone> = {
   status: 'plain',
@@ -33,11 +33,11 @@ const TONES: Record<LogRow['kind'], Tone> = {
 
 export function Timeline({ task }: { task: TaskDetail }): JSX.Element {
   const { rows, problem } = useLog(task.id, task.seq);
-  const logged = useMemo(() => spansOf(rows, task.runningSteps), [rows, task.runningSteps]);
+  const logged = useMemo(() => foldChunks(spansOf(rows, task.runningSteps)), [rows, task.runningSteps]);
   const spans = logged.concat(runningSpans(task.runningSteps));
   const { entry } = useRoute().query;
   const selected = entry === undefined ? -1 : spans.findIndex((span) => span.row.seq === Number(entry));
-  const row = rows[selected];
+  const row = entry === undefined ? undefined : rows.find(({ seq }) => seq === Number(entry));
   const select = (seq?: number): void => replace(href(['tasks', task.id], { entry: seq }));
   const scale = { start: task.createdAt, end: Math.max(endOf(task), task.createdAt + 1) };
 

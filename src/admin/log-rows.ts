@@ -1,5 +1,6 @@
 import { kindOf } from '../agent/replay/recorded-operations.js';
 import { stateName } from '../protocol/states.js';
+import { isWithdrawal } from '../protocol/withdrawal.js';
 import type { TaskRecord } from '../store/contract.js';
 import type { Entry, Logged, ResultEntry } from '../store/entries.js';
 import type { Decision } from '../store/incoming-entries.js';
@@ -49,6 +50,7 @@ function callFields(entry: Entry, calls: CallIndex): RowFields | undefined {
   if (!draft || (entry.type !== 'call' && entry.type !== 'result')) return undefined;
   const { verb, ...summary } = summarizeLine(draft.content);
   const until = entry.type === 'call' && entry.event === 'retry' ? entry.until : undefined;
+  if (entry.type === 'call' && entry.event === 'ack' && entry.replica) summary.gist = summarize(`at ${entry.replica}`);
   return { kind: 'call', title: `${draft.callee}: ${verb}`, ...summary, op: entry.op, until };
 }
 
@@ -61,6 +63,7 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
       return { kind: 'wait', title: `${title}, and queued in its context`, gist, op: TURN_KEY };
     }
     case 'working':
+      if (entry.relayed) return { kind: 'chunk', title: 'working', gist: summarizeParts(entry.message?.parts) };
       return { kind: 'status', title: 'working', gist: summarizeParts(entry.message?.parts), op: TURN_KEY };
     case 'ended': {
       const failed = entry.state === 'TASK_STATE_FAILED' || entry.state === 'TASK_STATE_REJECTED' || undefined;
@@ -76,7 +79,8 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
     }
     case 'artifact': {
       const { name, artifactId, parts } = entry.artifact;
-      return { kind: 'artifact', title: name ?? artifactId, gist: summarizeParts(parts) };
+      if (isWithdrawal(entry)) return { kind: 'note', title: `withdrew ${name ?? artifactId}`, gist: '' };
+      return { kind: entry.append ? 'chunk' : 'artifact', title: name ?? artifactId, gist: summarizeParts(parts) };
     }
     case 'chunk':
       return { kind: 'chunk', title: entry.artifactId, gist: summarize(entry.text) };
@@ -134,7 +138,9 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
     case 'executing':
       return { kind: 'note', title: 'executor called', gist: '' };
     case 'call':
-      // `callFields` handles every call entry but the empty answer, which records that a question timed out.
+      if (entry.event === 'silent')
+        return { kind: 'call', title: 'silent', gist: `since ${new Date(entry.since).toISOString()}`, op: entry.op };
+      // `callFields` handles every other call entry but the empty answer, which records that a question timed out.
       return { kind: 'call', title: 'no answer to pass on', gist: '', op: entry.op };
   }
 }

@@ -47,11 +47,13 @@ export function mayBeAnswer({ parts, metadata }: Message): boolean {
 /**
  * Returns the parts of an artifact that belong in the answer, with its chunks joined. `all` gives the task's artifacts.
  * An agent that streams a text and then returns it has that text in two artifacts, so `result` does not repeat it.
+ * Nor does a relayed `result`, such as `review/result`, repeat the others of its scope.
  */
 export function answerParts({ artifactId, parts }: Artifact, all: () => Artifact[] | undefined): Part[] {
   const own = joinChunks(withoutThoughts(parts));
-  if (artifactId !== 'result') return own;
-  const others = (all() ?? []).filter((other) => other.artifactId !== artifactId);
+  if (artifactId !== 'result' && !artifactId.endsWith('/result')) return own;
+  const scope = artifactId.slice(0, -'result'.length);
+  const others = (all() ?? []).filter((other) => other.artifactId !== artifactId && other.artifactId.startsWith(scope));
   const texts = new Set(others.map((other) => readParts(joinChunks(withoutThoughts(other.parts))).text));
   return own.filter(({ text, filename }) => !text || filename !== undefined || !texts.has(text));
 }

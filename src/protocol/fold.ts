@@ -1,5 +1,6 @@
 import { isSettled } from './states.js';
 import type { Artifact, Message, Part, StreamResponse, Task, TaskArtifactUpdateEvent, TaskStatus } from './types.js';
+import { isWithdrawal } from './withdrawal.js';
 
 /** Builds a task from its events, at a constant cost for each. It never mutates the events. */
 export class TaskFold {
@@ -30,10 +31,6 @@ export class TaskFold {
     }
   }
 
-  remove(artifactId: string): void {
-    this.artifacts.delete(artifactId);
-  }
-
   get status(): TaskStatus {
     return this.base.status;
   }
@@ -54,7 +51,9 @@ export class TaskFold {
     return task;
   }
 
-  private applyArtifact({ artifact, append }: TaskArtifactUpdateEvent): void {
+  private applyArtifact(update: TaskArtifactUpdateEvent): void {
+    const { artifact, append } = update;
+    if (isWithdrawal(update)) return void this.artifacts.delete(artifact.artifactId);
     const whole = append ? this.artifacts.get(artifact.artifactId) : undefined;
     if (!whole) return this.put(artifact);
     appendParts(whole.parts, artifact.parts);

@@ -2,6 +2,7 @@
 import type { RelayedArtifact } from '../agent/replay/host.js';
 import { rootOf } from '../agent/replay/recorded-operations.js';
 import { TaskFold } from '../protocol/fold.js';
+import { isWithdrawal } from '../protocol/withdrawal.js';
 import type { AckEntry } from '../store/call-entries.js';
 import type { Store, TaskRecord } from '../store/contract.js';
 import { LOG_PAGE } from '../store/events.js';
@@ -19,8 +20,8 @@ export async function relayedArtifacts(store: Store, task: TaskRecord, call: str
     for (const { seq, entry } of page) {
       after = seq;
       if (entry.type !== 'artifact') continue;
-      const { artifact, append, relay, withdrawn } = entry;
-      if (relay === undefined || rootOf(relay) !== call || withdrawn) {
+      const { artifact, append, relay } = entry;
+      if (relay === undefined || rootOf(relay) !== call || isWithdrawal(entry)) {
         attempts.delete(artifact.artifactId);
       } else {
         attempts.set(artifact.artifactId, relay);

@@ -16,6 +16,8 @@ export interface SubmitEntry extends CallEntryBase {
   message: Message;
   /** The attempt's number, from 1. It rises when a failed task is tried again under a new message id. */
   attempt: number;
+  /** Set if the message is sent again because the task of the attempt before was lost. */
+  resend?: true | undefined;
   /** The time at which the call times out. */
   until?: number;
   /** The capability that a workflow's step asked for. */

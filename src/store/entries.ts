@@ -55,6 +55,8 @@ interface EventEntry {
 /** Sets the status to `working`. With `op`, it finishes a `progress` operation. */
 export interface WorkingEntry extends EventEntry {
   type: 'working';
+  /** Set if a call passed it on from another agent. */
+  relayed?: true;
   message?: Message;
   op?: string;
 }
@@ -90,8 +92,6 @@ export interface ArtifactEntry extends EventEntry {
   step?: string;
   /** The key of the call's attempt that passed it on from another agent. */
   relay?: string;
-  /** Removes the artifact from the task. A2A has no event for that, so a stream gets it with empty text. */
-  withdrawn?: true;
   /** Only an SDK executor and a relay set `append` and `lastChunk`. */
   append?: boolean;
   lastChunk?: boolean;

@@ -2,6 +2,7 @@
 import { TaskFold } from '../protocol/fold.js';
 import type { TaskIds } from '../protocol/messages.js';
 import type { Artifact, Message, Metadata, StreamResponse, Task, TaskState, TaskStatus } from '../protocol/types.js';
+import { isWithdrawal, WITHDRAWN } from '../protocol/withdrawal.js';
 import { isoTime } from '../util/clock.js';
 import type { Logged } from './entries.js';
 
@@ -69,6 +70,7 @@ export function withRetryLinks(task: Task, links: { retryOf?: string | null; ret
 export class LogFold {
   private readonly events: TaskFold;
   private readonly metadata = new Map<string, Metadata[string]>();
+  private withdrawn: string[] | undefined;
 
   constructor(private readonly opening: Task) {
     this.events = new TaskFold(opening);
@@ -82,6 +84,8 @@ export class LogFold {
   get task(): Task {
     const { task } = this.events;
     if (this.metadata.size > 0) task.metadata = { ...task.metadata, ...Object.fromEntries(this.metadata) };
+    const gone = this.withdrawn?.filter((id) => !this.events.artifact(id));
+    if (gone?.length) task.metadata = { ...task.metadata, [WITHDRAWN]: [...new Set(gone)] };
     return task;
   }
 
@@ -103,8 +107,8 @@ export class LogFold {
       case 'artifact':
       case 'chunk': {
         const event = toEvent(this.opening, logged);
-        if (entry.type === 'artifact' && entry.withdrawn) this.events.remove(entry.artifact.artifactId);
-        else if (event) this.events.apply(event);
+        if (event) this.events.apply(event);
+        if (entry.type === 'artifact' && isWithdrawal(entry)) (this.withdrawn ??= []).push(entry.artifact.artifactId);
         return this;
       }
       case 'result':

@@ -33,6 +33,8 @@ export function annotationOf({ at, entry }: Logged, caller: string): Annotation 
     case 'timer':
       return { kind: 'sleep', text: `until ${new Date(entry.until).toISOString()}` };
     case 'working':
+      // The lines of the call have the other agent's progress, and a limit on how much of it.
+      if (entry.relayed) return undefined;
       return entry.message && { kind: 'progress', text: readParts(entry.message.parts).text };
     case 'recovered':
       return { kind: 'recovered', text: 'after its process was lost' };

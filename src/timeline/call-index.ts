@@ -56,7 +56,7 @@ export class CallIndex {
     const attemptOp = entry.op.replace(ANSWER_SUFFIX, '');
     const { submit, ack } = sent.opening ?? sent;
     const provenance: Provenance = {
-      endpoint: submit.endpoint,
+      endpoint: ack?.replica ?? submit.endpoint,
       remote_task_id: ack?.taskId ?? null,
       attempt: submit.attempt,
       transport: ack ? (ack.streamed ? 'streamed' : 'polled') : null,
@@ -101,28 +101,34 @@ function callEntryContents(entry: CallEntry, { result }: SentMessage): LineConte
   }
 }
 
-function submitContents({ op, message, intent, until, attempt, rerouted, recipient }: SubmitEntry): LineContent[] {
+function submitContents(submit: SubmitEntry): LineContent[] {
+  const { op, message, intent, until, attempt, resend, rerouted, recipient } = submit;
   const answer = ANSWER_SUFFIX.test(op);
   // An empty answer records that a question timed out. It is never sent.
   if (answer && message.parts.length === 0) return [];
   const contents: LineContent[] = [];
   if (rerouted)
     contents.push({ type: 'reroute', body: { from: rerouted.from, to: recipient, reason: rerouted.reason } });
-  if (attempt > 1 && !answer) {
+  if (attempt > 1 && !answer && !resend) {
     contents.push({
       type: 'retry',
       body: { attempt: attempt - 1, reason: 'The agent said that it may be tried again.' },
     });
   }
   const skill = message.metadata?.skill as string | undefined;
-  return [...contents, submitContent(message, intent ?? skill, until ?? null, answer)];
+  return [...contents, submitContent(message, intent ?? skill, until ?? null, answer, resend)];
 }
 
 function resultContents({ value, error }: ResultEntry, sent: SentMessage): LineContent[] {
   return error ? failureContents(error, sent) : [outcomeContent(value as ExchangeResult)];
 }
 
-function failureContents({ message: reason, fields }: StoredError, { ack, failures }: SentMessage): LineContent[] {
+function failureContents({ message: reason, fields }: StoredError, sent: SentMessage): LineContent[] {
+  const { submit, ack, failures } = sent;
+  if (fields?.reason === 'IDLE_TIMEOUT')
+    return [{ type: 'timeout', body: { reason, waiting_for: 'result', lost: true } }];
+  if (fields?.reason === 'TASK_NOT_FOUND' && (ack ?? submit.message.taskId) !== undefined)
+    return [{ type: 'task_result', body: { ok: false, output: null, reason, lost: true } }];
   if (fields?.kind === 'timeout') {
     return [
       { type: 'timeout', body: { reason, waiting_for: fields.reason === 'NO_ACKNOWLEDGEMENT' ? 'ack' : 'result' } },

@@ -14,7 +14,7 @@ export function describeLine({ type, body }: LineContent): LineDescription {
     case 'task_submit':
       return body.answer
         ? { verb: 'answer', detail: '', payload: body.payload }
-        : { verb: 'submit', detail: body.intent ?? '', payload: body.payload };
+        : { verb: body.resend ? 'sent again' : 'submit', detail: body.intent ?? '', payload: body.payload };
     case 'task_ack':
       return { verb: body.accepted ? 'ack' : 'refused', detail: '' };
     case 'task_status':
@@ -22,11 +22,11 @@ export function describeLine({ type, body }: LineContent): LineDescription {
     case 'task_result':
       return body.ok
         ? { verb: 'result', detail: '', payload: body.output }
-        : { verb: 'failed', detail: body.reason ?? '' };
+        : { verb: body.lost ? 'lost' : 'failed', detail: body.reason ?? '' };
     case 'task_reject':
       return { verb: 'rejected', detail: body.reason };
     case 'timeout':
-      return { verb: 'timeout', detail: body.reason };
+      return { verb: body.lost ? 'lost' : 'timeout', detail: body.reason };
     case 'retry':
       return { verb: body.gave_up ? 'gave up' : 'retry', detail: `after try ${body.attempt}. ${body.reason}` };
     case 'reroute':

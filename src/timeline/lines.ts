@@ -11,12 +11,15 @@ export type Payload = Json | Contents;
 
 /** The type of a line, with the body that belongs to that type. */
 export type LineContent =
-  | { type: 'task_submit'; body: { intent: string | null; payload: Payload; deadline: string | null; answer?: true } }
+  | {
+      type: 'task_submit';
+      body: { intent: string | null; payload: Payload; deadline: string | null; answer?: true; resend?: true };
+    }
   | { type: 'task_ack'; body: { accepted: boolean; reason?: string } }
   | { type: 'task_status'; body: { state: string; note: string; data?: Json } }
-  | { type: 'task_result'; body: { ok: boolean; output: Payload; evidence?: Payload; reason?: string } }
+  | { type: 'task_result'; body: { ok: boolean; output: Payload; evidence?: Payload; reason?: string; lost?: true } }
   | { type: 'task_reject'; body: { reason: string; retryable: boolean; details?: Json } }
-  | { type: 'timeout'; body: { reason: string; waiting_for: 'ack' | 'result' } }
+  | { type: 'timeout'; body: { reason: string; waiting_for: 'ack' | 'result'; lost?: true } }
   | { type: 'retry'; body: { attempt: number; reason: string; next_at?: string; gave_up?: true } }
   | { type: 'reroute'; body: { from: string; to: string; reason: string } };
 
@@ -60,9 +63,10 @@ export function submitContent(
   intent: string | undefined,
   until: number | null,
   answer: boolean,
+  resend?: true,
 ): LineContent {
   const deadline = until === null ? null : new Date(until).toISOString();
-  const body = { intent: intent ?? null, payload: payloadOf(readParts(parts)), deadline };
+  const body = { intent: intent ?? null, payload: payloadOf(readParts(parts)), deadline, ...(resend && { resend }) };
   return { type: 'task_submit', body: answer ? { ...body, answer } : body };
 }
 

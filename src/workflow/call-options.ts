@@ -22,11 +22,11 @@ export const callFields = {
     .boolean()
     .optional()
     .describe("Passes the worker's progress, chunks and artifacts on to the workflow's caller as they come."),
-  idleTimeout: positiveDuration.optional().describe('A remote task that works in silence for this long is lost.'),
+  idleTimeout: positiveDuration.optional().describe('A task that works in silence for this long is lost.'),
   onLost: z
     .enum(['fail', 'resend'])
     .optional()
-    .describe('What to do about a remote task that is forgotten or silent. Default: fail, to the next worker.'),
+    .describe('What to do about a task that is forgotten or silent. Default: fail, to the next worker.'),
 };
 
 type CallKey = keyof typeof callFields;
@@ -35,23 +35,19 @@ export const CALL_KEYS = Object.keys(callFields) as CallKey[];
 export type CallSource = z.infer<z.ZodObject<typeof callFields>>;
 export type CallSettings = Pick<CallOptions, CallKey>;
 export type CompiledCallSettings = (scope: Scope) => Promise<CallSettings>;
-export type WorkerKind = 'a2a' | 'agent' | 'mcp';
 
-const UNUSABLE: Partial<Record<WorkerKind, { keys: CallKey[]; reason: string }>> = {
-  agent: { keys: ['idleTimeout', 'onLost'], reason: 'a local agent, whose tasks are never lost' },
-  mcp: { keys: CALL_KEYS, reason: 'an MCP tool, which has no task' },
-};
-
-/** Reports each key that a worker of this kind cannot use. */
+/** Reports each of these keys, if the worker is an MCP tool. */
 export function checkCallKeys(
   source: CallSource,
-  worker: { name: string; kind: WorkerKind },
-  { file, path }: Pick<CompileContext, 'file' | 'path'>,
+  { name, isTool }: { name: string; isTool?: boolean },
+  { file, path }: CompileContext,
   advice: string,
 ): void {
-  const { keys = [], reason = '' } = UNUSABLE[worker.kind] ?? {};
-  for (const key of keys.filter((each) => source[each] !== undefined))
-    file.report([...path, key], `"${key}" does not apply to the worker "${worker.name}": it is ${reason}. ${advice}`);
+  for (const key of CALL_KEYS.filter((each) => isTool && source[each] !== undefined))
+    file.report(
+      [...path, key],
+      `"${key}" does not apply to the worker "${name}": it is an MCP tool, which has no task. ${advice}`,
+    );
 }
 
 export function compileCallSettings(source: CallSource, outer: CompileContext): CompiledCallSettings {

@@ -93,7 +93,6 @@ export class DirectoryWorkers {
     const { directory } = this;
     return {
       name: id,
-      kind: 'a2a',
       capabilities: [],
       async call(task, content, options) {
         const { url, auth } = directory.endpointOf(id);

@@ -11,7 +11,7 @@ import type { Reply } from '../client/types.js';
 import type { ToolServer } from '../mcp/tool.js';
 import type { Content } from '../protocol/content.js';
 import { SetupError } from '../util/setup-error.js';
-import { checkCallKeys, compileCallSettings, type CompiledCallSettings, type WorkerKind } from './call-options.js';
+import { checkCallKeys, compileCallSettings, type CompiledCallSettings } from './call-options.js';
 import { headersOf, tlsOf } from './connection.js';
 import { authOf, variableOf } from './secrets.js';
 import { childContext, type CompileContext } from './template.js';
@@ -20,7 +20,7 @@ import type { Path, YamlFile } from './yaml-file.js';
 
 export interface Worker {
   name: string;
-  kind: WorkerKind;
+  isTool?: boolean;
   capabilities: string[];
   /** The options that the worker sets for all of its calls. */
   settings?: CompiledCallSettings;
@@ -53,10 +53,10 @@ export async function loadWorkers(
           `the worker "${name}" needs either "a2a" (a remote agent), "agent" (a file) or "mcp" (a tool).`,
         );
       }
-      const kind: WorkerKind = mcp ? 'mcp' : a2a ? 'a2a' : 'agent';
+      const isTool = mcp !== undefined;
       const here = childContext(context, ...path);
-      checkCallKeys(source, { name, kind }, here, 'Remove it.');
-      const common = { name, kind, capabilities, settings: compileCallSettings(source, here) };
+      checkCallKeys(source, { name, isTool }, here, 'Remove it.');
+      const common = { name, isTool, capabilities, settings: compileCallSettings(source, here) };
       if (mcp) {
         path.push('mcp');
         const tool = { server: toolServer(mcp, file, path), name: mcp.tool };

@@ -64,7 +64,7 @@ test('a silent worker is sent its message again, and only the second answer is r
   const yaml = flow(`${remote(peer.url)}\nidleTimeout: 300ms\nonLost: resend`, 'relay: true\nretry: { delay: 1ms }');
   const result = await inMemory(await load(yaml)).send('go');
   expect(result.state).toBe('completed');
-  expect(Object.keys(result.artifacts)).toEqual(['answer']);
+  expect(Object.keys(result.artifacts)).toEqual(['answer', 'result']);
   expect(result.text).toBe('all');
 });
 
@@ -77,7 +77,7 @@ workers:
   - { name: steady, capabilities: [help], ${remote(steady.url)} }
 steps: [{ capability: help, relay: true }]`;
   const result = await inMemory(await load(yaml)).send('go');
-  expect(Object.keys(result.artifacts)).toEqual(['answer']);
+  expect(Object.keys(result.artifacts)).toEqual(['answer', 'result']);
   expect(result.text).toBe('all');
 });
 
@@ -114,8 +114,6 @@ const withKeys = (keys) => remote('http://helper.invalid', keys);
 test.each([
   [`${TOOL}\nrelay: true`, '', '6: "relay" does not apply to the worker "helper": it is an MCP tool'],
   [TOOL, 'metadata: { a: 1 }', '8: "metadata" does not apply to the worker "helper": it is an MCP tool'],
-  [`${LOCAL}\nonLost: resend`, '', '6: "onLost" does not apply to the worker "helper": it is a local agent'],
-  [LOCAL, 'idleTimeout: 1m', '8: "idleTimeout" does not apply to the worker "helper": it is a local agent'],
   [`${LOCAL}\nheaders: { a: b }`, '', '6: unknown key "headers"'],
   [A2A, 'onLost: retry', '8: "onLost" must be one of: fail, resend'],
   [A2A, 'idleTimeout: 30', '8: "idleTimeout" must be a duration with its unit'],

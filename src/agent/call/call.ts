@@ -86,6 +86,8 @@ export class Call {
   private readonly recipient: string;
   /** The deadline, as the first exchange logged it. */
   private until: number | undefined;
+  /** Whether the last attempt's task was lost. */
+  private lost = false;
 
   constructor(
     private readonly scope: Scope,
@@ -97,6 +99,8 @@ export class Call {
     checkCallOptions(options);
     this.operations = scope.operations;
     this.idleTimeout = optionalDuration(options.idleTimeout, 'idleTimeout');
+    if (this.idleTimeout === 0)
+      throw new TypeError('The option idleTimeout must be longer than 0. Leave it out for no limit.');
     this.retry = retryPolicy({ ...CALL_RETRY, ...options.retry });
     this.timeout = optionalDuration(options.timeout, 'timeout');
     this.ackTimeout = optionalDuration(options.ackTimeout, 'ackTimeout');
@@ -116,6 +120,7 @@ export class Call {
           if (!isLost(error) || this.options.onLost !== 'resend' || resends++ === MAX_RESENDS) throw error;
         },
       );
+      this.lost = !outcome;
       if (!outcome) continue;
       if (this.options[FORWARDING]) return endingOf(this.operations.task, outcome);
       const reply = replyOf(outcome);
@@ -225,6 +230,8 @@ export class Call {
     const submission = (now: number): Omit<SubmitEntry, 'type' | 'event' | 'op'> => {
       const limit = first ? Math.min(now + (this.timeout ?? Infinity), parent.deadline ?? Infinity) : this.until;
       const until = limit === Infinity ? undefined : limit;
+      // An exchange that fails has no result to carry the deadline.
+      this.until = until;
       const message: Message = {
         messageId: digest(JSON.stringify([parent.id, op + suffix])),
         role: 'ROLE_USER',
@@ -236,7 +243,8 @@ export class Call {
       const inReplyTo = asking && openQuestionId(asking.status);
       if (inReplyTo !== undefined) message.metadata = { ...message.metadata, inReplyTo };
       const endpoint = endpointOf(callee);
-      return { recipient, endpoint, message, attempt, until, intent, rerouted: first ? rerouted : undefined };
+      const resend = (this.lost && !asking) || undefined;
+      return { recipient, endpoint, message, attempt, resend, until, intent, rerouted: first ? rerouted : undefined };
     };
     const streaming = options.streaming !== false || 'agent' in callee;
     const question = asking && statusKey(asking.status);
@@ -250,6 +258,7 @@ export class Call {
         op,
         callee,
         submission,
+        onLogged: ({ until }) => (this.until = until),
         outboxId: outboxId + suffix,
         retry,
         ackTimeout,
@@ -260,12 +269,18 @@ export class Call {
         until: this.until,
         idleTimeout: this.idleTimeout,
         resends: options.onLost === 'resend',
-        relay: options.relay ? new Relay(this.operations, outboxId + suffix, this.scope.artifactId('')) : undefined,
+        relay: options.relay ? new Relay(this.operations, outboxId + suffix, this.relayPrefix(rootOf(op))) : undefined,
         first: first && generation === undefined,
         forwarding: forwarding && { ...forwarding, request: request ?? forwarding.request, replica: before?.replica },
       },
       unchanged,
     );
+  }
+
+  /** The callee chooses its artifacts' ids, so all calls of a scope but the first put their key in front. */
+  private relayPrefix(key: string): string {
+    const scope = this.scope.artifactId('');
+    return this.options[FORWARDING] || key === `${scope}call#1` ? scope : `${key}/`;
   }
 
   private metadata(until: number | undefined, given = this.options.metadata): Metadata {

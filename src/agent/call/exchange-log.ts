@@ -68,9 +68,14 @@ export class ExchangeLog {
     return { type: 'call', event: 'retry', op: this.op, attempt, reason: message, ...times };
   }
 
-  /** Logs the result, which finishes the operation. */
-  writeResult(outcome: Pick<ResultEntry, 'value' | 'error'>, outbox: OutboxChange[]): void {
-    this.replayer.work(() => this.host.append([{ type: 'result', op: this.op, ...outcome }], { outbox }));
+  /** Logs the result, which finishes the operation. It comes after whatever `first` logs. */
+  writeResult(
+    outcome: Pick<ResultEntry, 'value' | 'error'>,
+    outbox: OutboxChange[],
+    first?: () => Promise<void>,
+  ): void {
+    const append = (): Promise<void> => this.host.append([{ type: 'result', op: this.op, ...outcome }], { outbox });
+    this.replayer.work(first ? () => first().then(append) : append);
   }
 
   private apply(entry: CallEntry, at: number): void {

@@ -12,6 +12,7 @@
 import type { Span } from '@opentelemetry/api';
 import { CallFailed, isRetryable } from '../../client/failure.js';
 import { waitAfter } from '../../client/retry.js';
+import { isTerminal } from '../../protocol/states.js';
 import type { Json } from '../../protocol/types.js';
 import type { CallEntry, ExchangeResult, RetryEntry, SubmitEntry } from '../../store/call-entries.js';
 import type { Logged } from '../../store/entries.js';
@@ -53,6 +54,8 @@ export interface ExchangePlan {
   question?: string | undefined;
   /** Why the question gets no answer, if the reason is not the deadline. */
   unanswered?: CallFailed | undefined;
+  /** Is told of the message, if an earlier execution has logged it. */
+  onLogged?: (submit: SubmitEntry) => void;
   idleTimeout?: number | undefined;
   /** Whether the call sends its message again if the task is lost. */
   resends?: boolean;
@@ -169,7 +172,10 @@ export abstract class Exchange {
     this.throttled.leave();
     this.closeSpan(failure);
     const value: ExchangeResult = { ...result, until: this.log.submit.until, rules: ANSWER_RULES };
-    this.log.writeResult({ value: throughJson<unknown>(value) as Json }, outbox);
+    const state = result.task?.status.state ?? 'TASK_STATE_COMPLETED';
+    // A proxy's task ends as the agent's did, with the same artifacts.
+    const failed = isTerminal(state) && state !== 'TASK_STATE_COMPLETED' && !this.plan.forwarding;
+    this.log.writeResult({ value: throughJson<unknown>(value) as Json }, outbox, failed ? this.withdrawal : undefined);
   }
 
   protected timeOut(reason: 'TIMEOUT' | 'NO_ACKNOWLEDGEMENT'): void {
@@ -182,7 +188,13 @@ export abstract class Exchange {
   protected fail(error: unknown, outbox: OutboxChange[] = []): void {
     this.throttled.leave();
     this.closeSpan(error instanceof CallFailed ? error.reason : 'Error');
-    this.log.writeResult({ error: storeError(error) }, outbox);
+    this.log.writeResult({ error: storeError(error) }, outbox, this.withdrawal);
+  }
+
+  /** The task may go on after a failed call, and half an artifact must not become part of its answer. */
+  private get withdrawal(): (() => Promise<void>) | undefined {
+    const { relay } = this.plan;
+    return relay?.withdraw.bind(relay);
   }
 
   private connect(): void {

@@ -12,6 +12,7 @@ import type {
   TaskArtifactUpdateEvent,
   TaskStatus,
 } from '../../protocol/types.js';
+import { isWithdrawal, withdrawalOf } from '../../protocol/withdrawal.js';
 import type { ArtifactEntry } from '../../store/entries.js';
 import { approximateSize } from '../../util/json.js';
 import type { Operations } from '../operations/operations.js';
@@ -35,7 +36,7 @@ export class Relay {
     private readonly operations: Operations,
     /** The key of the call's attempt, which marks its entries. */
     private readonly attempt: string,
-    /** Keeps the artifacts apart from those of other scopes. */
+    /** Keeps the artifacts apart from those of other calls and scopes. */
     private readonly prefix: string,
   ) {}
 
@@ -50,11 +51,15 @@ export class Relay {
     const own = relayed.filter(({ attempt }) => !afresh && attempt === this.attempt);
     this.opened.clear();
     for (const each of relayed) {
-      const { artifactId, name } = each.artifact;
-      if (own.includes(each)) this.opened.add(artifactId);
-      else this.append({ withdrawn: true, artifact: { artifactId, name, parts: [{ text: '' }] } });
+      if (own.includes(each)) this.opened.add(each.artifact.artifactId);
+      else this.append(withdrawalOf(each.artifact));
     }
     return own.map(({ artifact }) => ({ ...artifact, artifactId: artifact.artifactId.slice(this.prefix.length) }));
+  }
+
+  /** Withdraws all that the call has passed on. */
+  async withdraw(): Promise<void> {
+    await this.resume(true);
   }
 
   /** Passes an event on. Returns a promise when the reader should wait for the store to catch up. */
@@ -76,7 +81,8 @@ export class Relay {
   }: TaskArtifactUpdateEvent): void {
     const artifactId = this.prefix + id;
     const continues = append === true && this.opened.has(artifactId);
-    this.opened.add(artifactId);
+    if (isWithdrawal({ metadata })) this.opened.delete(artifactId);
+    else this.opened.add(artifactId);
     const artifact = { artifactId, ...rest };
     this.append({ append: continues, lastChunk: lastChunk ?? false, artifact, ...(metadata && { metadata }) });
   }
@@ -87,7 +93,10 @@ export class Relay {
     // Some agents show the message that they were sent as their first status.
     if (isSettled(state) || message?.role !== 'ROLE_AGENT') return;
     const { questions, task } = this.operations;
-    this.committed = questions.reportProgress(asOwn(task, message), undefined, metadata);
+    this.committed = questions.reportProgress(asOwn(task, message), undefined, {
+      relayed: true,
+      ...(metadata && { metadata }),
+    });
   }
 
   private append(fields: Omit<ArtifactEntry, 'type' | 'relay'>): void {

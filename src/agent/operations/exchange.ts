@@ -31,6 +31,7 @@ export function performExchange(
       return operations.refuseChange('call', plan.op, describe(recorded), describe(expected));
     }
   }
+  if (sent) plan.onLogged?.(sent);
   const exchange = createExchange(plan, operations.host, operations.replayer);
   let permit: PermitHandle | undefined;
   const stoppable = {

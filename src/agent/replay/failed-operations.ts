@@ -24,8 +24,8 @@ type Thrown = Pick<StoredError, 'message' | 'fields' | 'cause'>;
  */
 export function failedOperations(log: Logged[]): string[] {
   const thrown = lastThrown(log);
-  if (!thrown) return [];
   const operations = recordedOperations(withoutRedone(log).entries);
+  if (!thrown) return operations.filter((operation) => endedAs(operation, log)).map(({ key }) => key);
   if (faultCodeOf(thrown)) return failuresWithNoFailover(operations).map(({ key }) => key);
   const failures = operations.filter(({ outcome }) => outcome === 'failed');
   const handled = handledFailures(operations);
@@ -75,6 +75,13 @@ export function failedWhilePaused(log: Logged[]): string[] {
   return recordedOperations(withoutRedone(log).entries)
     .filter(({ outcome, last }) => outcome === 'failed' && last.seq > pause.seq)
     .map(({ key }) => key);
+}
+
+/** A proxy throws nothing. Its task ends as that of its call did, which may be with no message. */
+function endedAs({ outcome, last: { entry: result } }: RecordedOperation, log: Logged[]): boolean {
+  if (outcome !== 'failed' || result.type !== 'result' || result.error) return false;
+  const { task, replica } = result.value as ExchangeResult;
+  return replica !== undefined && log.some(({ entry }) => entry.type === 'ended' && entry.state === task?.status.state);
 }
 
 function lastThrown(log: Logged[]): Thrown | undefined {

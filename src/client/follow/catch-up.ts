@@ -1,6 +1,7 @@
 import { isSettled, isTerminal } from '../../protocol/states.js';
 import type { StreamResponse, Task, TaskStatus } from '../../protocol/types.js';
-import { isBlank, partsAfter } from '../chunks.js';
+import { hasWithdrawn, withdrawalOf } from '../../protocol/withdrawal.js';
+import { partsAfter } from '../chunks.js';
 
 export interface Missed {
   events: StreamResponse[];
@@ -15,8 +16,12 @@ export function catchUp(seen: Task, snapshot: Task): Missed {
   const known = new Map(seen.artifacts?.map((artifact) => [artifact.artifactId, artifact.parts]));
   const events: StreamResponse[] = [];
   const present = new Set(snapshot.artifacts?.map(({ artifactId }) => artifactId));
-  // An artifact that was withdrawn is empty in a stream, and missing from a snapshot.
-  let lags = !terminal && [...known].some(([id, parts]) => !present.has(id) && !parts.every(isBlank));
+  let lags = false;
+  for (const missing of seen.artifacts?.filter(({ artifactId }) => !present.has(artifactId)) ?? []) {
+    if (!hasWithdrawn(snapshot, missing.artifactId)) lags ||= !terminal;
+    else
+      events.push({ artifactUpdate: { taskId, contextId, ...withdrawalOf(missing), append: false, lastChunk: true } });
+  }
 
   for (const artifact of snapshot.artifacts ?? []) {
     const before = known.get(artifact.artifactId);

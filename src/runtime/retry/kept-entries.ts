@@ -1,6 +1,8 @@
 /** Copies into a retry what it keeps of its source: results, answers, artifacts and unread signals, in their order. */
 import { received } from '../../agent/api/received.js';
+import { rootOf } from '../../agent/replay/recorded-operations.js';
 import type { Json, Message } from '../../protocol/types.js';
+import { isWithdrawal } from '../../protocol/withdrawal.js';
 import type { Store } from '../../store/contract.js';
 import type { ArtifactEntry, Entry, Logged } from '../../store/entries.js';
 import { finishedOperation } from '../../store/entry-types.js';
@@ -52,7 +54,8 @@ class KeptEntries {
 
   add({ seq, entry }: Logged): void {
     const op = this.keys.get(seq);
-    if (entry.type === 'artifact') this.addArtifact(entry, op !== undefined);
+    if (entry.type === 'artifact' && entry.relay !== undefined) this.addRelayed(entry, entry.relay);
+    else if (entry.type === 'artifact') this.addArtifact(entry, op !== undefined);
     else if (entry.type === 'chunk') this.addChunk(entry);
     else if (entry.type === 'question') this.exchange = entry.message ? [entry.message] : [];
     else if (entry.type === 'noted') this.exchange = entry.history ?? [];
@@ -111,11 +114,24 @@ class KeptEntries {
     if (streamed) this.streaming.add(artifactId);
     else this.streaming.delete(artifactId);
     if (!streamed && !finishesKept) return;
+    this.dropVersion(artifactId);
+    this.versions.set(artifactId, [this.entries.push(entry) - 1]);
+  }
+
+  /** A call that is done again starts afresh. One that is kept has what it passed on, and did not withdraw. */
+  private addRelayed(entry: ArtifactEntry, attempt: string): void {
+    if (!this.operations.has(rootOf(attempt))) return;
+    const { artifactId } = entry.artifact;
+    if (!entry.append) this.dropVersion(artifactId);
+    if (!isWithdrawal(entry)) this.versions.get(artifactId)?.push(this.entries.push(entry) - 1);
+  }
+
+  private dropVersion(artifactId: string): void {
     for (const index of this.versions.get(artifactId) ?? []) {
       const op = finishedOperation(this.entries[index] as Entry);
       this.entries[index] = op === undefined ? undefined : { type: 'result', op, kept: true };
     }
-    this.versions.set(artifactId, [this.entries.push(entry) - 1]);
+    this.versions.set(artifactId, []);
   }
 
   private addChunk(entry: Extract<Entry, { type: 'chunk' }>): void {

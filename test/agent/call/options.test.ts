@@ -45,7 +45,8 @@ describe.each([false, true])('replay after every operation: %s', (replay) => {
 test('calls to one address each send their own headers', async () => {
   const peer = await scriptedAgent((task) => task.complete('done'));
   await inMemory(async (task) => {
-    for (const headers of [{ 'X-Team': 'a' }, { 'X-Team': 'b' }, undefined]) await task.call(peer.url, 'go', { headers });
+    for (const headers of [{ 'X-Team': 'a' }, { 'X-Team': 'b' }, undefined])
+      await task.call(peer.url, 'go', { headers });
   }).send('go');
   expect(peer.sends().map(({ headers }) => headers['x-team'])).toEqual(['a', 'b', undefined]);
 });
@@ -83,7 +84,7 @@ test.each([
   [{ extensions: 'urn:a' }, 'extensions must be an array of URIs'],
   [{ extensions: ['urn:a\nb'] }, 'extensions must be an array of URIs'],
   [{ headers: 'X-Team: a' }, 'headers must be an object'],
-  [{ headers: { 'X Team': 'a' } }, 'headers must be an object'],
+  [{ headers: { 'X Team': 'a' } }, 'The header "x team" must have a plain'],
   [{ headers: { 'X-Team': 7 } }, 'headers must be an object'],
   [{ headers: { 'X-Team': 'a\nb' } }, 'headers.X-Team must be one line of printable ASCII'],
   [{ headers: { 'X-Team': { env: 'NO_SUCH_KEY' } } }, 'The variable NO_SUCH_KEY is not set'],

@@ -1,6 +1,6 @@
 import { agentMessage, type TaskIds } from '../../../protocol/messages.js';
 import type { Message, Metadata, Part } from '../../../protocol/types.js';
-import type { Entry, QuestionEntry } from '../../../store/entries.js';
+import type { Entry, QuestionEntry, WorkingEntry } from '../../../store/entries.js';
 import { TimedOut } from '../../api/outcomes.js';
 import type { Host } from '../../replay/host.js';
 import type { Replayer } from '../../replay/replayer.js';
@@ -56,14 +56,14 @@ export class Questions {
   }
 
   /** With `op`, the entry also finishes that `task.progress` operation. */
-  reportProgress(message: Message, op?: string, metadata?: Metadata): Promise<void> {
+  reportProgress(message: Message, op?: string, more?: Pick<WorkingEntry, 'metadata' | 'relayed'>): Promise<void> {
     this.heldProgress = this.open === undefined ? undefined : message;
     return this.host.append([
       {
         type: this.heldProgress ? 'held' : 'working',
         message,
         ...(op !== undefined && { op }),
-        ...(metadata && { metadata }),
+        ...more,
       },
     ]);
   }
