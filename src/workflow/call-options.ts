@@ -1,7 +1,7 @@
 /** The options of `task.call` that both a worker and a step may set. A step's win, and their `metadata` is merged. */
 import { z } from 'zod';
 import type { CallOptions } from '../agent/api/task.js';
-import type { Json, Metadata } from '../protocol/types.js';
+import type { Json } from '../protocol/types.js';
 import { isObject } from '../util/json.js';
 import { blameFor } from './blame.js';
 import { REQUEST_FIELDS } from './expression-checks.js';
@@ -83,7 +83,7 @@ export function compileCallSettings(source: CallSource, outer: CompileContext): 
     typeof value === 'number' || (typeof value === 'string' && value !== '') ? String(value) : undefined,
   );
   const metadata = compile('metadata', compileSingleExpression, 'a mapping', (value = {}) =>
-    isObject(value) ? (value as Metadata) : undefined,
+    isObject(value) ? value : undefined,
   );
   return async (scope) => ({
     relay,

@@ -7,7 +7,6 @@ import { scriptedAgent } from '../../support/scripted-agent.js';
 
 const mirror = {
   name: 'mirror',
-  extensions: [{ uri: 'urn:a' }],
   run: ({ contextId, metadata, extensions }) => ({ contextId, metadata, extensions }),
 };
 
@@ -21,7 +20,8 @@ describe.each([false, true])('replay after every operation: %s', (replay) => {
     expect(data).toEqual({
       contextId: 'chat',
       metadata: { locale: 'de', batonCallDepth: 1, correlationId: task.id },
-      extensions: ['urn:a'],
+      // A server ignores an extension that its card does not declare.
+      extensions: where === 'local' ? ['urn:a'] : [],
     });
   });
 
@@ -49,6 +49,12 @@ test('calls to one address each send their own headers', async () => {
       await task.call(peer.url, 'go', { headers });
   }).send('go');
   expect(peer.sends().map(({ headers }) => headers['x-team'])).toEqual(['a', 'b', undefined]);
+});
+
+test('an answer activates the extensions too', async () => {
+  const peer = await scriptedAgent((task, { taskId }) => task.status(taskId ? 'COMPLETED' : 'INPUT_REQUIRED', 'Well?'));
+  await inMemory((task) => task.call(peer.url, 'go', { extensions: ['urn:a'], onQuestion: () => 'yes' })).send('go');
+  expect(peer.sends().map(({ headers }) => headers['a2a-extensions'])).toEqual(['urn:a', 'urn:a']);
 });
 
 requires(openssl)('tls', () => {

@@ -6,7 +6,8 @@ import { faultyProxy } from '../../support/faulty-proxy.js';
 import { scriptedAgent } from '../../support/scripted-agent.js';
 
 const relay = true;
-const textsOf = ({ artifacts = [] }) => artifacts.map(({ name, parts }) => [name, parts.map(({ text }) => text).join('')]);
+const textsOf = ({ artifacts = [] }) =>
+  artifacts.map(({ name, parts }) => [name, parts.map(({ text }) => text).join('')]);
 const writer = {
   name: 'writer',
   async run(task) {
@@ -56,7 +57,9 @@ describe.each([false, true])('relay (replay after every operation: %s)', (replay
       task.chunk('essay', taskId ? 'b' : 'a');
       task.status(taskId ? 'COMPLETED' : 'INPUT_REQUIRED');
     });
-    const asked = await inMemory(async (task) => void (await task.call(peer.url, 'go', { relay })), { replay }).send('go');
+    const asked = await inMemory(async (task) => void (await task.call(peer.url, 'go', { relay })), { replay }).send(
+      'go',
+    );
     expect(textsOf((await asked.answer('more')).task)).toEqual([['essay', 'ab']]);
   });
 });
