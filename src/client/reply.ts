@@ -51,7 +51,7 @@ export function mayBeAnswer({ parts, metadata }: Message): boolean {
  */
 export function answerParts({ artifactId, parts }: Artifact, all: () => Artifact[] | undefined): Part[] {
   const own = joinChunks(withoutThoughts(parts));
-  if (artifactId !== 'result' && !artifactId.endsWith('/result')) return own;
+  if (!/(^|\/)result$/.test(artifactId)) return own;
   const scope = artifactId.slice(0, -'result'.length);
   const others = (all() ?? []).filter((other) => other.artifactId !== artifactId && other.artifactId.startsWith(scope));
   const texts = new Set(others.map((other) => readParts(joinChunks(withoutThoughts(other.parts))).text));
