@@ -23,6 +23,7 @@ export function receivedAnswer(request: StoredRequest): Received {
   return Object.defineProperty(received(request.message), REQUEST, { value: request });
 }
 
+/** An answer that a retry has kept is only its message. */
 export function requestOf(answer: Received): StoredRequest {
-  return (answer as Received & { [REQUEST]: StoredRequest })[REQUEST];
+  return (answer as Received & { [REQUEST]?: StoredRequest })[REQUEST] ?? { message: answer.message };
 }
