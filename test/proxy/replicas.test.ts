@@ -1,4 +1,5 @@
 /** Which replica a proxy gives a task to, and how many it gives at once. */
+import { connect } from 'baton-a2a';
 import { expect, test } from 'vitest';
 import { proxyFor, sdkAgent } from './scripted-agents.js';
 
@@ -68,15 +69,20 @@ test('a conversation whose replica has died moves to another, and stays there', 
   expect(await replicaOf(proxy, [back, other], 'chat')).toBe(other);
 });
 
-test('a task whose replica dies is sent to another', async () => {
+test('a task whose replica dies is sent to another, and its artifacts start afresh', async () => {
   const replicas = await startReplicas(2);
   const proxy = await proxyFor(replicas, { idleTimeout: '1s' });
   const id = await proxy.start('hold');
   await expect.poll(async () => (await proxy.get(id)).status.message?.parts).toEqual([{ text: 'Holding.' }]);
   const [first, second] = replicas.toSorted((a, b) => b.received.length - a.received.length);
+  const events = (await connect(proxy.url)).follow(id);
   second.release();
-  first.close();
-  await expect.poll(() => proxy.stateOf(id)).toBe(COMPLETED);
+  for await (const { task } of events) if (task) first.close();
+  expect((await events.result()).text).toBe('So far.');
+  expect(await proxy.get(id)).toMatchObject({
+    artifacts: [{ artifactId: second.received[0].taskId }],
+    metadata: { batonWithdrawn: [first.received[0].taskId] },
+  });
   expect(counts([first, second])).toEqual([1, 1]);
 });
 

@@ -110,6 +110,7 @@ function sdkExecutor(received, released) {
       case 'give up':
         return moveTo('CANCELED', 'The order was withdrawn.');
       case 'hold':
+        add(taskId, [{ text: 'So far.' }]);
         moveTo('WORKING', 'Holding.');
         if (await Promise.race([released, new Promise((end) => cancels.set(taskId, end))])) return moveTo('CANCELED');
         break;

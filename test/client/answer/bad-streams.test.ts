@@ -59,6 +59,14 @@ test('an empty artifact does not hide the closing message', async () => {
   expect(await sendTo(await agentFor({ events: [chunk('a', ''), status('COMPLETED', said('42'))] }))).toBe('42');
 });
 
+test('an artifact that was withdrawn while the stream was down is no part of the answer', async () => {
+  const stored = taskIn('COMPLETED', { artifacts: [artifact('new', '42')], metadata: { batonWithdrawn: ['old'] } });
+  const agent = await scriptedAgent(({ method }) =>
+    method === 'GetTask' ? stored : [{ task: taskIn('WORKING') }, chunk('old', '4')],
+  );
+  expect(await sendTo(agent)).toBe('42');
+});
+
 test('an artifact that is stored and not streamed comes before the closing message', async () => {
   const script = { events: [status('COMPLETED', said('Done.'))], stored: { artifacts: [artifact('a', '42')] } };
   expect(await sendTo(await agentFor(script))).toBe('42');
