@@ -4,6 +4,7 @@
  */
 import { beforeAll, describe } from 'vitest';
 import { requires } from '../support/requires.js';
+import { testBehindProxy } from './behind-proxy.js';
 import { testFrameworkClient } from './framework-client.js';
 import { testFrameworkServer } from './framework-server.js';
 import { PREPARE_TIMEOUT_MS, prepareFramework, python } from './toolchains.js';
@@ -14,6 +15,7 @@ const FRAMEWORKS = [
     folder: 'google-adk',
     endings: { default: '', streaming: '' },
     client: { modes: [true, false], answers: true, cardBesideGrpc: '/http-card.json' },
+    proxied: { file: 'server.py', prefix: 'You said: ', asks: false },
   },
   {
     title: 'Microsoft Agent Framework',
@@ -26,11 +28,12 @@ const FRAMEWORKS = [
     folder: 'strands-agents',
     endings: { default: '\n', streaming: '' },
     client: { modes: [true], answers: false },
+    proxied: { file: 'sdk_server.py' },
   },
   { title: 'LangGraph', folder: 'langgraph-api', endings: { default: '' } },
 ];
 
-for (const { title, folder, endings, client } of FRAMEWORKS) {
+for (const { title, folder, endings, client, proxied } of FRAMEWORKS) {
   requires(python)(title, () => {
     let programs;
     beforeAll(async () => {
@@ -39,5 +42,6 @@ for (const { title, folder, endings, client } of FRAMEWORKS) {
 
     if (client) describe('calls Baton', () => testFrameworkClient(() => programs.client, client));
     describe('is called by Baton', () => testFrameworkServer(() => programs.server, endings));
+    if (proxied) describe('is behind the proxy', () => testBehindProxy(() => programs.command(proxied.file), proxied));
   });
 }

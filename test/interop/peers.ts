@@ -6,7 +6,8 @@
  * Requests and values pass through the SDK's own types, and are written as 1.0 wire JSON.
  *
  * The server prints its URL. It replies "pong" to "ping", asks a question on "ask", works until it is cancelled on
- * "wait", and streams any other text back word by word.
+ * "wait", and streams any other text back word by word. After the word "hold" it prints the text, and waits until a
+ * line has come on its stdin. An argument gives its port.
  */
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
@@ -35,9 +36,11 @@ function start([program, ...args]: Command) {
 }
 
 export async function startServer(command: Command) {
-  const { lines, signal, stop } = start(command);
+  const { stdin, lines, signal, stop } = start(command);
+  const printed: string[] = [];
+  lines.on('line', (line) => printed.push(line));
   const [url] = await once(lines, 'line', { signal });
-  return { url, stop };
+  return { url, stop, held: () => printed.slice(1), release: () => void stdin.write('\n') };
 }
 
 /** A framework's server prints a URL for each of its configurations, as JSON. */

@@ -2,6 +2,7 @@
 import { beforeAll, describe } from 'vitest';
 import { requires } from '../support/requires.js';
 import { testBatonClient } from './baton-client.js';
+import { testBehindProxy } from './behind-proxy.js';
 import { testSdkClient } from './sdk-client.js';
 import { go, PREPARE_TIMEOUT_MS, python } from './toolchains.js';
 
@@ -14,5 +15,6 @@ for (const [language, toolchain] of Object.entries({ Python: python, Go: go })) 
 
     describe('calls Baton', () => testSdkClient(() => programs.client));
     describe('is called by Baton', () => testBatonClient(() => programs.server));
+    describe('is behind the proxy', () => testBehindProxy(() => programs.server));
   });
 }

@@ -39,7 +39,7 @@ export const python = {
 };
 
 /** Each framework has an environment of its own, because they need different versions of the Python SDK. */
-export async function prepareFramework(name: string): Promise<Programs> {
+export async function prepareFramework(name: string): Promise<Programs & { command(file: string): Command }> {
   const interpreter = await virtualEnvironment(name, here(`frameworks/${name}/requirements.txt`));
   // The programs get no keys or tracing settings from the developer's environment, so they report to nobody.
   const variables = [
@@ -57,7 +57,7 @@ export async function prepareFramework(name: string): Promise<Programs> {
     interpreter,
     here(`frameworks/${name}/${file}`),
   ];
-  return { client: command('client.py'), server: command('server.py') };
+  return { client: command('client.py'), server: command('server.py'), command };
 }
 
 export const go = {

@@ -11,6 +11,7 @@ import threading
 import uvicorn
 
 THOUGHT = "The user wants an echo."
+released = threading.Event()
 
 
 async def tokens(prompt):
@@ -26,9 +27,17 @@ async def answer(prompt):
     return "".join([token async for token in tokens(prompt)])
 
 
+async def hold(prompt):
+    """Prints the prompt, and waits until a line has come on stdin."""
+    print(prompt, flush=True)
+    while not released.is_set():
+        await asyncio.sleep(0.1)
+
+
 def end_with_stdin():
     def wait():
-        sys.stdin.read()
+        for _ in sys.stdin:
+            released.set()
         os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
@@ -36,7 +45,9 @@ def end_with_stdin():
 
 def serve(**apps):
     """Serves each app on a port of its own. Each argument is a function that makes an app for a port."""
-    listeners = {name: socket.create_server(("127.0.0.1", 0)) for name in apps}
+    # The command line may give the last app's port.
+    wanted = dict(zip(reversed(apps), map(int, sys.argv[1:])))
+    listeners = {name: socket.create_server(("127.0.0.1", wanted.get(name, 0))) for name in apps}
     ports = {name: listener.getsockname()[1] for name, listener in listeners.items()}
     servers = {name: uvicorn.Server(uvicorn.Config(apps[name](ports[name]), log_level="warning")) for name in apps}
 

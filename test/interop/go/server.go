@@ -1,9 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"net"
 	"net/http"
@@ -15,6 +15,8 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	"google.golang.org/grpc"
 )
+
+var released, release = context.WithCancel(context.Background())
 
 type echo struct{}
 
@@ -47,6 +49,10 @@ func (echo) Execute(ctx context.Context, task *a2asrv.ExecutorContext) iter.Seq2
 			if !yield(chunk, nil) {
 				return
 			}
+			if word == "hold " {
+				fmt.Println(text)
+				<-released.Done()
+			}
 		}
 		yield(a2a.NewStatusUpdateEvent(task, a2a.TaskStateCompleted, nil), nil)
 	}
@@ -59,7 +65,11 @@ func (echo) Cancel(_ context.Context, task *a2asrv.ExecutorContext) iter.Seq2[a2
 }
 
 func serve() error {
-	httpListener, err := net.Listen("tcp", "127.0.0.1:0")
+	port := "0"
+	if len(os.Args) > 2 {
+		port = os.Args[2]
+	}
+	httpListener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	if err != nil {
 		return err
 	}
@@ -95,7 +105,9 @@ func serve() error {
 	go func() { failed <- http.Serve(httpListener, routes) }()
 	go func() { failed <- grpcServer.Serve(grpcListener) }()
 	go func() {
-		io.Copy(io.Discard, os.Stdin)
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			release()
+		}
 		os.Exit(0)
 	}()
 	fmt.Println(url)

@@ -16,6 +16,8 @@ from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard, Part, a2a_pb2_grpc
 from starlette.applications import Starlette
 
+released = asyncio.Event()
+
 
 class Echo(AgentExecutor):
     async def execute(self, context, event_queue):
@@ -32,6 +34,9 @@ class Echo(AgentExecutor):
             await asyncio.Future()
         for index, word in enumerate(re.split("(?<= )", text)):
             await task.add_artifact([Part(text=word)], artifact_id="echo", append=index > 0)
+            if word == "hold ":
+                print(text, flush=True)
+                await released.wait()
         await task.complete()
 
     async def cancel(self, context, event_queue):
@@ -39,7 +44,7 @@ class Echo(AgentExecutor):
 
 
 async def main():
-    listener = socket.create_server(("127.0.0.1", 0))
+    listener = socket.create_server(("127.0.0.1", int(sys.argv[1]) if sys.argv[1:] else 0))
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     grpc_server = grpc.aio.server()
     grpc_address = f"127.0.0.1:{grpc_server.add_insecure_port('127.0.0.1:0')}"
@@ -64,11 +69,12 @@ async def main():
     http_server = uvicorn.Server(uvicorn.Config(Starlette(routes=routes), log_level="warning"))
 
     print(url, flush=True)
-    await asyncio.gather(http_server.serve([listener]), asyncio.to_thread(end_with_stdin))
+    await asyncio.gather(http_server.serve([listener]), asyncio.to_thread(end_with_stdin, asyncio.get_running_loop()))
 
 
-def end_with_stdin():
-    sys.stdin.read()
+def end_with_stdin(loop):
+    for _ in sys.stdin:
+        loop.call_soon_threadsafe(released.set)
     os._exit(0)
 
 

@@ -24,6 +24,8 @@ class ScriptedModel(BaseLlm):
             yield response(thought, partial=True)
             async for token in scripted.tokens(prompt):
                 yield response(Part(text=token), partial=True)
+                if token == "hold ":
+                    await scripted.hold(prompt)
         yield response(thought, Part(text=await scripted.answer(prompt)))
 
 
