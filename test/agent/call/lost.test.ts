@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { agentOf, inMemory, serving } from '../../support/agents.js';
 import { scriptedAgent } from '../../support/scripted-agent.js';
 
@@ -87,16 +87,18 @@ describe('idleTimeout', () => {
 
   test('spares a task that sent chunks while the caller was down', async () => {
     const peer = await scriptedAgent((task) => task.chunk('essay', 'a'));
-    const run = calling(peer.url, { idleTimeout: 700, relay: true });
+    const run = calling(peer.url, { idleTimeout: '1m', relay: true });
     const first = await serving(run);
     const id = await first.start('go');
     await expect.poll(async () => textOf(await first.get(id))).toBe('a');
     await first.close();
-    await delay(750);
+    const realNow = Date.now;
+    const later = vi.spyOn(Date, 'now').mockImplementation(() => realNow() + 120_000);
+    onTestFinished(() => later.mockRestore());
     peer.tasks[0].chunk('essay', 'b');
 
     const second = await serving(run, { db: first.db });
-    await expect.poll(async () => textOf(await second.get(id)), { interval: 5 }).toBe('ab');
+    await expect.poll(async () => textOf(await second.get(id))).toBe('ab');
     peer.tasks[0].complete();
     await expect.poll(() => second.stateOf(id)).toBe('TASK_STATE_COMPLETED');
     expect(textOf(await second.get(id))).toBe('ab');

@@ -1,6 +1,6 @@
 import { connect, TaskFailed } from 'baton-a2a';
 import { describe, expect, test } from 'vitest';
-import { readInBackground } from '../../client/harness.js';
+import { plainServer, readInBackground } from '../../client/harness.js';
 import { agentOf, inMemory, serving } from '../../support/agents.js';
 import { faultyProxy } from '../../support/faulty-proxy.js';
 import { scriptedAgent } from '../../support/scripted-agent.js';
@@ -130,6 +130,22 @@ describe('the artifacts of a lost task', () => {
     peer.tasks[1].chunk('essay', 'er');
     peer.tasks[1].complete();
     expect((await done).text).toBe('newer');
+  });
+
+  test('are emptied for a webhook', async () => {
+    const { peer, server, loseTask } = await relaying();
+    const receiver = await plainServer(() => '');
+    const configuration = { returnImmediately: true, taskPushNotificationConfig: { url: receiver.url } };
+    const { id } = (await server.send('go', {}, configuration)).task;
+    await expect.poll(async () => textsOf(await server.get(id))).toHaveLength(2);
+    await loseTask(id);
+    peer.tasks[1].complete();
+    await expect.poll(() => receiver.requests.at(-1)?.body).toContain('TASK_STATE_COMPLETED');
+    const updates = receiver.requests.flatMap(({ body }) => JSON.parse(body).artifactUpdate ?? []);
+    expect(updates.findLast(({ artifact }) => artifact.name === 'draft')).toMatchObject({
+      artifact: { parts: [{ text: '' }] },
+      metadata: { batonWithdrawn: true },
+    });
   });
 
   test('are withdrawn in turn by a caller that relays them', async () => {
