@@ -55,7 +55,8 @@ export class AgentExchange extends Exchange {
 
   protected override get callee(): Callee {
     const replica = this.route?.callee;
-    return replica ? { ...replica, extensions: this.plan.forwarding?.request.extensions } : this.plan.callee;
+    const extensions = this.plan.forwarding?.request.extensions;
+    return replica ? Object.assign({}, replica, { extensions }) : this.plan.callee;
   }
 
   protected hasTimedOut(overdue: boolean): boolean {
@@ -87,8 +88,8 @@ export class AgentExchange extends Exchange {
     }
     let failing = false;
     const follower: RemoteTaskFollower = new RemoteTaskFollower(peer, {
-      ...startingPoint,
       passedOn,
+      ...startingPoint,
       streaming: this.plan.streaming,
       resultOnly: true,
       signal: connection.signal,
@@ -223,10 +224,12 @@ export class AgentExchange extends Exchange {
 
   private listenOrPoll(connection: CallConnection, view: TaskView, atMost = Infinity): void {
     const timeLeft = Math.min(this.silence.listensUntil - this.now, atMost);
-    const pollLater = (): void => this.reconnectAt(this.silence.pollAt(view.task, this.now));
+    const pollLater = (minWait?: number): void => this.reconnectAt(this.silence.pollAt(view.task, this.now, minWait));
     if (this.now >= this.deadline) this.timeOut('TIMEOUT');
     else if (timeLeft <= 0) pollLater();
     else connection.setTimer('silence', timeLeft, pollLater);
+    if (this.plan.relay && 'url' in this.plan.callee && connection.isOpen())
+      connection.watchSilence(this.now - this.log.lastHeardAt, pollLater);
   }
 
   private reconnectAt(time: number): void {
@@ -245,7 +248,7 @@ export class AgentExchange extends Exchange {
     const outbox: OutboxChange[] =
       state && isAsking(state) ? [] : [{ drop: { kind: 'cancel', id: this.plan.outboxId } }];
     const failure = state === 'TASK_STATE_FAILED' || state === 'TASK_STATE_REJECTED' ? state : undefined;
-    const result = { task: task && { ...task, history }, message };
+    const result = { task: task && Object.assign({}, task, { history }), message };
     this.route?.leave();
     this.complete(this.route ? this.forProxy(result) : result, outbox, failure);
   }
@@ -255,7 +258,7 @@ export class AgentExchange extends Exchange {
     const { metadata: ofUpdates, statusMetadata } = this.plan.relay ?? {};
     const metadata = ofUpdates ? { ...task?.metadata, ...ofUpdates } : task?.metadata;
     const rest = { message, statusMetadata, replica: this.route?.replica, at: this.now };
-    return { task: task && { ...task, artifacts: undefined, metadata }, ...rest };
+    return { task: task && Object.assign({}, task, { artifacts: undefined, metadata }), ...rest };
   }
 
   private cancelEntry(taskId: string, due: boolean): NewOutboxEntry {

@@ -271,7 +271,7 @@ export class Call {
         resends: options.onLost === 'resend',
         relay: options.relay ? new Relay(this.operations, outboxId + suffix, this.relayPrefix(rootOf(op))) : undefined,
         first: first && generation === undefined,
-        forwarding: forwarding && { ...forwarding, request: request ?? forwarding.request, replica: before?.replica },
+        forwarding: forwarding && { replica: before?.replica, ...forwarding, request: request ?? forwarding.request },
       },
       unchanged,
     );

@@ -1,13 +1,14 @@
 import { TimeLimit } from '../../client/time-limit.js';
 import type { Clock } from '../../util/clock.js';
 import type { Replayer } from '../replay/replayer.js';
+import { silentRelays } from './silent-relays.js';
 
 /** For this long a send counts as work, and so keeps its task's concurrency slot. */
 const SEND_AS_WORK_MS = 1000;
 /** How long an abandoned request stays open, so that its acknowledgement can say which task to cancel. */
 const LATE_ACK_MS = 5 * 60_000;
 
-type TimerName = 'ack' | 'deadline' | 'silence';
+type TimerName = 'ack' | 'deadline' | 'silence' | 'relay';
 
 /** One connection to a callee, with its timers. It keeps the calling task in memory, but gives up the task's slot. */
 export class CallConnection {
@@ -40,6 +41,12 @@ export class CallConnection {
   setTimer(name: TimerName, wait: number, callback: () => void): void {
     this.timers.get(name)?.();
     if (wait !== Infinity) this.timers.set(name, this.clock.at(this.clock.now() + wait, callback));
+  }
+
+  /** Calls `park` if the process has too many silent relays to go on listening to this one. */
+  watchSilence(silentFor: number, park: (wait: number) => void): void {
+    this.timers.get('relay')?.();
+    this.timers.set('relay', silentRelays.watch(silentFor, park));
   }
 
   /** Calls `onTimeout` unless the callee acknowledges in time. */

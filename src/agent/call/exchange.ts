@@ -147,7 +147,7 @@ export abstract class Exchange {
 
   protected reachCallee(): ReturnType<Host['reach']> {
     this.span ??= this.host.spans.call(this.log.submit.recipient);
-    return this.host.reach({ ...this.callee, trace: headersOf(this.span) });
+    return this.host.reach({ trace: headersOf(this.span), ...this.callee });
   }
 
   protected awaitAck(connection: CallConnection): void {
@@ -171,7 +171,7 @@ export abstract class Exchange {
     this.throttled.accepted();
     this.throttled.leave();
     this.closeSpan(failure);
-    const value: ExchangeResult = { ...result, until: this.log.submit.until, rules: ANSWER_RULES };
+    const value: ExchangeResult = Object.assign({}, result, { until: this.log.submit.until, rules: ANSWER_RULES });
     const state = result.task?.status.state ?? 'TASK_STATE_COMPLETED';
     // A proxy's task ends as the agent's did, with the same artifacts.
     const failed = isTerminal(state) && state !== 'TASK_STATE_COMPLETED' && !this.plan.forwarding;

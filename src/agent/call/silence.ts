@@ -40,12 +40,12 @@ export class Silence {
   }
 
   /** Logs that the task has looked like this since it was last heard from, and returns the time of the next poll. */
-  pollAt(task: Task | undefined, now: number): number {
+  pollAt(task: Task | undefined, now: number, minWait = POLL.minMs): number {
     const { silent, lastHeardAt: since } = this.log;
     const key = this.isLogged && task && digestOf(task);
     if (key && (silent?.key !== key || silent.since !== since))
       this.log.write({ type: 'call', event: 'silent', op: this.plan.op, key, since });
-    const wait = Math.min(Math.max((now - since) * POLL.share, POLL.minMs), POLL.maxMs);
+    const wait = Math.max(Math.min((now - since) * POLL.share, POLL.maxMs), minWait);
     return Math.min(now + Math.ceil(wait), this.lostAt);
   }
 

@@ -36,6 +36,7 @@ export function isOneOf(value: unknown): value is { $case: string; value: unknow
 }
 
 function camelCase(name: string): string {
+  if (!/^[A-Z]|_/.test(name)) return name;
   return name.replace(/^[A-Z]|_[a-z]/g, (start) => start[1]?.toUpperCase() ?? start.toLowerCase());
 }
 

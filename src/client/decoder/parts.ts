@@ -27,13 +27,14 @@ export function decodePart(value: unknown, protoJson: boolean): Part | undefined
     throw unreadable('a part has no text, data or file', value);
   }
   const { data, metadata } = readData(content.data, fields.metadata);
-  return defined({
-    ...content,
-    data: 'data' in content ? ((data ?? null) as Json) : undefined,
-    metadata: metadataOf(metadata),
-    filename: textOf(fields.filename),
-    mediaType: textOf(fields.mediaType ?? fields.mimeType),
-  });
+  return defined(
+    Object.assign(content, {
+      data: 'data' in content ? ((data ?? null) as Json) : undefined,
+      metadata: metadataOf(metadata),
+      filename: textOf(fields.filename),
+      mediaType: textOf(fields.mediaType ?? fields.mimeType),
+    }),
+  );
 }
 
 function contentOf(fields: Fields, kind: string, protoJson: boolean, part: unknown): Part | undefined {

@@ -61,7 +61,12 @@ export class RemoteTaskFollower {
 
   /** Yields each of the task's events once, however many connections that takes. */
   async *events(): AsyncGenerator<StreamResponse, void> {
-    const limit = new TimeLimit(this.options.signal).after(this.options.timeout, 'TIMEOUT', 'The task did not finish');
+    const { signal, timeout } = this.options;
+    // An abort signal is costly to make, so the caller's own serves if there is no timeout.
+    const limit =
+      signal && timeout === undefined
+        ? { signal, release: () => undefined }
+        : new TimeLimit(signal).after(timeout, 'TIMEOUT', 'The task did not finish');
     // A caller that wants only the result always reads to the end, so its share is sure to be released.
     if (this.options.resultOnly) this.view.size.share();
     try {

@@ -138,7 +138,7 @@ export class StreamReader {
     const ending = 'statusUpdate' in event ? event.statusUpdate : 'task' in event && cut ? event.task : undefined;
     if (ending?.status.state !== 'TASK_STATE_COMPLETED') return event;
     const id = 'id' in ending ? ending.id : ending.taskId;
-    const seen = { ...view.task, history: [], ...ending, id };
+    const seen = Object.assign({ id, ...view.task }, { history: [] }, ending, { id });
     if (!id || resultParts(seen).length > 0) return event;
     const isEmpty = isEmptySuccess(seen);
     const task = await (isEmpty && !view.workingMessage

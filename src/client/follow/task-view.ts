@@ -57,7 +57,9 @@ export class TaskView {
       this.message = joinMessages(this.message, event.message);
     } else if ('task' in event) {
       this.id = event.task.id;
-      this.fold = new TaskFold(this.passedOn ? { ...event.task, artifacts: this.passedOn } : event.task);
+      this.fold = new TaskFold(
+        this.passedOn ? Object.assign({}, event.task, { artifacts: this.passedOn }) : event.task,
+      );
       if (this.message?.role === 'ROLE_AGENT') this.workingMessage = this.message;
       this.message = undefined;
       if (this.passedOn) return [{ task: this.fold.task }, ...this.applySnapshot(this.fold, event.task)];

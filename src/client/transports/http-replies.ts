@@ -67,10 +67,11 @@ async function peek(chunks: AsyncIterator<Buffer, undefined>): Promise<{ start: 
     head = Buffer.concat([head, value]);
     start = head.toString('utf8', 0, MAX_PEEK_BYTES).trimStart();
   }
-  async function* body(): AsyncIterable<Buffer> {
-    for (let chunk: Buffer | undefined = head; chunk; chunk = (await chunks.next()).value) yield chunk;
-  }
-  return { start, body: body() };
+  return { start, body: prepend(head, chunks) };
+}
+
+async function* prepend(head: Buffer, chunks: AsyncIterator<Buffer, undefined>): AsyncIterable<Buffer> {
+  for (let chunk: Buffer | undefined = head; chunk; chunk = (await chunks.next()).value) yield chunk;
 }
 
 async function readJson(

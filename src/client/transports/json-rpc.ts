@@ -39,9 +39,9 @@ export const jsonRpc: Binding = (operation, given, { target, headers, ...options
       : [operation, { tenant: target.tenant, ...given }];
   const accept = isStreaming(operation) ? 'text/event-stream' : 'application/json';
   return httpReplies(new URL(target.url), {
-    ...options,
     method: 'POST',
-    headers: { ...headers, 'content-type': 'application/json', accept },
+    ...options,
+    headers: Object.assign({}, headers, { 'content-type': 'application/json', accept }),
     body: JSON.stringify({ jsonrpc: '2.0', method, params, id: ++lastId }),
   });
 };
