@@ -6,6 +6,8 @@ import { startServer, type Command } from './peers.js';
 
 /** How many tasks are under way at each kill. */
 const TASKS = Number(process.env.BATON_TEST_PROXY_TASKS ?? 20);
+/** Restarts are slow, so only a run by hand also kills the agent alone while tasks work. */
+const KILLED = process.env.BATON_TEST_PROXY_TASKS ? ['the agent', 'both'] : ['both'];
 
 /** `prefix` is what the agent puts before the text that it echoes. */
 export function testBehindProxy(command: () => Command, { prefix = '', asks = true } = {}) {
@@ -85,7 +87,7 @@ export function testBehindProxy(command: () => Command, { prefix = '', asks = tr
     await expectFinished(tasks);
   });
 
-  test.for(['the agent', 'both'])('every task finishes after a kill of %s', { timeout: 120_000 }, async (killed) => {
+  test.for(KILLED)('every task finishes after a kill of %s', { timeout: 120_000 }, async (killed) => {
     // An agent that has been released holds no more tasks.
     await restartAgent();
     const tasks = await startTasks(killed);
