@@ -11,6 +11,7 @@ import { rateOf } from '../wrk.js';
 const CHUNKS = 100;
 const RATE = { tasks: 700, shareOfDirect: 0.4 };
 const HELD_TASKS = 5000;
+const SMALL_HEAP_MB = 256;
 const FIRST_CHUNK_TIMEOUT_MS = 60_000;
 
 type Servers = Record<'direct' | 'proxied', RunningServer>;
@@ -19,14 +20,16 @@ export async function proxy(benchOptions: BenchOptions): Promise<Row[]> {
   return [
     ...(await withProxy((servers) => chunkDelay(servers, benchOptions))),
     ...(await withProxy((servers) => throughput(servers, benchOptions))),
-    ...(await withProxy((servers) => memory(servers, benchOptions))),
+    ...(await withProxy((servers) => memory(servers, benchOptions, "Node's default heap"))),
+    ...(await withProxy((servers) => memory(servers, benchOptions, `a ${SMALL_HEAP_MB} MB heap`), SMALL_HEAP_MB)),
   ];
 }
 
-function withProxy<T>(use: (servers: Servers) => Promise<T>): Promise<T> {
+function withProxy<T>(use: (servers: Servers) => Promise<T>, heapMegabytes?: number): Promise<T> {
   return withServer(SDK_MEMORY, (direct) =>
-    withServer({ name: 'The proxy', program: 'proxy.js', options: { replicas: [direct.url] } }, (proxied) =>
-      use({ direct, proxied }),
+    withServer(
+      { name: 'The proxy', program: 'proxy.js', options: { replicas: [direct.url] }, heapMegabytes },
+      (proxied) => use({ direct, proxied }),
     ),
   );
 }
@@ -73,7 +76,7 @@ async function throughput(servers: Servers, { rounds, seconds }: BenchOptions): 
   ];
 }
 
-async function memory({ direct, proxied }: Servers, benchOptions: BenchOptions): Promise<Row[]> {
+async function memory({ direct, proxied }: Servers, benchOptions: BenchOptions, heap: string): Promise<Row[]> {
   const { count, text } = scaledCount(HELD_TASKS, benchOptions);
   const { url } = proxied;
   const ids = await inParallel(count, (index) => startHeld(url, index));
@@ -85,10 +88,10 @@ async function memory({ direct, proxied }: Servers, benchOptions: BenchOptions):
     const answer = textOf((await call<Task>(url, 'GetTask', { id: ids[index] })).artifacts);
     if (answer !== `heard ${index}`) throw new Error(`Task ${index} ends with "${answer}".`);
   });
-  return [row(`${text} proxied tasks under way, whole RSS`, [rss / 1e6], 'MB', { goal: { under: 300 } })];
+  return [row(`${text} proxied tasks under way on ${heap}, whole RSS`, [rss / 1e6], 'MB', { goal: { under: 300 } })];
 }
 
-/** Resolves to the task's id once the proxy has passed on its first chunk, and so has a stream open at the agent. */
+/** Resolves to the task's id once the proxy has passed on its first chunk, which came on a stream of its own. */
 async function startHeld(url: string, index: number): Promise<string> {
   const { id } = await send(url, `hold ${index}`, { returnImmediately: true });
   const deadline = Date.now() + FIRST_CHUNK_TIMEOUT_MS;
