@@ -62,6 +62,8 @@ async function medianDelay(url: string): Promise<number> {
 }
 
 async function throughput(servers: Servers, { rounds, seconds }: BenchOptions): Promise<Row[]> {
+  // The proxy's rate goes on rising for longer than one turn, while its code is compiled.
+  for (const { url } of Object.values(servers)) await rateOf(url, 2 * seconds);
   const turns = await interleaved(rounds, servers, async (server) => {
     const before = await server.cpu();
     const rate = await rateOf(server.url, seconds);
