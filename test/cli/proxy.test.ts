@@ -6,7 +6,10 @@ import { expect } from 'vitest';
 import { z } from 'zod';
 import { schemaFor } from '../../src/server/config/file-schema.js';
 import { serving } from '../support/agents.js';
+import { mutualTls, openssl } from '../support/certificates.js';
 import { ROOT, test } from '../support/process.js';
+import { requires } from '../support/requires.js';
+import { scriptedAgent } from '../support/scripted-agent.js';
 
 const echo = { name: 'Echo One', run: (task) => `${task.caller.id}: ${task.text}` };
 
@@ -41,9 +44,27 @@ test('baton serve needs only proxies, and only it and baton check need their sec
   expect(admin).toMatchObject({ code: 0, stdout: expect.stringContaining('analyst') });
 });
 
+requires(openssl)('headers and tls', () => {
+  test('reach the agent from a file in another folder', async ({ workspace }) => {
+    const tls = mutualTls();
+    const agent = await scriptedAgent((task) => task.complete('done'), { tls: tls.server });
+    for (const [name, pem] of Object.entries(tls.client)) workspace.write(`etc/${name}.pem`, pem);
+    const lines = [
+      `- replicas: [${agent.url}]`,
+      '  headers: { X-Team: blue, X-Key: { configKey: gate.key } }',
+      '  tls: { ca: ca.pem, cert: cert.pem, key: key.pem }',
+    ];
+    workspace.write('etc/baton.yaml', ['proxies:', ...lines].join('\n'));
+    const server = await workspace.serve(['--config', 'etc/baton.yaml'], { GATE_KEY: 's3cret' });
+    expect((await (await connect(server.url)).send('hi')).text).toBe('done');
+    expect(agent.sends()[0].headers).toMatchObject({ 'x-team': 'blue', 'x-key': 's3cret' });
+  });
+});
+
 test('each mistake in proxies has its line, and serving nothing is a usage error', async ({ workspace }) => {
   const lines = ['- name: a', '  replicas:', '    - ftp://127.0.0.1', '- name: a', '  replicas: [127.0.0.1:1]'];
-  workspace.write('other.yaml', ['proxies:', ...lines, '  idleTimeout: 0s'].join('\n'));
+  const connection = ['  headers: { X-Key: { configKey: gate.key } }', '  tls: { ca: gone.pem }'];
+  workspace.write('other.yaml', ['proxies:', ...lines, '  idleTimeout: 0s', ...connection].join('\n'));
   const [checked, nothing] = await Promise.all([
     workspace.run(['check', '--config', 'other.yaml']),
     workspace.run(['serve']),
@@ -52,6 +73,8 @@ test('each mistake in proxies has its line, and serving nothing is a usage error
     expect.stringMatching(/^other.yaml:4: .* is not the http or https URL/),
     'other.yaml:5: two proxies have the name "a". Rename one.',
     'other.yaml:7: idleTimeout must be longer than 0.',
+    expect.stringMatching(/^other.yaml:8: .*GATE_KEY/),
+    expect.stringMatching(/^other.yaml:9: .*gone.pem cannot be read/),
   ]);
   expect(nothing).toMatchObject({ code: 2, stderr: expect.stringContaining('There is nothing to serve') });
 });
