@@ -119,7 +119,7 @@ export class AgentExchange extends Exchange {
       log.writeStatus(view.status, view.status.message === view.workingMessage);
       if (isNews) log.lastHeardAt = this.now;
       else if (this.now >= this.silence.lostAt) {
-        this.lose('has been silent');
+        this.lose('has been silent for too long');
         return;
       }
       this.listenOrPoll(connection, view);
@@ -143,7 +143,7 @@ export class AgentExchange extends Exchange {
 
   protected override retriesSpent(error: CallFailed): void {
     if (this.taskId === undefined || this.plan.idleTimeout === undefined) this.fail(error);
-    else this.lose('could not be reached');
+    else this.lose('could not be reached for too long');
   }
 
   /** Before the ack the request stays open, because only its reply can say which task to cancel. */
@@ -164,7 +164,7 @@ export class AgentExchange extends Exchange {
 
   private lose(how: string): void {
     this.giveUp();
-    this.fail(new CallFailed('timeout', 'IDLE_TIMEOUT', `${this.log.submit.recipient} ${how} for too long.`));
+    this.fail(new CallFailed('timeout', 'IDLE_TIMEOUT', `${this.log.submit.recipient} ${how}.`));
   }
 
   private passedOn(): Promise<Artifact[]> | Artifact[] | undefined {
@@ -181,6 +181,7 @@ export class AgentExchange extends Exchange {
     if (ack) return { start, answered: ack.answered, workingMessage };
     const beforeSend = (): void => {
       if (!connection.isOpen()) throw new Error('The call was given up before its message was sent.');
+      connection.setTimer('idle', this.plan.idleTimeout ?? Infinity, () => this.lose('has been silent for too long'));
       if (message.taskId) this.watchAnswer(peer, connection);
     };
     return { start, question: this.plan.question, mayHaveSent: this.mayHaveSent, beforeSend };

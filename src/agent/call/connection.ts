@@ -8,7 +8,7 @@ const SEND_AS_WORK_MS = 1000;
 /** How long an abandoned request stays open, so that its acknowledgement can say which task to cancel. */
 const LATE_ACK_MS = 5 * 60_000;
 
-type TimerName = 'ack' | 'deadline' | 'silence' | 'relay';
+type TimerName = 'ack' | 'idle' | 'deadline' | 'silence' | 'relay';
 
 /** One connection to a callee, with its timers. It keeps the calling task in memory, but gives up the task's slot. */
 export class CallConnection {
@@ -75,6 +75,7 @@ export class CallConnection {
 
   acknowledged(): void {
     this.timers.get('ack')?.();
+    this.timers.get('idle')?.();
     this.endSend();
   }
 
