@@ -97,6 +97,14 @@ export function isOverload(error: unknown): error is CallFailed {
   return error.reason === 'RATE_LIMITED' || error.status === 503 || overloads.has(error);
 }
 
+/** Whether no connection could be made, so that the request cannot have arrived. gRPC says that only in its message. */
+export function isUnconnected({ reason, message }: CallFailed): boolean {
+  return (
+    reason === 'UNREACHABLE' &&
+    /ECONNREFUSED|connect E[A-Z]+|getaddrinfo|Connect Timeout|No connection established/.test(message)
+  );
+}
+
 /** Redacts a URL for a message or a log. It drops the query, the fragment and the user info, which may hold secrets. */
 export function shownUrl(url: URL | string): string {
   return String(url)

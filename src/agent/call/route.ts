@@ -1,4 +1,4 @@
-import { CallFailed, isOverload } from '../../client/failure.js';
+import { CallFailed, isOverload, isUnconnected } from '../../client/failure.js';
 import type { Host } from '../replay/host.js';
 import type { RemoteCallee } from './callee.js';
 import type { Replicas } from './forwarding.js';
@@ -46,8 +46,8 @@ export class Route {
     if (this.replica !== undefined && down) this.replicas.failed(this.replica, error, this.host);
   }
 
-  /** Whether the agent is away or full, so that the message cannot be what made it fail. */
+  /** Whether the agent is away or full, so that the message cannot be what made it fail. A 504 may be the message's doing. */
   isOutage(error: CallFailed): boolean {
-    return !this.sent || GATEWAY_STATUSES.includes(error.status ?? 0) || isOverload(error);
+    return !this.sent || isUnconnected(error) || error.status === 502 || isOverload(error);
   }
 }
