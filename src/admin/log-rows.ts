@@ -138,6 +138,7 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
     case 'executing':
       return { kind: 'note', title: 'executor called', gist: '' };
     case 'call':
+      if (entry.event === 'sending') return { kind: 'call', title: 'sending', gist: '', op: entry.op };
       if (entry.event === 'silent')
         return { kind: 'call', title: 'silent', gist: `since ${new Date(entry.since).toISOString()}`, op: entry.op };
       // `callFields` handles every other call entry but the empty answer, which records that a question timed out.

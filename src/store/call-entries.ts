@@ -26,6 +26,11 @@ export interface SubmitEntry extends CallEntryBase {
   rerouted?: { from: string; reason: string };
 }
 
+/** Records that a message which must not be repeated is about to be sent. A retry after it says that it did not arrive. */
+export interface SendingEntry extends CallEntryBase {
+  event: 'sending';
+}
+
 /** Records the other agent's first event. It has no `taskId` if that event was a Message. */
 export interface AckEntry extends CallEntryBase {
   event: 'ack';
@@ -70,7 +75,7 @@ export interface SilentEntry extends CallEntryBase {
   since: number;
 }
 
-export type CallEntry = SubmitEntry | AckEntry | StatusEntry | RetryEntry | SilentEntry;
+export type CallEntry = SubmitEntry | SendingEntry | AckEntry | StatusEntry | RetryEntry | SilentEntry;
 
 /** The value of the `result`: the remote task once it has ended or asks something, or the Message in its place. */
 export interface ExchangeResult {

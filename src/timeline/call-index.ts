@@ -90,6 +90,7 @@ function callEntryContents(entry: CallEntry, { result }: SentMessage): LineConte
         },
       ];
     }
+    case 'sending':
     case 'silent':
       return [];
     case 'status':

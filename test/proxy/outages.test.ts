@@ -1,7 +1,7 @@
 /** What a proxy does with a message that its agent does not acknowledge. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { proxyFor, sdkAgent } from './scripted-agents.js';
 
 /** An agent that gives its first `count` requests to `fault`, and serves the others. */
@@ -13,6 +13,7 @@ async function faultyAgent(fault, count = Infinity) {
 }
 
 const hang = () => {};
+const crash = (response) => response.socket.destroy();
 const answer = (status) => (response) => response.sendStatus(status);
 const outcomeOf = ({ task: { status } }) => status.message?.parts[1].data.code ?? status.state;
 
@@ -44,3 +45,46 @@ test('a task waits for an agent that is down while its card is served elsewhere'
   await sdkAgent({ port: Number(new URL(agent.url).port) });
   await expect.poll(() => proxy.stateOf(id), { timeout: 5000 }).toBe('TASK_STATE_COMPLETED');
 }, 20_000);
+
+describe('with onLost: fail', () => {
+  const ONCE = { onLost: 'fail' };
+
+  test.each([
+    ['a crash', crash, 'lost'],
+    ['500', answer(500), 'lost'],
+    ['502', answer(502), 'lost'],
+    ['401', answer(401), 'TASK_STATE_COMPLETED'],
+    ['503', answer(503), 'TASK_STATE_COMPLETED'],
+  ])('%s is followed by another try only if the message cannot have arrived', async (_name, fault, outcome) => {
+    const agent = await faultyAgent(fault, 1);
+    expect(outcomeOf(await (await proxyFor(agent, ONCE)).send('describe'))).toBe(outcome);
+    expect(agent.received).toHaveLength(outcome === 'lost' ? 0 : 1);
+  });
+
+  test('a restart does not repeat a message that is under way', async () => {
+    const agent = await faultyAgent(hang, 1);
+    const first = await proxyFor(agent, ONCE);
+    const id = await first.start('describe');
+    await expect.poll(() => agent.faults).toHaveLength(1);
+    await first.close();
+
+    const second = await proxyFor(agent, ONCE, { db: first.db });
+    await expect.poll(async () => outcomeOf({ task: await second.get(id) })).toBe('lost');
+    expect(agent.received).toEqual([]);
+  });
+
+  test('a task waits for an agent that is down, across a restart', async () => {
+    const agent = await sdkAgent();
+    const first = await proxyFor(agent, ONCE);
+    await first.send('describe');
+    agent.close();
+    await expect.poll(() => fetch(agent.url).catch(({ cause }) => cause.code)).toBe('ECONNREFUSED');
+    const id = await first.start('describe');
+    await expect.poll(() => JSON.stringify(first.logged)).toContain('The agent is down');
+    await first.close();
+
+    const second = await proxyFor(agent, ONCE, { db: first.db });
+    await sdkAgent({ port: Number(new URL(agent.url).port) });
+    await expect.poll(() => second.stateOf(id), { timeout: 5000 }).toBe('TASK_STATE_COMPLETED');
+  });
+});

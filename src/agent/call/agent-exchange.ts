@@ -3,7 +3,7 @@
  * and reads. This class makes that durable: it logs what the follower finds, lets the calling task be parked between
  * polls of a silent agent, and keeps a cancel of the remote task in the outbox.
  */
-import { CallFailed } from '../../client/failure.js';
+import { CallFailed, isOverload, isUnconnected } from '../../client/failure.js';
 import { checkAnswer } from '../../client/follow/answers.js';
 import { mayBeProxy } from '../../client/follow/failures.js';
 import { RemoteTaskFollower } from '../../client/follow/follower.js';
@@ -77,11 +77,14 @@ export class AgentExchange extends Exchange {
   protected async run(connection: CallConnection): Promise<void> {
     const { log, route } = this;
     const { relay } = this.plan;
+    if (log.sending && !this.hasTask()) return this.lose('may have the message already');
     this.outages.connectedAt = this.now;
     const passedOn = relay && (await this.passedOn());
     if (route) await route.enter(this.hasTask() ? undefined : log.submit.message.contextId);
     const peer = (await this.reachCallee()) as Peer;
     const startingPoint = await this.startingPoint(peer, connection);
+    const once = route && !this.plan.resends && !this.hasTask();
+    if (once && connection.isOpen()) await unlessAborted(log.writeSending(), connection.signal);
     if (!connection.isOpen()) {
       route?.leave();
       return;
@@ -138,11 +141,13 @@ export class AgentExchange extends Exchange {
     const { route, outages } = this;
     route?.failed(error);
     if (this.hasTask()) return outages.nextForTask(error, route?.hasOther ?? false);
+    if (this.isInDoubt(error)) return undefined;
     return route?.isOutage(error) ? outages.nextForMessage(error) : this.nextAttempt(error, outages.lastFailure);
   }
 
   protected override retriesSpent(error: CallFailed): void {
-    if (this.taskId === undefined || this.plan.idleTimeout === undefined) this.fail(error);
+    if (this.isInDoubt(error)) this.lose(`may have the message already (${error.message})`);
+    else if (this.taskId === undefined || this.plan.idleTimeout === undefined) this.fail(error);
     else this.lose('could not be reached for too long');
   }
 
@@ -160,6 +165,12 @@ export class AgentExchange extends Exchange {
   /** The remote task's id, once it is known. An answer knows it from the start. */
   private get taskId(): string | undefined {
     return this.log.ack?.taskId ?? this.log.submit.message.taskId;
+  }
+
+  /** Whether a message that must not be repeated may have arrived in spite of this failure. */
+  private isInDoubt(error: CallFailed): boolean {
+    const turnedAway = error.reason === 'UNAUTHENTICATED' || isUnconnected(error) || isOverload(error);
+    return this.log.sending && !this.hasTask() && !turnedAway;
   }
 
   private lose(how: string): void {

@@ -24,6 +24,8 @@ export class ExchangeLog {
   /** When the callee was last heard from. An event that is not logged may move this on too. */
   lastHeardAt = 0;
   silent: SilentEntry | undefined;
+  /** Whether a message that must not be repeated may have arrived. */
+  sending = false;
   statusCount = 0;
   /** The last thing that the callee said while it worked, if the log has it whole. */
   workingMessage: Message | undefined;
@@ -43,6 +45,11 @@ export class ExchangeLog {
   write(entry: CallEntry, outbox?: OutboxChange[], onCommit?: () => void): void {
     this.apply(entry, this.host.clock.now());
     this.replayer.work(() => this.host.append([entry], { outbox }).then(onCommit));
+  }
+
+  /** Resolves once the log says that the message may have been sent. */
+  writeSending(): Promise<void> {
+    return new Promise((resolve) => this.write({ type: 'call', event: 'sending', op: this.op }, [], resolve));
   }
 
   isNew(status: TaskStatus): boolean {
@@ -83,7 +90,11 @@ export class ExchangeLog {
       case 'submit':
         this.submit = entry;
         return;
+      case 'sending':
+        this.sending = true;
+        return;
       case 'retry':
+        this.sending = false;
         this.lastRetry = this.pendingRetry = entry;
         this.lastRetryAt = at;
         return;
