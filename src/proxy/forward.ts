@@ -1,7 +1,8 @@
 import type { TaskHandle } from '../agent/api/agent.js';
 import { defineLimit } from '../agent/api/limit.js';
 import { TaskFailed, TaskRejected } from '../agent/api/outcomes.js';
-import { FORWARDING, isLost, ROUTING, type RoutedCallOptions } from '../agent/call/call.js';
+import { isLost } from '../agent/call/call.js';
+import { FORWARDING, ROUTING, type RoutedCallOptions } from '../agent/call/routed-options.js';
 import { CallFailed } from '../client/failure.js';
 import { hasOwnHistory } from '../runtime/anonymous.js';
 import type { StoredRequest } from '../store/entries.js';

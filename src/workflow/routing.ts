@@ -1,6 +1,6 @@
 /** Failover between workers: a capability's workers are tried in order until one returns a valid result. */
 import type { CallOptions } from '../agent/api/task.js';
-import { MUST_MATCH, ROUTING } from '../agent/call/call.js';
+import { MUST_MATCH, ROUTING } from '../agent/call/routed-options.js';
 import { fault } from '../agent/replay/faults.js';
 import { CallFailed } from '../client/failure.js';
 import { replyOf } from '../client/reply.js';

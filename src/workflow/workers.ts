@@ -4,7 +4,7 @@ import type { TaskHandle } from '../agent/api/agent.js';
 import type { Agent } from '../agent/api/define.js';
 import { defineLimit, MAX_NAME_LENGTH, type Limit, type LimitDefinition } from '../agent/api/limit.js';
 import { skillsOf } from '../agent/api/skills.js';
-import { ROUTING, TOOL, type RoutedCallOptions } from '../agent/call/call.js';
+import { ROUTING, TOOL, type RoutedCallOptions } from '../agent/call/routed-options.js';
 import type { Auth } from '../client/auth/credentials.js';
 import { agentAddress } from '../client/discovery.js';
 import type { Reply } from '../client/types.js';

@@ -1,6 +1,6 @@
 import { complete, data, parts, TaskFailed, TaskRejected } from 'baton-a2a';
 import { expect, onTestFinished, test } from 'vitest';
-import { ROUTING } from '../../src/agent/call/call.js';
+import { ROUTING } from '../../src/agent/call/routed-options.js';
 import { openStore } from '../../src/store/index.js';
 import { sequenceDiagram } from '../../src/timeline/mermaid.js';
 import { protocolLines, readTimeline } from '../../src/timeline/timeline.js';

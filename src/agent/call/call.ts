@@ -6,7 +6,6 @@ import { CallFailed } from '../../client/failure.js';
 import { statusKey } from '../../client/follow/catch-up.js';
 import { replyOf } from '../../client/reply.js';
 import type { Reply } from '../../client/types.js';
-import type { Tool } from '../../mcp/index.js';
 import { toParts, type Content } from '../../protocol/content.js';
 import { LIMITS } from '../../protocol/limits.js';
 import { openQuestionId } from '../../protocol/messages.js';
@@ -21,7 +20,6 @@ import { isObject } from '../../util/json.js';
 import { limitKeys, type LimitKey } from '../api/limit.js';
 import { TimedOut, type Ending } from '../api/outcomes.js';
 import { requestOf } from '../api/received.js';
-import type { CallOptions } from '../api/task.js';
 import { performAsk } from '../operations/ask.js';
 import { performExchange } from '../operations/exchange.js';
 import type { Operations } from '../operations/operations.js';
@@ -34,28 +32,14 @@ import { withdrawWhenMovedOn } from './auth-watch.js';
 import { endpointOf, type Callee } from './callee.js';
 import { checkCallOptions } from './check-options.js';
 import { wasReadDifferently } from './first-rules.js';
-import { endingOf, forwardedFields, type Forwarding } from './forwarding.js';
+import { endingOf, forwardedFields } from './forwarding.js';
 import { Relay } from './relay.js';
+import { FORWARDING, MUST_MATCH, ROUTING, type RoutedCallOptions } from './routed-options.js';
 
 /** The default retry policy of a call. */
 export const CALL_RETRY = { attempts: 5, delay: 500 };
 /** How often a call with `onLost: 'resend'` sends its message again. */
 const MAX_RESENDS = 3;
-
-/** This option says how the call was routed, so that the log can show it. */
-export const ROUTING = Symbol('routing');
-/** This option names an MCP tool to call in place of an agent. */
-export const TOOL = Symbol('tool');
-/** With this option, a replay must send what the log records, though the call has a `key`. */
-export const MUST_MATCH = Symbol('must match');
-/** This option makes the call a proxy's. */
-export const FORWARDING = Symbol('forwarding');
-export interface RoutedCallOptions extends CallOptions {
-  [FORWARDING]?: Forwarding;
-  [MUST_MATCH]?: boolean;
-  [TOOL]?: Tool;
-  [ROUTING]?: Pick<SubmitEntry, 'recipient' | 'intent' | 'rerouted'>;
-}
 
 /** What a call inherits from the task that makes it. */
 export interface ParentTask {

@@ -1,7 +1,8 @@
 import type { Reply } from '../../client/types.js';
 import { toParts, type Content } from '../../protocol/content.js';
 import type { Agent } from '../api/agent.js';
-import { Call, FORWARDING, TOOL, type ParentTask, type RoutedCallOptions } from '../call/call.js';
+import { Call, type ParentTask } from '../call/call.js';
+import { FORWARDING, TOOL, type RoutedCallOptions } from '../call/routed-options.js';
 import { calleeOf } from '../call/callee.js';
 import type { Scope } from './support/scope.js';
 
