@@ -77,7 +77,10 @@ export class AgentExchange extends Exchange {
   protected async run(connection: CallConnection): Promise<void> {
     const { log, route } = this;
     const { relay } = this.plan;
-    if (log.sending && !this.hasTask()) return this.lose('may have the message already');
+    if (log.sending && !this.hasTask()) {
+      this.lose('may have the message already');
+      return;
+    }
     this.outages.connectedAt = this.now;
     const passedOn = relay && (await this.passedOn());
     if (route) await route.enter(this.hasTask() ? undefined : log.submit.message.contextId);
