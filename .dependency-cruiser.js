@@ -14,6 +14,7 @@ const FOLDERS = [
   'node',
   'workflow',
   'proxy',
+  'ai',
   'server',
   'testing',
   'cli',

@@ -128,6 +128,13 @@ export interface StoredError {
   cause?: StoredError;
 }
 
+/** The tokens of one call of a model. */
+export interface TokenUsage {
+  model: string;
+  inputTokens: number;
+  outputTokens: number;
+}
+
 /** Finishes an operation, with a value or an error. */
 export interface ResultEntry {
   type: 'result';
@@ -135,6 +142,8 @@ export interface ResultEntry {
   value?: Json;
   error?: StoredError;
   startedAt?: number;
+  /** Set if the step called a model. */
+  usage?: TokenUsage;
   /** Set if a retry took this result from the task that it retries. No entry here started the operation. */
   kept?: true;
   /** The signal or the follow-ups that are its value, and are no longer unread. */

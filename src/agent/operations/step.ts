@@ -4,7 +4,13 @@ import { limitKeys } from '../api/limit.js';
 import type { StepOptions } from '../api/task.js';
 import type { Operations } from './operations.js';
 import type { Scope } from './support/scope.js';
-import type { Step } from './support/step-runner.js';
+import type { Step, StepPolicy } from './support/step-runner.js';
+
+/** This option is for Baton's own steps. */
+export const STEP_POLICY = Symbol('step policy');
+export interface PolicyStepOptions extends StepOptions {
+  [STEP_POLICY]?: StepPolicy;
+}
 
 /**
  * `task.step`: runs a function and records its result. `StepRunner` makes the attempts.
@@ -14,7 +20,7 @@ export function step<T>(
   scope: Scope,
   name: string,
   body: Step['body'],
-  options: StepOptions = {},
+  options: PolicyStepOptions = {},
   source = body,
 ): Promise<T> {
   checkStep(name, body);
@@ -23,7 +29,16 @@ export function step<T>(
   const limits = limitKeys(options.limit);
   const op = scope.nextKey('step', name);
   scope.operations.host.inspectStep?.({ taskId: scope.operations.task.id, op, name, source });
-  return performStep(scope.operations, { op, artifactId: scope.artifactId(name), name, body, retry, timeout, limits });
+  return performStep(scope.operations, {
+    op,
+    artifactId: scope.artifactId(name),
+    name,
+    body,
+    retry,
+    timeout,
+    limits,
+    policy: options[STEP_POLICY],
+  });
 }
 
 /** Performs a step that has its key already. */

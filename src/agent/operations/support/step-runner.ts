@@ -1,7 +1,7 @@
 import { toParts } from '../../../protocol/content.js';
 import { progressMessage, type TaskIds } from '../../../protocol/messages.js';
 import type { Json } from '../../../protocol/types.js';
-import type { AttemptEntry, Entry, InheritedEntry, ResultEntry } from '../../../store/entries.js';
+import type { AttemptEntry, Entry, InheritedEntry, ResultEntry, TokenUsage } from '../../../store/entries.js';
 import type { RunningStep } from '../../../store/node-report.js';
 import { backoff, type RetryPolicy } from '../../../util/backoff.js';
 import { digest } from '../../../util/ids.js';
@@ -22,11 +22,19 @@ import type { Permits } from './permits.js';
 import type { Questions } from './questions.js';
 import { readFile } from './read-file.js';
 
+/** What a step that calls a model knows of its own errors and results. */
+export interface StepPolicy {
+  /** The least wait before another attempt, in milliseconds. Undefined says that none would help. */
+  leastWait(error: unknown): number | undefined;
+  usageOf(value: unknown): TokenUsage;
+}
+
 export interface Step extends StreamTarget {
   body: (context: StepContext) => unknown;
   retry: RetryPolicy | undefined;
   timeout: number | undefined;
   limits?: LimitKey[] | undefined;
+  policy?: StepPolicy | undefined;
 }
 
 /**
@@ -93,7 +101,7 @@ export class StepRunner {
       this.replayer.unload();
       return;
     }
-    const { op, retry } = step;
+    const { op, retry, policy } = step;
     const startedAt = this.host.clock.now();
     const attempt = new Attempt(step.name);
     const chunks = new ChunkWriter(this.host, step, this.streaming);
@@ -111,12 +119,15 @@ export class StepRunner {
       const outcome = outcomeOf(step, returned);
       if (!outcome.error) warnOfChanges(this.host, this.task.agent, step.name, returned, outcome.value);
       failure = outcome.error?.name;
-      entries = [...chunks.finish(this.emitted.has(op)), { type: 'result', op, ...outcome, startedAt }];
+      const result: ResultEntry = { type: 'result', op, ...outcome, startedAt };
+      if (policy && !outcome.error) result.usage = policy.usageOf(returned);
+      entries = [...chunks.finish(this.emitted.has(op)), result];
     } catch (thrown) {
       const error = storeError(thrown);
       failure = error.name;
-      if (retry && number < retry.attempts && !isDeliberate(thrown)) {
-        const until = this.host.clock.now() + backoff(retry, number);
+      const leastWait = policy ? policy.leastWait(thrown) : 0;
+      if (retry && number < retry.attempts && !isDeliberate(thrown) && leastWait !== undefined) {
+        const until = this.host.clock.now() + Math.max(backoff(retry, number), leastWait);
         entries = [{ type: 'attempt', op, attempt: number, error, startedAt, until }];
       } else {
         entries = [{ type: 'result', op, error, startedAt }];

@@ -1,0 +1,106 @@
+import {
+  APICallError,
+  asSchema,
+  jsonSchema,
+  streamText,
+  type FinishReason,
+  type ModelMessage,
+  type Output,
+  type Tool,
+  type ToolSet,
+} from 'ai';
+import type { TaskHandle } from '../agent/api/agent.js';
+import type { StepContext } from '../agent/api/task.js';
+import { STEP_POLICY, type PolicyStepOptions } from '../agent/operations/step.js';
+import { retryAfterOf } from '../client/http/request.js';
+import type { TokenUsage } from '../store/entries.js';
+import type { ToolLoopOptions } from './options.js';
+import type { Prompt } from './prompt.js';
+
+const DEFAULT_ATTEMPTS = 6;
+/** A call that has sent nothing for this long is given up, and tried again. */
+const MAX_SILENCE_MS = 10 * 60_000;
+/** The AI SDK's errors that come from how it is set up or called, and so would come again. */
+const LASTING_ERROR = /^AI_(Load|Invalid(Argument|Prompt|DataContent)|Unsupported|NoSuch(Model|Provider))/;
+
+/** What the log keeps of a model call: the messages that it adds, with their provider's metadata. */
+export interface Round {
+  messages: ModelMessage[];
+  finishReason: FinishReason;
+  usage: TokenUsage;
+}
+
+type Settings = Omit<ToolLoopOptions, 'output'> & { tools: ToolSet; output: Output.Output | undefined };
+
+export function callModel(task: TaskHandle, name: string, prompt: Prompt, settings: Settings): Promise<Round> {
+  const options: PolicyStepOptions = {
+    retry: { attempts: DEFAULT_ATTEMPTS, ...settings.retry },
+    limit: settings.limit,
+    [STEP_POLICY]: { leastWait, usageOf: (round) => (round as Round).usage },
+  };
+  return task.step(name, (step) => streamRound(prompt, settings, step), options);
+}
+
+async function streamRound(
+  prompt: Prompt,
+  { model, system, tools, output }: Settings,
+  step: StepContext,
+): Promise<Round> {
+  const messages = await prompt.read(step);
+  const request = new AbortController();
+  const abort = (): void => request.abort(new Error('The model stopped answering.'));
+  const silence = setTimeout(abort, MAX_SILENCE_MS);
+  step.signal.addEventListener('abort', abort);
+  try {
+    const answer = streamText({
+      model,
+      system,
+      messages,
+      tools: Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, declared(tool)])),
+      output,
+      abortSignal: request.signal,
+      // The step retries, on a timer that outlives the process. Errors are read from the stream.
+      maxRetries: 0,
+      onError: () => undefined,
+    });
+    let shown: boolean | undefined = output ? undefined : true;
+    for await (const part of answer.fullStream) {
+      silence.refresh();
+      if (part.type === 'error') throw part.error;
+      if (part.type !== 'text-delta' || part.text === '') continue;
+      // The JSON of an `output` is for the code, not the caller.
+      if (part.text.trim() !== '') shown ??= !/^\s*[{[`]/.test(part.text);
+      if (shown) await step.emit(part.text);
+    }
+    request.signal.throwIfAborted();
+    const [last] = await answer.steps;
+    if (!last || last.finishReason === 'error' || (last.finishReason === 'other' && !last.rawFinishReason))
+      throw new Error("The model's answer broke off.");
+    const { inputTokens = 0, outputTokens = 0 } = last.usage;
+    const usage = { model: typeof model === 'string' ? model : model.modelId, inputTokens, outputTokens };
+    return { messages: last.response.messages, finishReason: last.finishReason, usage };
+  } finally {
+    clearTimeout(silence);
+    abort();
+  }
+}
+
+/** A tool as the model is told of it. Its input is checked but kept as it came, since a schema's output may not be JSON. */
+function declared(tool: Tool): Tool {
+  const schema = asSchema(tool.inputSchema);
+  const inputSchema = jsonSchema(() => schema.jsonSchema, {
+    async validate(value) {
+      const checked = await schema.validate?.(value);
+      return checked?.success === false ? checked : { success: true, value };
+    },
+  });
+  return { ...tool, inputSchema, execute: undefined, needsApproval: undefined };
+}
+
+/** How long the endpoint asked us to wait, or undefined if another attempt would fail in the same way. */
+function leastWait(error: unknown): number | undefined {
+  if (!APICallError.isInstance(error)) return error instanceof Error && LASTING_ERROR.test(error.name) ? undefined : 0;
+  const { isRetryable, statusCode = 0, responseHeaders = {} } = error;
+  // A stream that breaks has the status with which it began.
+  return isRetryable || statusCode < 300 ? (retryAfterOf(responseHeaders) ?? 0) : undefined;
+}

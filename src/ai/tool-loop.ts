@@ -1,0 +1,100 @@
+/**
+ * The tool loop is ordinary agent code. A round is one model call, as the step `round-N`, and then that round's tool
+ * calls side by side, each in the scope `round-N.M`. A step records only the messages that it adds, so a replay builds
+ * the prompt again from the log.
+ */
+import { Output, type ModelMessage, type ToolSet } from 'ai';
+import type { TaskHandle } from '../agent/api/agent.js';
+import { TaskFailed } from '../agent/api/outcomes.js';
+import { warn } from '../agent/replay/handle.js';
+import { describeAgents } from './agent-tool.js';
+import { callModel, type Round } from './model-call.js';
+import { checkOptions, type ToolLoopOptions, type ToolLoopResult, type Usage } from './options.js';
+import { Prompt } from './prompt.js';
+import { runToolCall, unansweredCalls } from './tool-call.js';
+
+const DEFAULT_MAX_ROUNDS = 20;
+
+/**
+ * Has a model answer the task's conversation, with tools. Each model call and each tool call is a step, so none that has
+ * finished runs again. The model's words stream to the caller, in an artifact for each round.
+ *
+ * @example
+ * ```ts
+ * const { text } = await toolLoop(task, { model, tools: { lookUp, refund }, approve: { refund: 'caller' } });
+ * ```
+ */
+export async function toolLoop<Tools extends ToolSet, Result = undefined>(
+  task: TaskHandle,
+  given: ToolLoopOptions<Tools, Result>,
+): Promise<ToolLoopResult<Result>> {
+  const options = given as ToolLoopOptions;
+  checkOptions(options);
+  const { maxRounds = DEFAULT_MAX_ROUNDS, maxTokens = Infinity, output: schema } = options;
+  const output = schema && ('parseCompleteOutput' in schema ? schema : Output.object({ schema }));
+  const prompt = new Prompt(await task.conversation(), task);
+  const tools = await describeAgents(task, options.tools ?? {});
+  const usage: Usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0 };
+
+  for (let number = 1; ; number++) {
+    const name = `round-${number}`;
+    const round = await callModel(task, name, prompt, { ...options, tools, output });
+    count(usage, round);
+    if (number === 1 && usage.totalTokens === 0 && maxTokens < Infinity)
+      warn(task, {}, 'The model reports no tokens, so maxTokens has no effect. Its provider may need includeUsage.');
+    if (usage.totalTokens > maxTokens)
+      throw new TaskFailed(`The model used more than its limit of ${maxTokens} tokens.`, { code: 'max_tokens' });
+    refuseIfCutShort(round);
+    prompt.add(round.messages);
+
+    const calls = unansweredCalls(round.messages);
+    // The AI SDK answers a call that fits no tool with an error, which the model has yet to read.
+    const usedTools = calls.length > 0 || round.messages.some(({ role }) => role === 'tool');
+    const answer = usedTools ? undefined : await readAnswer(round, output);
+    const isLast = number >= maxRounds;
+    if (isLast && !answer?.fits)
+      throw new TaskFailed(`The model had no answer after its limit of ${maxRounds} rounds.`, { code: 'max_rounds' });
+
+    if (answer?.fits === false) prompt.add([{ role: 'user', content: answer.problem }]);
+    const results = await Promise.all(
+      calls.map((call, index) => runToolCall(task.scope(`${name}.${index + 1}`), call, { ...options, tools }, prompt)),
+    );
+    if (results.length > 0) prompt.add([{ role: 'tool', content: results }]);
+    const followUps = isLast ? [] : await task.followUps();
+    if (answer?.fits && followUps.length === 0) return { text: answer.text, output: answer.output as Result, usage };
+    prompt.addFromCaller(followUps);
+  }
+}
+
+function count(total: Usage, { usage: { inputTokens, outputTokens } }: Round): void {
+  total.inputTokens += inputTokens;
+  total.outputTokens += outputTokens;
+  total.totalTokens += inputTokens + outputTokens;
+}
+
+function refuseIfCutShort({ finishReason }: Round): void {
+  if (finishReason === 'length')
+    throw new TaskFailed('The model ran out of room in mid-answer.', { code: 'cut_short' });
+  if (finishReason === 'content-filter')
+    throw new TaskFailed("The model's provider withheld its answer.", { code: 'content_filter' });
+}
+
+type Answer = { fits: true; text: string; output: unknown } | { fits: false; problem: string };
+
+async function readAnswer({ messages, finishReason }: Round, output: Output.Output | undefined): Promise<Answer> {
+  const text = messages.map(textOf).join('');
+  // The context only goes into the error.
+  const context = { finishReason } as Parameters<Output.Output['parseCompleteOutput']>[1];
+  try {
+    return { fits: true, text, output: await output?.parseCompleteOutput({ text }, context) };
+  } catch (error) {
+    const { message } = ((error as Error).cause ?? error) as Error;
+    return { fits: false, problem: `Answer again, with only JSON that fits the schema. ${message}` };
+  }
+}
+
+function textOf({ content }: ModelMessage): string {
+  return typeof content === 'string'
+    ? content
+    : content.map((part) => (part.type === 'text' ? part.text : '')).join('');
+}
