@@ -20,8 +20,8 @@ export async function proxy(benchOptions: BenchOptions): Promise<Row[]> {
   return [
     ...(await withProxy((servers) => chunkDelay(servers, benchOptions))),
     ...(await withProxy((servers) => throughput(servers, benchOptions))),
-    ...(await withProxy((servers) => memory(servers, benchOptions, "Node's default heap"))),
-    ...(await withProxy((servers) => memory(servers, benchOptions, `a ${SMALL_HEAP_MB} MB heap`), SMALL_HEAP_MB)),
+    ...(await withProxy((servers) => memory(servers, benchOptions))),
+    ...(await withProxy((servers) => memory(servers, benchOptions, SMALL_HEAP_MB), SMALL_HEAP_MB)),
   ];
 }
 
@@ -78,7 +78,12 @@ async function throughput(servers: Servers, { rounds, seconds }: BenchOptions): 
   ];
 }
 
-async function memory({ direct, proxied }: Servers, benchOptions: BenchOptions, heap: string): Promise<Row[]> {
+/** On a large heap Node leaves garbage uncollected, so only a capped one shows whether the tasks fit. */
+async function memory(
+  { direct, proxied }: Servers,
+  benchOptions: BenchOptions,
+  heapMegabytes?: number,
+): Promise<Row[]> {
   const { count, text } = scaledCount(HELD_TASKS, benchOptions);
   const { url } = proxied;
   const ids = await inParallel(count, (index) => startHeld(url, index));
@@ -90,7 +95,15 @@ async function memory({ direct, proxied }: Servers, benchOptions: BenchOptions, 
     const answer = textOf((await call<Task>(url, 'GetTask', { id: ids[index] })).artifacts);
     if (answer !== `heard ${index}`) throw new Error(`Task ${index} ends with "${answer}".`);
   });
-  return [row(`${text} proxied tasks under way on ${heap}, whole RSS`, [rss / 1e6], 'MB', { goal: { under: 300 } })];
+  const heap = heapMegabytes ? `a ${heapMegabytes} MB heap` : "Node's default heap";
+  return [
+    row(
+      `${text} proxied tasks under way on ${heap}, whole RSS`,
+      [rss / 1e6],
+      'MB',
+      heapMegabytes ? { goal: { under: 300 } } : {},
+    ),
+  ];
 }
 
 /** Resolves to the task's id once the proxy has passed on its first chunk, which came on a stream of its own. */
