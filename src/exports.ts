@@ -28,6 +28,7 @@ export {
   type StepContext,
   type StepOptions,
   type TaskHandle,
+  type TaskLogger,
   type Turn,
 } from './agent/index.js';
 export {
@@ -60,6 +61,7 @@ export {
   type Presented,
   type ServeOptions,
   type Server,
+  type ServerClientOptions,
 } from './server/index.js';
 export type { Caller } from './store/entries.js';
 export type { Duration, Logger, RetryOptions } from './util/index.js';

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import type { Arrow, RunDiagram } from '../../src/admin/api.js';
+import { describeTotal } from '../../src/timeline/tokens.js';
 import { FINISHED_INTERVAL_MS, usePoll } from '../data/poll.js';
 import { api } from '../data/request.js';
 import { countOf, dateTime, duration, shortId } from '../format.js';
@@ -41,6 +42,11 @@ export function RunView({ id }: { id: string }): JSX.Element {
       <Loaded from={run}>
         {(data) => (
           <>
+            {data.usage && (
+              <section class="summary" aria-label="Summary">
+                <Facts of={{ [data.moreTasks ? 'Usage of the tasks shown' : 'Usage']: describeTotal(data.usage) }} />
+              </section>
+            )}
             <Diagram id={id} run={data} />
             <Panel title="Its tasks in this store">
               <TaskTable tasks={data.tasks} />

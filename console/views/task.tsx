@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import type { TaskDetail } from '../../src/admin/api.js';
 import { isAsking, isTerminal } from '../../src/protocol/states.js';
+import { describeTotal } from '../../src/timeline/tokens.js';
 import { draftsOf } from '../data/drafts.js';
 import { FINISHED_INTERVAL_MS, usePoll } from '../data/poll.js';
 import { answerQuestion } from '../data/questions.js';
@@ -90,6 +91,7 @@ function Summary(task: TaskDetail): JSX.Element {
           ),
           Opened: dateTime(task.createdAt),
           Duration: duration(endOf(task) - task.createdAt),
+          Usage: task.usage && describeTotal(task.usage),
           Deadline: task.deadline !== null && dateTime(task.deadline),
           Node: isOpen && task.node !== null && <span class="mono">{shortId(task.node)}</span>,
           'Next runs': isOpen && task.node === null && task.dueAt !== null && <RelativeTime time={task.dueAt} />,

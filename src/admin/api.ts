@@ -4,6 +4,7 @@
  */
 import type { AgentCard } from '../protocol/card.js';
 import type { Json, Message, Part, TaskState } from '../protocol/types.js';
+import type { TokenTotal } from '../timeline/tokens.js';
 
 /** The body of any response with an HTTP error status. */
 export interface Problem {
@@ -106,6 +107,8 @@ export interface TaskDetail extends TaskRow {
   pause?: { since: number; why: string };
   /** The steps that were running at its node's last heartbeat, and have logged nothing since. */
   runningSteps: { op: string; title: string; startedAt: number }[];
+  /** The tokens of its calls of models. */
+  usage?: TokenTotal;
   artifacts: ArtifactView[];
   /** How many parts of the artifacts were left off the end. */
   moreParts?: number;
@@ -253,6 +256,8 @@ export interface RunDiagram {
   arrows: Arrow[];
   /** How many arrows were left off the end. */
   more: number;
+  /** The tokens of `tasks`. */
+  usage?: TokenTotal;
   /** The state of the run as a whole, as `run-state.ts` decides it. */
   state: TaskState | 'paused';
   finished: boolean;

@@ -15,6 +15,7 @@ import {
 import { CallIndex } from '../timeline/call-index.js';
 import { describeDecision, signalPayload } from '../timeline/incoming.js';
 import { describeLimits, namedLimit } from '../timeline/limits.js';
+import { describeUsage } from '../timeline/tokens.js';
 import type { LogRow } from './api.js';
 import { gistOf, summarize, summarizeLine, summarizeParts } from './summaries.js';
 import type { TaskLogReader } from './task-log-reader.js';
@@ -125,6 +126,8 @@ function fieldsOf(entry: Entry, seq: number, reader: TaskLogReader): RowFields {
       const title = `waits for the limit ${describeLimits(entry.keys.map(namedLimit))}`;
       return { kind: 'wait', title, gist: summarize(stepName(entry.op)), before: entry.op };
     }
+    case 'printed':
+      return { kind: 'note', title: 'task.log', gist: "Its lines are in the server's log." };
     case 'woken':
       return { kind: 'note', title: 'woken', gist: 'A permit is no longer reserved for it.' };
     case 'held':
@@ -153,10 +156,10 @@ function keptFields(entry: ResultEntry): RowFields {
   return { kind: 'note', title: `kept ${stepName(op)}`, gist, failed: error ? true : undefined };
 }
 
-function resultFields({ op, value, error, startedAt, read }: ResultEntry, attempt: number): RowFields {
+function resultFields({ op, value, error, startedAt, read, usage }: ResultEntry, attempt: number): RowFields {
   const outcome = error
     ? { gist: summarize(error.message), failed: true as const, op }
-    : { gist: summarize(value), op };
+    : { gist: usage ? gistOf(describeUsage(usage), value) : summarize(value), op };
   if (startedAt !== undefined) return { kind: 'step', title: stepTitle(op, attempt), startedAt, ...outcome };
   if (error) return { kind: 'answer', title: 'unanswered', ...outcome };
   if (read?.name) return { kind: 'arrival', title: `received ${read.name}`, gist: '', op };

@@ -84,6 +84,8 @@ export class Runs {
       parties: [...new Set(arrows.flatMap(({ from, to }) => [from, to]))],
       arrows,
       more: events.length - shown.length,
+      // The last sum is that of the run or, if the run has one task, of that task.
+      usage: timeline.flatMap((event) => ('annotation' in event && event.annotation.total) || []).at(-1),
       state: runState(records, roots),
       finished: records.every(({ state }) => isTerminal(state)),
     };

@@ -5,6 +5,7 @@ import type { Logged, PausedEntry, StoredError } from '../store/entries.js';
 import { typesFor } from '../store/entry-types.js';
 import { toEvent } from '../store/events.js';
 import { readTaskAt, SMALL_BYTES } from '../store/read-task.js';
+import { TokenSum } from '../timeline/tokens.js';
 import { readFailedOperations, type FailedOperation } from './failures.js';
 import { readLogPages } from './log-pages.js';
 import { artifactViews, type ArtifactViews } from './previews.js';
@@ -15,6 +16,7 @@ export class TaskLogReader {
   cause: StoredError | undefined;
   /** The entry that began the task's last pause, unless it was resumed. */
   pause: PausedEntry | undefined;
+  readonly tokens = new TokenSum();
   /** Maps the `seq` of each answer to the operation key of the question that it answers. */
   readonly answeredQuestions = new Map<number, string>();
   /** The submit and ack entries of each call, by operation key. Describing the call's later entries needs them. */
@@ -87,6 +89,9 @@ export class TaskLogReader {
     const { seq, entry } = logged;
     this.through = seq;
     switch (entry.type) {
+      case 'result':
+        this.tokens.add(entry);
+        return;
       case 'cause':
         this.cause = entry.error;
         return;
@@ -123,13 +128,13 @@ export class TaskLogReader {
       case 'working':
       case 'ended':
       case 'noted':
-      case 'result':
       case 'timer':
       case 'held':
       case 'executing':
       case 'recovered':
       case 'inherited':
       case 'tagged':
+      case 'printed':
       case 'signal':
       case 'receiving':
       case 'callback':

@@ -96,6 +96,7 @@ export class Tasks {
       node,
       ...(await readStatus(this.options.store, task, this.options.partsPath(task.id))),
       cause: errorView(cause),
+      usage: reader.tokens.total,
       failures: failed.map(({ key, attempts, error }) => ({
         key,
         name: stepName(key),

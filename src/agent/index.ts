@@ -21,6 +21,7 @@ export type {
   ReceiveOptions,
   StepContext,
   StepOptions,
+  TaskLogger,
   Turn,
 } from './api/task.js';
 export type { Decision, Signal } from '../store/incoming-entries.js';

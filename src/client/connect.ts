@@ -6,7 +6,7 @@ import { optionalDuration } from '../util/duration.js';
 import { newId } from '../util/ids.js';
 import { throughJson } from '../util/json.js';
 import { readCard, type ReadCard } from './cards/reader.js';
-import { checkSigner, findCard, openTransport, type FoundCard } from './discovery.js';
+import { checkSigner, findCard, openTransport, type DiscoveryOptions, type FoundCard } from './discovery.js';
 import { RemoteTaskFollower, type FollowerOptions } from './follow/follower.js';
 import { withAckTimeout } from './follow/opening.js';
 import { replyOf } from './reply.js';
@@ -49,7 +49,7 @@ export function discover(card: string | URL | object, options: ConnectOptions): 
  */
 export function clientOf(
   found: FoundCard,
-  connectOptions: ConnectOptions,
+  connectOptions: DiscoveryOptions,
   onExtended?: (read: ReadCard) => void,
 ): Client {
   const transport = openTransport(found, connectOptions);

@@ -8,16 +8,17 @@ import { bindingName, BINDINGS } from './cards/interfaces.js';
 import { trustedKeys } from './cards/keys.js';
 import { invalidCard, readCard, type ReadCard } from './cards/reader.js';
 import { CallFailed, shownUrl } from './failure.js';
-import { httpUrl, type HttpRequest } from './http/request.js';
+import { httpUrl } from './http/request.js';
 import { TimeLimit } from './time-limit.js';
 import { RemoteTransport } from './transports/remote-transport.js';
+import type { RequestSettings } from './transports/requester.js';
 import { scrubFailure, secretsIn } from './transports/scrub.js';
 import type { ConnectOptions } from './types.js';
 
 const VERSIONS = ['1.0', '0.3'];
 
 /** `through` carries the requests for the card and to the agent. */
-export type DiscoveryOptions = ConnectOptions & Pick<HttpRequest, 'through'>;
+export type DiscoveryOptions = ConnectOptions & Pick<RequestSettings, 'through' | 'binding'>;
 
 export interface FoundCard extends ReadCard {
   /** The only origin that may be sent credentials. It is set when a redirect led from that origin to another. */
@@ -85,6 +86,7 @@ export function openTransport(
     timeout: requestTimeout(options),
     tls,
     through,
+    binding: options.binding,
     fixedVersion: options.version !== undefined,
     warn: (warning) => warnings.push(warning),
   });

@@ -53,6 +53,7 @@ export interface NodeOptions extends AdmissionOptions, RetentionOptions {
   /** Replays a task after every operation, to test that its agent is deterministic. */
   replayAlways?: boolean;
   inspectStep?: RuntimeServices['inspectStep'];
+  taskLogger?: RuntimeServices['taskLogger'];
   observer?: Observer;
   /** Publishes the events of every task that this node accepts. */
   kafka?: Sender | undefined;
@@ -179,5 +180,6 @@ function createServices(
     outboxEntry: options.kafka && KAFKA_ENTRY,
     replayAlways,
     inspectStep: options.inspectStep,
+    taskLogger: options.taskLogger,
   };
 }

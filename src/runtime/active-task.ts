@@ -94,6 +94,10 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
     return this.services.inspectStep;
   }
 
+  get taskLogger(): Host['taskLogger'] {
+    return this.services.taskLogger;
+  }
+
   get throttles(): Host['throttles'] {
     return this.services.throttles;
   }

@@ -38,4 +38,5 @@ export interface RuntimeServices {
   /** Replays a task after every operation, to test that its agent is deterministic. */
   replayAlways: boolean;
   inspectStep?: StepInspector | undefined;
+  taskLogger?: Logger | undefined;
 }

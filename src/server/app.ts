@@ -1,11 +1,14 @@
 /** Starts everything in a server but its ports, which `serve` opens and `mount` leaves to the application. */
 import type { RequestListener } from 'node:http';
 import { containTaskRejections } from '../agent/replay/unhandled-rejections.js';
+import type { Client } from '../client/types.js';
 import { startNode } from '../node/index.js';
 import { CARD_PATHS } from '../protocol/card.js';
 import { openStore } from '../store/index.js';
 import { withAdmin } from './admin/index.js';
 import { CONSOLE_PATH, type AdminOptions } from './admin/options.js';
+import { serverClient, type ServerClientOptions } from './bindings/in-process/client.js';
+import { OpenRequests } from './bindings/in-process/open-requests.js';
 import { openKafka } from './bindings/kafka/open.js';
 import { Cards } from './cards/cards.js';
 import type { Settings } from './config/settings.js';
@@ -31,6 +34,15 @@ export interface Server {
   consoleUrl: string | undefined;
   /** The agents that are served, each with the URL that its card gives and the URL of the card itself. */
   agents: { name: string; url: string; cardUrl: string }[];
+  /**
+   * Returns a client of one of the server's agents, which needs no socket and no credentials.
+   *
+   * @example
+   * ```ts
+   * const reply = await server.client('echo', { caller: 'app:ada' }).send('Hello');
+   * ```
+   */
+  client(name: string, options?: ServerClientOptions): Client;
   /**
    * Stops the server. Running steps get up to `shutdownGrace` to finish, and every unfinished task is left ready for
    * the next process.
@@ -74,6 +86,8 @@ export async function openApp(
     observer: monitor,
     kafka: kafka?.sender,
   });
+  const ownRequests = new OpenRequests();
+  shutdown.first(() => ownRequests.close());
   shutdown.first(() => node.stop(shutdownGrace));
 
   const services = { settings, node, logger, cards, monitor };
@@ -83,6 +97,7 @@ export async function openApp(
     metricsUrl: monitor.metrics?.url,
     consoleUrl: settings.admin ? `${address.url}${CONSOLE_PATH}/` : undefined,
     agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
+    client: (name: string, options?: ServerClientOptions) => serverClient(services, ownRequests, name, options),
     close: () => shutdown.run(),
   };
   const prefix = new URL(address.url).pathname.replace(/\/$/, '');

@@ -21,7 +21,7 @@ export interface IncomingRequest {
   /** The HTTP request, if that is how it came. */
   http?: IncomingMessage;
   /** The binding of a request that did not come over HTTP. Default gRPC. */
-  binding?: 'grpc' | 'kafka';
+  binding?: 'grpc' | 'kafka' | 'in-process';
   /** Drops a request that did not come over HTTP, with whatever is buffered for it. */
   disconnect?: () => void;
 }

@@ -244,6 +244,13 @@ export interface WokenEntry {
   type: 'woken';
 }
 
+/** Says how far `task.log` has written: through this many lines after the result whose `seq` is `after`. */
+export interface PrintedEntry {
+  type: 'printed';
+  after: number;
+  lines: number;
+}
+
 export type Entry =
   | AcceptedEntry
   | WorkingEntry
@@ -265,6 +272,7 @@ export type Entry =
   | TaggedEntry
   | LimitedEntry
   | WokenEntry
+  | PrintedEntry
   | IncomingEntry
   | CallEntry
   | ExecutingEntry;

@@ -46,7 +46,7 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   artifact:  { event: true,  readers: ['replay', 'artifacts', 'console'], finishes: ownOperation },
   chunk:     { event: true,  readers: ['artifacts', 'console'] },
   noted:     { event: false, readers: ['history'] },
-  result:    { event: false, readers: ['replay', 'timeline'], finishes: ownOperation },
+  result:    { event: false, readers: ['replay', 'timeline', 'console'], finishes: ownOperation },
   timer:     { event: false, readers: ['replay', 'timeline'] },
   attempt:   { event: false, readers: ['replay', 'timeline', 'console'] },
   held:      { event: false, readers: ['replay'], finishes: ownOperation },
@@ -65,6 +65,7 @@ const ENTRY_TYPES: { [Type in EntryType]: EntryTraits<Extract<Entry, { type: Typ
   woken:     { event: false, readers: [] },
   inherited: { event: false, readers: ['replay', 'timeline'] },
   tagged:    { event: false, readers: ['timeline'] },
+  printed:   { event: false, readers: ['replay'] },
 };
 
 const ALL_TYPES = Object.keys(ENTRY_TYPES) as EntryType[];

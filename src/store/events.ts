@@ -43,6 +43,7 @@ export function toEvent(task: TaskIds, { at, entry }: Logged): StreamResponse | 
     case 'resumed':
     case 'inherited':
     case 'tagged':
+    case 'printed':
     case 'signal':
     case 'receiving':
     case 'callback':
@@ -123,6 +124,7 @@ export class LogFold {
       case 'resumed':
       case 'inherited':
       case 'tagged':
+      case 'printed':
       case 'signal':
       case 'receiving':
       case 'callback':

@@ -6,18 +6,19 @@ import { checkAgent, type Agent } from '../agent/api/define.js';
 import type { Content } from '../protocol/content.js';
 import { FakeClock } from './fake-clock.js';
 import { TestHarness } from './harness.js';
-import { TestLogger } from './test-logger.js';
+import { collectingLogger, TestLogger } from './test-logger.js';
 import { TestNode } from './test-node.js';
 import type {
   TestAgent,
   TestApproval,
+  TestLogLine,
   TestMessageOptions,
   TestOptions,
   TestResult,
   TestSignalOptions,
 } from './types.js';
 
-export type { TestAgent, TestApproval, TestMessageOptions, TestOptions, TestResult, TestSignalOptions };
+export type { TestAgent, TestApproval, TestLogLine, TestMessageOptions, TestOptions, TestResult, TestSignalOptions };
 
 /**
  * Runs an agent for a test, with a store in memory and a fake clock. It needs no server and writes no file.
@@ -36,9 +37,13 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
   checkAgent(agent);
   const clock = new FakeClock(now.getTime());
   const logger = new TestLogger();
-  const harness = TestNode.open(agent, { clock, logger, replayAlways: replay }).then(
-    (node) => new TestHarness(agent, node, clock, logger),
-  );
+  const logs: TestLogLine[] = [];
+  const harness = TestNode.open(agent, {
+    clock,
+    logger,
+    taskLogger: collectingLogger(logs),
+    replayAlways: replay,
+  }).then((node) => new TestHarness(agent, node, clock, logger));
 
   async function send(content: Content, options: TestMessageOptions, skipTimers: boolean): Promise<TestResult> {
     const { caller = 'local', contextId, skill } = options;
@@ -53,6 +58,7 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
     after: async (duration) => (await harness).after(duration),
     scheduled: async (id) => (await harness).scheduled(id),
     warnings: logger.warnings,
+    logs,
     now: () => new Date(clock.now()),
     close: async () => (await harness).close(),
   };

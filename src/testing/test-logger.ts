@@ -2,6 +2,7 @@ import { storeError } from '../agent/replay/stored-errors.js';
 import { AGENT_THREW } from '../agent/replay/thrown.js';
 import type { Logger } from '../util/logger.js';
 import { printable } from '../util/printable.js';
+import type { TestLogLine } from './types.js';
 
 interface Fields {
   err?: unknown;
@@ -35,6 +36,13 @@ export class TestLogger implements Logger {
     if (message === AGENT_THREW) this.lastThrown = fields.err;
     else this.warn(fields, message);
   }
+}
+
+/** Keeps the lines of `task.log`, which are the agent's own words and no warnings about it. */
+export function collectingLogger(lines: TestLogLine[]): Logger {
+  const method = (level: keyof Logger) => (fields: object, message: string) =>
+    void lines.push({ level, message, fields: fields as TestLogLine['fields'] });
+  return { info: method('info'), warn: method('warn'), error: method('error') };
 }
 
 function describeError(error: unknown): string {

@@ -17,6 +17,7 @@ const MAX_BUSY_TURNS = 50;
 export interface TestNodeOptions {
   clock: Clock;
   logger: Logger;
+  taskLogger?: Logger;
   replayAlways: boolean;
 }
 

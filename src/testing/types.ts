@@ -129,6 +129,8 @@ export interface TestAgent {
    * ```
    */
   readonly warnings: readonly string[];
+  /** The lines that tasks have written with `task.log`. They are not printed. */
+  readonly logs: readonly TestLogLine[];
   /** Moves the fake clock forward, which fires the schedules and timers that come due. */
   after: (duration: Duration) => Promise<void>;
   /**
@@ -146,4 +148,14 @@ export interface TestAgent {
   now: () => Date;
   /** Stops the agent and frees its store. The process can exit even if this is never called. */
   close: () => Promise<void>;
+}
+
+/** A line of `task.log`. */
+export interface TestLogLine {
+  /** The method that wrote it. */
+  level: 'info' | 'warn' | 'error';
+  /** Its text. */
+  message: string;
+  /** Its own fields, with `agent`, `taskId`, `correlationId` and, inside a step, `step`. */
+  fields: Record<string, unknown>;
 }

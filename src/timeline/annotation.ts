@@ -1,4 +1,5 @@
 import type { Payload } from './lines.js';
+import type { TokenTotal } from './tokens.js';
 
 /** Something that happened to one task, such as a step or a pause, as opposed to a line of the protocol log. */
 export interface Annotation {
@@ -16,6 +17,8 @@ export interface Annotation {
     | 'resumed'
     | 'retried'
     | 'tagged'
+    | 'usage'
+    | 'run-usage'
     | 'queued'
     | 'limited'
     | 'signal'
@@ -33,6 +36,8 @@ export interface Annotation {
   trace?: string | undefined;
   /** The body of its line in `baton log -o jsonl`. An annotation without one has no line there. */
   body?: Record<string, unknown>;
+  /** The sum that a `usage` or a `run-usage` gives. */
+  total?: TokenTotal;
 }
 
 /** The kinds that explain a gap between a diagram's arrows. Other operations and their results would crowd it. */

@@ -16,6 +16,7 @@ import { incomingAnnotation, incomingResultAnnotation } from './incoming.js';
 import { describeLimits, namedLimit } from './limits.js';
 import { payloadOf, type Payload } from './lines.js';
 import { stackTraceOf } from './stack-trace.js';
+import { describeTotal, describeUsage, type TokenCount, type TokenTotal } from './tokens.js';
 
 /** The key of one exchange of a `task.call`: its first, a later attempt, or an answer. */
 const EXCHANGE_KEY = /(^|\/)call(:[^/]*)?#\d+(\/attempt#\d+)?(\/answer#\d+)?$/;
@@ -62,6 +63,7 @@ export function annotationOf({ at, entry }: Logged, caller: string): Annotation 
     }
     case 'inherited':
     case 'woken':
+    case 'printed':
     case 'accepted':
     case 'question':
     case 'answer':
@@ -93,10 +95,26 @@ export function retriedAnnotation({ retriedAs }: TaskRecord): Annotation | undef
   return retriedAs === null ? undefined : { kind: 'retried', text: `as task ${retriedAs}`, body: { as: retriedAs } };
 }
 
-function resultAnnotation({ op, startedAt, value, error }: ResultEntry, at: number): Annotation | undefined {
+/** Sums the tokens of a task or of a run, if it called a model. */
+export function usageAnnotation(kind: 'usage' | 'run-usage', total: TokenTotal | undefined): Annotation | undefined {
+  if (!total) return undefined;
+  const models = total.models.map((each) => ({ model: each.model, calls: each.calls, ...tokenFields(each) }));
+  return { kind, total, text: describeTotal(total), body: { calls: total.calls, ...tokenFields(total), models } };
+}
+
+function tokenFields({ inputTokens, outputTokens }: Omit<TokenCount, 'calls'>): Record<string, number> {
+  return { input_tokens: inputTokens, output_tokens: outputTokens };
+}
+
+function resultAnnotation({ op, startedAt, value, error, usage }: ResultEntry, at: number): Annotation | undefined {
   if (startedAt === undefined) return error && { kind: 'unanswered', text: error.message };
-  const text = `${stepName(op)} ${error ? 'failed after' : 'took'} ${formatDuration(at - startedAt)}`;
-  const body = { ...outcomeFields(op, value, error), duration_ms: Math.max(at - startedAt, 0) };
+  const took = `${stepName(op)} ${error ? 'failed after' : 'took'} ${formatDuration(at - startedAt)}`;
+  const text = usage ? `${took}, ${describeUsage(usage)}` : took;
+  const body = {
+    ...outcomeFields(op, value, error),
+    duration_ms: Math.max(at - startedAt, 0),
+    usage: usage && { model: usage.model, ...tokenFields(usage) },
+  };
   return { kind: 'step', text: error ? `${text}: ${error.message}` : text, payload: value, body };
 }
 

@@ -5,7 +5,7 @@ import { typesFor } from '../store/entry-types.js';
 import { readTask, type LogReader } from '../store/read-task.js';
 import { digest } from '../util/ids.js';
 import type { Annotation } from './annotation.js';
-import { acceptedAnnotation, annotationOf, retriedAnnotation } from './annotations.js';
+import { acceptedAnnotation, annotationOf, retriedAnnotation, usageAnnotation } from './annotations.js';
 import { CallIndex } from './call-index.js';
 import { turnAnnotation, waitingTurnAnnotation } from './incoming.js';
 import {
@@ -17,6 +17,7 @@ import {
   type LineDraft,
   type ProtocolLine,
 } from './lines.js';
+import { TokenSum } from './tokens.js';
 
 /**
  * One event of a timeline: a line of the protocol log, or an annotation. `taskId` is the task whose log it comes from.
@@ -77,6 +78,7 @@ class TimelineBuilder {
   private readonly events: { order: number; event: TimelineEvent }[] = [];
   private readonly byMessageId: Map<string, TimelineTask>;
   private readonly added = new Set<TimelineTask>();
+  private readonly tokens = new TokenSum();
 
   constructor(
     private readonly store: LogReader,
@@ -92,7 +94,14 @@ class TimelineBuilder {
     // opened from outside the run.
     for (const current of this.tasks) await this.addTask(current);
     // The sort is stable, so within a millisecond a called task's events stay between its call and its result.
-    return this.events.sort((a, b) => a.order - b.order).map(({ event }) => event);
+    const timeline = this.events.sort((a, b) => a.order - b.order).map(({ event }) => event);
+    const annotation = this.tasks.length > 1 && usageAnnotation('run-usage', this.tokens.total);
+    const [first, last] = [timeline[0], timeline.at(-1)];
+    if (annotation && first && last) {
+      const { taskId, seq, correlationId, actor } = first;
+      timeline.push({ at: last.at, taskId, seq, correlationId, actor, annotation });
+    }
+    return timeline;
   }
 
   /** Adds the events of a task, and of each task that it called. */
@@ -119,8 +128,11 @@ class TimelineBuilder {
     const opening = acceptedAnnotation(task, accepted);
     if (calledAs !== undefined) annotate(1, task.createdAt, opening);
     const start = accepted.perContext && log.find(({ entry }) => entry.type === 'working');
+    const tokens = new TokenSum();
     for (const logged of log) {
       const { seq, at, entry } = logged;
+      tokens.add(entry);
+      this.tokens.add(entry);
       if (logged === start) annotate(seq, at, turnAnnotation(at - task.createdAt));
       const callLines = calls.linesOf(entry);
       const lines = callLines ?? (await this.ownLines(current, entry)).map((content) => ({ content, ...parties }));
@@ -132,6 +144,7 @@ class TimelineBuilder {
       if (child) await this.addTask(child, submit.recipient);
     }
     annotate(task.seq, Math.max(task.statusAt, task.turn?.requeuedAt ?? 0), waitingTurnAnnotation(task));
+    annotate(task.seq, Math.max(task.statusAt, order), usageAnnotation('usage', tokens.total));
     annotate(task.seq, task.statusAt, retriedAnnotation(task));
   }
 
@@ -164,6 +177,7 @@ class TimelineBuilder {
       case 'resumed':
       case 'inherited':
       case 'tagged':
+      case 'printed':
       case 'signal':
       case 'receiving':
       case 'callback':

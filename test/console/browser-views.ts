@@ -5,12 +5,27 @@ import { promisify } from 'node:util';
 import { defineLimit } from 'baton-a2a';
 import { expect } from 'vitest';
 import { receiver, status } from '../outbox/receiver.js';
-import { serving } from '../support/agents.js';
+import { agentOf, serving } from '../support/agents.js';
 import { ROOT, test } from '../support/process.js';
 import { call, userMessage } from '../support/rpc.js';
+import { modelStep } from '../support/tokens.js';
 import { button, link, openConsole, panel, shows, type } from './browser-harness.js';
 
 export function views() {
+  test('the tokens of each call, of a task and of its run', async () => {
+    const child = agentOf({ name: 'child', run: (task) => modelStep(task, '<b>small</b>', 7, 3) });
+    const server = await serving(async (task) => {
+      await modelStep(task, 'large', 1000, 20);
+      await task.call(child, 'Go');
+      await modelStep(task, 'large', 200, 5);
+    });
+    const page = await openConsole(server, `tasks/${(await server.send('Go')).task.id}`);
+    await shows(panel(page, 'Summary'), '1,200 tokens in, 25 out, over 2 calls (large)');
+    await shows(panel(page, 'Timeline'), '1,000 tokens in, 20 out (large)');
+    await link(page, 'See the run').click();
+    await shows(panel(page, 'Summary'), '1,207 tokens in, 28 out, over 3 calls', '<b>small</b>: 7 tokens in');
+  });
+
   test("the review loop's diagram, by keyboard, from `baton console`", async ({ workspace }) => {
     const script = join(ROOT, 'examples/review-loop/run.js');
     await promisify(execFile)(process.execPath, [script, 'approved', workspace.folder]);

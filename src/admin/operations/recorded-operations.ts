@@ -8,10 +8,12 @@ import type { TaskRecord } from '../../store/contract.js';
 import type { Entry, ResultEntry } from '../../store/entries.js';
 import type { Decision } from '../../store/incoming-entries.js';
 import { describeDecision } from '../../timeline/incoming.js';
+import { usageOf, type TokenSum } from '../../timeline/tokens.js';
 import { isoTime } from '../../util/clock.js';
 import { readLogPages } from '../log-pages.js';
 import { summarize, summarizeParts } from '../summaries.js';
 import type { AdminContext } from './operation.js';
+import { callUsage } from './usage.js';
 
 const MAX_CHOICES = 20;
 const TYPES = ['result', 'timer', 'attempt', 'question', 'answer', 'call', 'resumed', 'receiving', 'approval'] as const;
@@ -32,15 +34,26 @@ export const recordedOperation = z.object({
   ]),
   detail: z.string().nullable().describe('the start of its error, question, approval or decision, or whom it calls'),
   until: z.iso.datetime().nullable().describe('when it wakes, is tried again or times out'),
+  usage: callUsage.optional().describe('its tokens, if it called a model in this task'),
 });
 
 export type RecordedOperation = z.output<typeof recordedOperation>;
 
-/** Lists them in the order of their first entries. A step has none until its first attempt ends. */
-export async function readOperations({ reader }: AdminContext, task: TaskRecord): Promise<RecordedOperation[]> {
+/**
+ * Lists them in the order of their first entries. A step has none until its first attempt ends. Their tokens are added
+ * to `tokens`.
+ */
+export async function readOperations(
+  { reader }: AdminContext,
+  task: TaskRecord,
+  tokens?: TokenSum,
+): Promise<RecordedOperation[]> {
   const operations = new OperationFold();
   for await (const page of readLogPages(reader, task.id, { through: task.seq, types: TYPES })) {
-    for (const { entry } of page) operations.add(entry);
+    for (const { entry } of page) {
+      operations.add(entry);
+      tokens?.add(entry);
+    }
   }
   return [...operations.byKey.values()];
 }
@@ -106,7 +119,8 @@ class OperationFold {
     }
   }
 
-  private addResult({ op, value, error, kept }: ResultEntry): void {
+  private addResult(entry: ResultEntry): void {
+    const { op, value, error, kept } = entry;
     const called = /(^|\/)call(:[^/]*)?#\d+/.test(op) && !op.endsWith('/own');
     const state = called ? (value as ExchangeResult | undefined)?.task?.status.state : undefined;
     if (error) this.set(op, 'failed', error.message);
@@ -117,6 +131,9 @@ class OperationFold {
       const decision = kindOf(op) === 'approval' ? describeDecision(value as unknown as Decision) : undefined;
       this.set(op, kept ? 'kept' : 'done', decision);
     }
+    const usage = usageOf(entry);
+    const operation = usage && this.byKey.get(op);
+    if (operation) operation.usage = usage;
   }
 
   /** The exchanges, questions and sleeps of a call have keys below its own, and count as that one operation. */

@@ -5,6 +5,7 @@ import type { TaskRecord } from '../../store/contract.js';
 import type { AcceptedEntry, PausedEntry, StoredError } from '../../store/entries.js';
 import { namedLimit } from '../../timeline/limits.js';
 import { stackTraceOf } from '../../timeline/stack-trace.js';
+import { TokenSum } from '../../timeline/tokens.js';
 import { isoTime } from '../../util/clock.js';
 import { readFailedOperations } from '../failures.js';
 import { readLogPages } from '../log-pages.js';
@@ -15,6 +16,7 @@ import { summarizeParts } from '../summaries.js';
 import { defineOperation, findTask, type AdminContext } from './operation.js';
 import { readOperations, recordedOperation, type RecordedOperation } from './recorded-operations.js';
 import { readSummary, taskSummary } from './task-summary.js';
+import { readRunUsage, usageFields } from './usage.js';
 
 const MAX_LIMIT_WAITS = 20;
 
@@ -50,6 +52,7 @@ const taskDetail = taskSummary.extend({
   unread: z
     .array(z.object({ signal: z.string().nullable(), count: z.int() }))
     .describe("what its code has yet to read, by the signal's name, which is null for follow-ups"),
+  ...usageFields,
   operations: z.array(recordedOperation),
 });
 
@@ -66,7 +69,8 @@ export const show = defineOperation({
     const task = await findTask(context, input.id);
     const summary = await readSummary(context, task);
     const accepted = await readAccepted(context, task.id);
-    const operations = await readOperations(context, task);
+    const tokens = new TokenSum();
+    const operations = await readOperations(context, task, tokens);
     const failed = await readFailedOperations(context.reader, task);
     const running = await readRunningSteps(context.reader, task);
     const limited = isTerminal(task.state) || task.pause ? [] : await waitersOf(context.reader.dialect, [task.id]);
@@ -89,6 +93,8 @@ export const show = defineOperation({
         .slice(0, MAX_LIMIT_WAITS)
         .map(({ op, keys, since }) => ({ operation: op, limits: keys.map(namedLimit), since: isoTime(since) })),
       unread: task.unread?.map(({ name, count }) => ({ signal: name, count })) ?? [],
+      usage: tokens.total ?? null,
+      runUsage: await readRunUsage(context, task),
       operations,
     };
   },

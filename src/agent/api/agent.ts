@@ -16,6 +16,7 @@ import type {
   ReceiveOptions,
   StepContext,
   StepOptions,
+  TaskLogger,
   Turn,
 } from './task.js';
 
@@ -101,6 +102,15 @@ export interface TaskHandle<Input = unknown> extends AgentRequest {
   input: Input;
   /** Aborts when this call of `run` should stop: on a cancel, a deadline, a shutdown, parking or a lost claim. */
   readonly signal: AbortSignal;
+  /**
+   * Writes to the server's log, with the task's ids and, inside a step, the step's name. A replay repeats no line.
+   *
+   * @example
+   * ```ts
+   * task.log.info({ order: 'A-17' }, 'Refund approved.');
+   * ```
+   */
+  readonly log: TaskLogger;
   /**
    * Runs `body` and records its result, which passes through JSON. A finished step never runs again. A step that a
    * crash interrupts runs again, with the same `idempotencyKey`.

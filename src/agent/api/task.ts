@@ -7,6 +7,7 @@ import type { Message, Metadata, Part } from '../../protocol/types.js';
 import type { Caller } from '../../store/entries.js';
 import type { RetryOptions } from '../../util/backoff.js';
 import type { Duration } from '../../util/duration.js';
+import type { Logger } from '../../util/logger.js';
 import type { Limit } from './limit.js';
 
 /** A message from the caller, with its parts sorted into text, data and files. */
@@ -30,6 +31,9 @@ export interface AgentRequest extends Received {
   /** The media types that the caller accepts. It is empty if the caller named none. */
   acceptedOutputModes: string[];
 }
+
+/** `task.log`: a `Logger` whose methods also take a message alone. Put an error in the field `err`. */
+export type TaskLogger = Record<keyof Logger, { (message: string): void; (fields: object, message: string): void }>;
 
 /** Options of `task.step` and `task.stream`. */
 export interface StepOptions {

@@ -16,6 +16,7 @@ import type { Entry, Logged, QuestionEntry, Tags, TimerEntry } from '../../store
 import type { ApprovalEntry, ReceivingEntry } from '../../store/incoming-entries.js';
 import { TaskFailed } from '../api/outcomes.js';
 import { receivedAnswer } from '../api/received.js';
+import type { TaskLogger } from '../api/task.js';
 import { ReplayGate, type ReplayMode } from '../replay/gate.js';
 import { never, type Host } from '../replay/host.js';
 import { describeChange } from '../replay/misfits.js';
@@ -32,6 +33,7 @@ import { Permits } from './support/permits.js';
 import { Questions } from './support/questions.js';
 import { StepRunner } from './support/step-runner.js';
 import { TagWriter } from './support/tag-writer.js';
+import { LineWriter, SILENT } from './support/task-logger.js';
 import { Unawaited } from './support/unawaited.js';
 
 /** Work in progress that must stop with its execution. `taskEnded` is false if the task will be replayed later. */
@@ -78,6 +80,7 @@ export class Operations {
   private restoring = true;
   private madePermits: Permits | undefined;
   private madeInbox: Inbox | undefined;
+  private madeLines: LineWriter | undefined;
 
   constructor(
     readonly task: TaskIds & { agent: string; tags: Tags | null },
@@ -100,6 +103,15 @@ export class Operations {
 
   get permits(): Permits {
     return (this.madePermits ??= new Permits(this.host, this.replayer));
+  }
+
+  /** `task.log`. A dry replay has no effects, so it writes nothing. */
+  get logger(): TaskLogger {
+    return this.owner.mode === 'dry' ? SILENT : this.lines.logger;
+  }
+
+  private get lines(): LineWriter {
+    return (this.madeLines ??= new LineWriter(this.host, this.context, this.replayer, this.abort));
   }
 
   get now(): number {
@@ -277,6 +289,9 @@ export class Operations {
         return;
       case 'paused':
         if (!this.restoring) this.halt();
+        return;
+      case 'printed':
+        if (this.restoring) this.lines.printed = entry;
         return;
       case 'inherited':
         this.steps.inherited = entry;

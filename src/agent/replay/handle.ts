@@ -19,6 +19,14 @@ import { tag } from '../operations/tag.js';
 
 const OPERATIONS = Symbol('operations');
 const SAME_SIGNALS = Symbol('same signals');
+/** The logger is made on first use. All handles share the getter, for the reason that `withSignal` gives. */
+const LOG_PROPERTY = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [OPERATIONS]: Operations }): TaskHandle['log'] {
+    return this[OPERATIONS].logger;
+  },
+};
 
 /** Warns in the server's log. It writes nothing to the task's log, and is silent on replay. */
 export function warn(task: TaskHandle, fields: object, message: string): void {
@@ -41,7 +49,7 @@ export function createHandle(
   const { id, correlationId, deadline } = task;
 
   function handleFor(scope: Scope): TaskHandle {
-    const own: Omit<TaskHandle, keyof AgentRequest | 'signal'> = {
+    const own: Omit<TaskHandle, keyof AgentRequest | 'signal' | 'log'> = {
       id,
       version: task.version,
       input,
@@ -62,7 +70,8 @@ export function createHandle(
       scope: (key, option?: unknown) => handleFor(scope.child(key, option === SAME_SIGNALS)),
     };
     Object.defineProperty(own, OPERATIONS, { value: operations });
-    return withSignal(Object.assign(own, request), operations.abort);
+    const withLog = Object.defineProperty(own, 'log', LOG_PROPERTY) as typeof own & Pick<TaskHandle, 'log'>;
+    return withSignal(Object.assign(withLog, request), operations.abort);
   }
 
   return handleFor(new Scope(operations));

@@ -89,6 +89,8 @@ export interface Host {
   readonly spans: TaskSpans;
   /** The node's logger, for what may be logged after the execution has left memory. */
   readonly logger: Logger;
+  /** Takes the lines of `task.log` in place of `logger`. Only `testAgent` has one. */
+  readonly taskLogger?: Logger | undefined;
   /** Checks the addresses that callers name. */
   readonly guard: AddressGuard;
   /** Holds calls back from agents that refuse them. */

@@ -44,6 +44,8 @@ interface ReadyResult {
 export class Replayer {
   /** Set once an operation has begun that may turn from work to a wait, such as a call or a step with retries. */
   waitsMayFollow = false;
+  /** The highest `seq` of the results that the code has been given. */
+  deliveredThrough = 0;
   /** The operations that the log has finished and the code has not yet called. */
   private readonly recorded = new Map<string, Logged>();
   /** The operations that the code has called and the log has not yet finished. */
@@ -259,6 +261,7 @@ export class Replayer {
       const othersMayWait = this.waitsMayFollow && this.pending.size + this.ready.length > 0;
       if (result && (until !== undefined || listening || othersMayWait))
         this.watcher ??= new AwaitWatcher(this.context, this.stopWatching);
+      if (result && result.seq > this.deliveredThrough) this.deliveredThrough = result.seq;
       if (result) result.settle(result.entry);
       else this.waits.endEarliest();
       this.settledCount++;

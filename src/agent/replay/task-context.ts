@@ -39,7 +39,8 @@ function newCleanContext(): AsyncResource {
  * creates keep this object alive, so it must not refer to the execution.
  */
 export class TaskContext {
-  private readonly fields: { agent: string; taskId: string; correlationId: string };
+  /** What each line in the server's log says of the task. */
+  readonly fields: { agent: string; taskId: string; correlationId: string };
   private readonly runtime: Running = { context: this, code: 'runtime' };
   private held: Map<Promise<unknown>, { reason: unknown; inStep: boolean }> | undefined;
   private closed = false;

@@ -2,6 +2,7 @@
 import type { ActionResult, CauseSummary, Erasure, TaskDetail, TaskSummary } from '../../admin/operations/index.js';
 import { describeTags } from '../../timeline/annotations.js';
 import { describeLimits } from '../../timeline/limits.js';
+import { describeTotal, describeUsage } from '../../timeline/tokens.js';
 import { printable } from '../../util/printable.js';
 import { oneLine } from '../terminal/screen.js';
 import { field, indented } from '../terminal/text.js';
@@ -89,6 +90,8 @@ export function detailText(task: TaskDetail): string {
     Tags: describeTags(task.tags),
     Context: task.contextId,
     Run: task.correlationId,
+    Usage: task.usage && oneLine(describeTotal(task.usage)),
+    'Run usage': task.runUsage && oneLine(describeTotal(task.runUsage)),
     Skill: task.skill,
     Message: task.message,
     Created: task.createdAt,
@@ -98,10 +101,10 @@ export function detailText(task: TaskDetail): string {
     'Retry from': task.retryFrom,
     'Retried as': task.retriedAs,
   };
-  const rows = operations.map(({ key, status, detail, until }) => [
+  const rows = operations.map(({ key, status, detail, until, usage }) => [
     `  ${key}`,
     until ? `${status} until ${until}` : status,
-    detail ?? '',
+    detail ?? (usage ? describeUsage(usage) : ''),
   ]);
   return [
     ...Object.entries(fields).map(([label, value]) => field(label, value ?? undefined)),

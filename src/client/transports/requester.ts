@@ -17,6 +17,8 @@ export interface RequestSettings extends Pick<HttpRequest, 'through'> {
   /** The URIs of the extensions to activate, joined by commas. */
   extensions: string | undefined;
   tls: TlsOptions | undefined;
+  /** Carries the requests in place of the interface's own binding. */
+  binding?: Binding | undefined;
 }
 
 /** An agent's answer to a request. Its first value has arrived, and none has been decoded. */
@@ -43,7 +45,7 @@ export function request<Name extends Operation>(
   async function attempt(target: AgentInterface, mayRefresh = true): Promise<Replies> {
     const { protocolBinding, protocolVersion } = target;
     const legacy = protocolVersion === '0.3';
-    const binding = await bindingFor(protocolBinding);
+    const binding = settings.binding ?? (await bindingFor(protocolBinding));
     const authorization = await credentials.headers(signal);
     const secrets = (): string[] => [
       ...secretsIn({ ...headers, ...authorization }, new URL(target.url)),

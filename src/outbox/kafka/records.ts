@@ -59,6 +59,7 @@ export function entryRecord(topic: string, task: RecordSource & TaskIds, logged:
     case 'resumed':
     case 'inherited':
     case 'tagged':
+    case 'printed':
     case 'signal':
     case 'receiving':
     case 'callback':

@@ -18,7 +18,7 @@ import {
 } from './types.js';
 
 /** The caller of every request to a local server without `auth`. It passes every check of scopes. */
-const LOCAL_CALLER: Caller = { id: 'local' };
+export const LOCAL_CALLER: Caller = { id: 'local' };
 /** A failure to check credentials is logged at most this often. */
 const LOG_INTERVAL_MS = 10_000;
 

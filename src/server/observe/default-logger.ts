@@ -29,5 +29,6 @@ async function terminalFormat(): Promise<(line: string) => string> {
   const { prettyFactory } = await import('pino-pretty');
   // An error's message may quote a caller, so every escape sequence is made harmless. That rules out colours.
   const pretty = prettyFactory({ colorize: false, ignore: 'pid,hostname' });
-  return (line) => printable(pretty(line));
+  // Only the first row of a line begins at the margin, so that no text can pose as another line.
+  return (line) => printable(pretty(line)).replace(/\n(?=\S)/g, '\n    ');
 }

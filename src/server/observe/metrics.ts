@@ -1,11 +1,13 @@
 /**
- * Prometheus metrics. Label values come from Baton or from agents' names, never from a caller, so their number is
- * bounded.
+ * Prometheus metrics. Label values come from Baton or from agents' names, so their number is bounded. An agent may let
+ * its caller name a model, so those labels are capped.
  */
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { stateName } from '../../protocol/states.js';
 import type { Store, Written } from '../../store/contract.js';
+import type { TokenUsage } from '../../store/entries.js';
+import { usageOf } from '../../timeline/tokens.js';
 import { hostInUrl, listen } from '../http/listener.js';
 import { isLoopback, nonLocalRequestError } from '../http/local.js';
 import type { Shutdown } from '../shutdown.js';
@@ -13,6 +15,8 @@ import { ScheduleGauges } from './schedule-gauges.js';
 import { TaskGauges } from './task-gauges.js';
 
 const BUCKETS_SECONDS = [0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, 300, 3600];
+/** How many models of one agent get a label of their own, and how long it may be. */
+const MODEL_LABELS = { count: 20, length: 100 };
 
 interface MetricOptions {
   name: string;
@@ -31,6 +35,8 @@ export class Metrics {
   private readonly tasks = this.histogram('task', 'Tasks, from acceptance to their end.', 'agent state');
   private readonly steps = this.histogram('step', 'Attempts at steps.', 'agent outcome');
   private readonly calls = this.counter('call_events', 'What happened in calls to other agents.', 'agent event');
+  private readonly tokens = this.counter('model_tokens', 'Tokens of calls of models.', 'agent model direction');
+  private readonly modelsByAgent = new Map<string, Set<string>>();
   private taskGauges: TaskGauges | undefined;
   private scheduleGauges: ScheduleGauges | undefined;
 
@@ -63,6 +69,8 @@ export class Metrics {
   /** Updates the metrics from the log entries of one commit. */
   written({ task: { agent, createdAt }, entries }: Written): void {
     for (const { at, entry } of entries) {
+      const usage = usageOf(entry);
+      if (usage) this.countTokens(agent, usage);
       switch (entry.type) {
         case 'accepted':
           this.accepted.inc({ agent });
@@ -97,6 +105,7 @@ export class Metrics {
         case 'resumed':
         case 'inherited':
         case 'tagged':
+        case 'printed':
         case 'signal':
         case 'receiving':
         case 'callback':
@@ -106,6 +115,17 @@ export class Metrics {
         case 'follow-up':
           break;
       }
+    }
+  }
+
+  private countTokens(agent: string, usage: TokenUsage): void {
+    const models = this.modelsByAgent.get(agent) ?? new Set();
+    const name = usage.model.slice(0, MODEL_LABELS.length);
+    if (models.size < MODEL_LABELS.count) this.modelsByAgent.set(agent, models.add(name));
+    const model = models.has(name) ? name : 'other';
+    for (const [direction, count] of Object.entries({ input: usage.inputTokens, output: usage.outputTokens })) {
+      // A counter throws at a negative number, which an endpoint could report.
+      if (Number.isFinite(count) && count >= 0) this.tokens.inc({ agent, model, direction }, count);
     }
   }
 
