@@ -8,6 +8,7 @@ const here = (path: string) => join(import.meta.dirname, path);
 const resolve = {
   alias: [
     { find: /^baton-a2a$/, replacement: here('src/index.ts') },
+    { find: /^baton-a2a\/ai$/, replacement: here('src/ai/index.ts') },
     { find: /^baton-a2a\/testing$/, replacement: here('src/testing/index.ts') },
   ],
 };

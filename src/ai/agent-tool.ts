@@ -1,4 +1,4 @@
-import { tool, type Tool, type ToolCallPart, type ToolSet } from 'ai';
+import type { Tool, ToolCallPart, ToolSet } from 'ai';
 import { z } from 'zod';
 import type { Agent, TaskHandle } from '../agent/api/agent.js';
 import { skillsOf } from '../agent/api/skills.js';
@@ -44,7 +44,8 @@ export function agentTool(agent: string | URL | Agent, options: AgentToolOptions
   const execute = (): string => {
     throw new TypeError('An agentTool works only in toolLoop.');
   };
-  return Object.assign(tool({ inputSchema: inputSchema([]), execute }), { [AGENT]: { agent, options } });
+  const tool: AgentTool = { inputSchema: inputSchema([]), execute, [AGENT]: { agent, options } };
+  return tool;
 }
 
 export function isAgentTool(value: object | undefined): value is AgentTool {
@@ -64,7 +65,11 @@ export async function describeAgents(task: TaskHandle, tools: ToolSet): Promise<
 
 export async function callAgent(task: TaskHandle, { [AGENT]: own }: AgentTool, call: ToolCallPart): Promise<string> {
   const { message, skill } = call.input as Input;
-  const reply = await task.call(own.agent, message, { skill, ...own.options, key: call.toolName });
+  const reply = await task.call(own.agent, message, {
+    ...own.options,
+    skill: own.options.skill ?? skill,
+    key: call.toolName,
+  });
   return partsOf(reply).map(inWords).join('\n') || 'The agent finished, and said nothing.';
 }
 

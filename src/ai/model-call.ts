@@ -1,20 +1,10 @@
-import {
-  APICallError,
-  asSchema,
-  jsonSchema,
-  streamText,
-  type FinishReason,
-  type ModelMessage,
-  type Output,
-  type Tool,
-  type ToolSet,
-} from 'ai';
+import type { FinishReason, ModelMessage, Tool } from 'ai';
 import type { TaskHandle } from '../agent/api/agent.js';
 import type { StepContext } from '../agent/api/task.js';
 import { STEP_POLICY, type PolicyStepOptions } from '../agent/operations/step.js';
 import { retryAfterOf } from '../client/http/request.js';
 import type { TokenUsage } from '../store/entries.js';
-import type { ToolLoopOptions } from './options.js';
+import type { Sdk, Settings } from './options.js';
 import type { Prompt } from './prompt.js';
 
 const DEFAULT_ATTEMPTS = 6;
@@ -22,6 +12,8 @@ const DEFAULT_ATTEMPTS = 6;
 const MAX_SILENCE_MS = 10 * 60_000;
 /** The AI SDK's errors that come from how it is set up or called, and so would come again. */
 const LASTING_ERROR = /^AI_(Load|Invalid(Argument|Prompt|DataContent)|Unsupported|NoSuch(Model|Provider))/;
+/** With any other finish reason, and none from the endpoint, the stream just stopped. */
+const ENDINGS = new Set<FinishReason>(['stop', 'tool-calls', 'length', 'content-filter']);
 
 /** What the log keeps of a model call: the messages that it adds, with their provider's metadata. */
 export interface Round {
@@ -30,20 +22,18 @@ export interface Round {
   usage: TokenUsage;
 }
 
-type Settings = Omit<ToolLoopOptions, 'output'> & { tools: ToolSet; output: Output.Output | undefined };
-
 export function callModel(task: TaskHandle, name: string, prompt: Prompt, settings: Settings): Promise<Round> {
   const options: PolicyStepOptions = {
     retry: { attempts: DEFAULT_ATTEMPTS, ...settings.retry },
     limit: settings.limit,
-    [STEP_POLICY]: { leastWait, usageOf: (round) => (round as Round).usage },
+    [STEP_POLICY]: { leastWait: (error) => leastWait(settings.sdk, error), usageOf: (round) => (round as Round).usage },
   };
   return task.step(name, (step) => streamRound(prompt, settings, step), options);
 }
 
 async function streamRound(
   prompt: Prompt,
-  { model, system, tools, output }: Settings,
+  { sdk, model, system, tools, output }: Settings,
   step: StepContext,
 ): Promise<Round> {
   const messages = await prompt.read(step);
@@ -52,11 +42,11 @@ async function streamRound(
   const silence = setTimeout(abort, MAX_SILENCE_MS);
   step.signal.addEventListener('abort', abort);
   try {
-    const answer = streamText({
+    const answer = sdk.streamText({
       model,
       system,
       messages,
-      tools: Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, declared(tool)])),
+      tools: Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, declared(sdk, tool)])),
       output,
       abortSignal: request.signal,
       // The step retries, on a timer that outlives the process. Errors are read from the stream.
@@ -74,7 +64,7 @@ async function streamRound(
     }
     request.signal.throwIfAborted();
     const [last] = await answer.steps;
-    if (!last || last.finishReason === 'error' || (last.finishReason === 'other' && !last.rawFinishReason))
+    if (!last || last.finishReason === 'error' || !(last.rawFinishReason || ENDINGS.has(last.finishReason)))
       throw new Error("The model's answer broke off.");
     const { inputTokens = 0, outputTokens = 0 } = last.usage;
     const usage = { model: typeof model === 'string' ? model : model.modelId, inputTokens, outputTokens };
@@ -86,7 +76,7 @@ async function streamRound(
 }
 
 /** A tool as the model is told of it. Its input is checked but kept as it came, since a schema's output may not be JSON. */
-function declared(tool: Tool): Tool {
+function declared({ asSchema, jsonSchema }: Sdk, tool: Tool): Tool {
   const schema = asSchema(tool.inputSchema);
   const inputSchema = jsonSchema(() => schema.jsonSchema, {
     async validate(value) {
@@ -98,7 +88,7 @@ function declared(tool: Tool): Tool {
 }
 
 /** How long the endpoint asked us to wait, or undefined if another attempt would fail in the same way. */
-function leastWait(error: unknown): number | undefined {
+function leastWait({ APICallError }: Sdk, error: unknown): number | undefined {
   if (!APICallError.isInstance(error)) return error instanceof Error && LASTING_ERROR.test(error.name) ? undefined : 0;
   const { isRetryable, statusCode = 0, responseHeaders = {} } = error;
   // A stream that breaks has the status with which it began.

@@ -1,3 +1,4 @@
+import type * as ai from 'ai';
 import type { FlexibleSchema, InferToolInput, LanguageModel, Output, ToolSet } from 'ai';
 import type { StepOptions } from '../agent/api/task.js';
 import { SCOPE_NAME } from '../agent/operations/approval.js';
@@ -49,6 +50,16 @@ export interface ToolLoopResult<Result = undefined> {
   /** The tokens of all rounds. */
   usage: Usage;
 }
+
+/** What the loop uses of the AI SDK. It is passed in, because the copy that counts is the one that made the model. */
+export type Sdk = Pick<typeof ai, 'APICallError' | 'asSchema' | 'jsonSchema' | 'Output' | 'streamText'>;
+
+/** The options of a loop that has begun. */
+export type Settings = Omit<ToolLoopOptions, 'output'> & {
+  sdk: Sdk;
+  tools: ToolSet;
+  output: Output.Output | undefined;
+};
 
 export function checkOptions({ model, tools = {}, approve = {}, maxRounds, maxTokens }: ToolLoopOptions): void {
   if (!model) throw new TypeError('toolLoop needs a model of the AI SDK.');

@@ -1,22 +1,21 @@
-import {
-  asSchema,
-  type JSONValue,
-  type ModelMessage,
-  type Tool,
-  type ToolCallPart,
-  type ToolResultPart,
-  type ToolSet,
-} from 'ai';
+import type { JSONValue, ModelMessage, Tool, ToolCallPart, ToolResultPart } from 'ai';
 import type { TaskHandle } from '../agent/api/agent.js';
 import { isDeliberate } from '../agent/api/outcomes.js';
 import type { StepContext } from '../agent/api/task.js';
 import { callAgent, isAgentTool } from './agent-tool.js';
 import { refusalOf } from './approval.js';
-import { checkApprover, type Approver, type ToolLoopOptions } from './options.js';
+import { checkApprover, type Approver, type Sdk, type Settings } from './options.js';
 import type { Prompt } from './prompt.js';
 
 type ToolOutput = ToolResultPart['output'];
-type Settings = Pick<ToolLoopOptions, 'approve'> & { tools: ToolSet };
+
+/** A call, with what is needed to run it. */
+interface Invocation {
+  sdk: Sdk;
+  tool: Tool;
+  call: ToolCallPart;
+  prompt: Prompt;
+}
 
 /** The calls of a round that are ours to run. The provider and the AI SDK have answered the others. */
 export function unansweredCalls(messages: ModelMessage[]): ToolCallPart[] {
@@ -33,7 +32,7 @@ export function unansweredCalls(messages: ModelMessage[]): ToolCallPart[] {
 export async function runToolCall(
   task: TaskHandle,
   call: ToolCallPart,
-  { tools, approve = {} }: Settings,
+  { sdk, tools, approve = {} }: Settings,
   prompt: Prompt,
 ): Promise<ToolResultPart> {
   const { toolCallId, toolName } = call;
@@ -41,12 +40,16 @@ export async function runToolCall(
   // A deploy may have removed the tool since the model called it. Its recorded result still stands.
   const tool = Object.hasOwn(tools, toolName) ? tools[toolName] : undefined;
   const rule = Object.hasOwn(approve, toolName) ? approve[toolName] : undefined;
-  const approver = tool && (await approverOf(task, call, tool, rule, prompt));
+  const approver = tool && (await approverOf(task, { sdk, tool, call, prompt }, rule));
   const refusal = approver && (await refusalOf(task, call, approver));
   if (refusal) return result({ type: 'error-text', value: refusal });
   try {
     if (isAgentTool(tool)) return result({ type: 'text', value: await callAgent(task, tool, call) });
-    return result(await task.step(toolName, (step) => execute(tool, call, step, prompt)));
+    const output = await task.step(toolName, (step) => {
+      if (!tool) throw new Error(`There is no tool "${toolName}" any more.`);
+      return execute({ sdk, tool, call, prompt }, step);
+    });
+    return result(output);
   } catch (error) {
     if (isDeliberate(error)) throw error;
     return result({ type: 'error-text', value: (error as Error).message });
@@ -56,29 +59,26 @@ export async function runToolCall(
 /** A function's decision is a step, so that a replay or a deploy cannot take an open approval away. */
 async function approverOf(
   task: TaskHandle,
-  call: ToolCallPart,
-  tool: Tool,
+  invocation: Invocation,
   rule: NonNullable<Settings['approve']>[string],
-  prompt: Prompt,
 ): Promise<Approver | undefined> {
-  const { needsApproval } = tool;
+  const {
+    tool: { needsApproval },
+    call,
+  } = invocation;
   if (typeof rule === 'function')
-    return task.step('needs-approval', async () => checkApprover(call.toolName, await rule(await inputOf(tool, call))));
+    return task.step('needs-approval', async () => checkApprover(call.toolName, await rule(await inputOf(invocation))));
   if (rule || typeof needsApproval !== 'function') return rule ?? (needsApproval ? 'caller' : undefined);
   return task.step('needs-approval', async (step) =>
-    (await needsApproval(await inputOf(tool, call), executeOptions(call, step, prompt))) ? 'caller' : undefined,
+    (await needsApproval(await inputOf(invocation), executeOptions(invocation, step))) ? 'caller' : undefined,
   );
 }
 
-async function execute(
-  tool: Tool | undefined,
-  call: ToolCallPart,
-  step: StepContext,
-  prompt: Prompt,
-): Promise<ToolOutput> {
-  if (!tool?.execute) throw new Error(`There is no tool "${call.toolName}" any more.`);
-  const input = await inputOf(tool, call);
-  let output: unknown = await tool.execute(input, executeOptions(call, step, prompt));
+async function execute(invocation: Invocation, step: StepContext): Promise<ToolOutput> {
+  const { tool, call } = invocation;
+  if (!tool.execute) throw new Error(`The tool "${call.toolName}" has no execute function.`);
+  const input = await inputOf(invocation);
+  let output: unknown = await tool.execute(input, executeOptions(invocation, step));
   // A tool may yield results as it goes, of which the model gets the last.
   if (Symbol.asyncIterator in Object(output)) for await (const each of output as AsyncIterable<unknown>) output = each;
   if (tool.toModelOutput) return tool.toModelOutput({ toolCallId: call.toolCallId, input, output });
@@ -88,12 +88,12 @@ async function execute(
 }
 
 /** Version 7 of the AI SDK calls the context `context`. */
-function executeOptions({ toolCallId }: ToolCallPart, step: StepContext, prompt: Prompt) {
+function executeOptions({ call: { toolCallId }, prompt }: Invocation, step: StepContext) {
   return { toolCallId, messages: prompt.known, abortSignal: step.signal, experimental_context: step, context: step };
 }
 
-async function inputOf(tool: Tool, { input }: ToolCallPart): Promise<unknown> {
-  const checked = await asSchema(tool.inputSchema).validate?.(input);
+async function inputOf({ sdk, tool, call: { input } }: Invocation): Promise<unknown> {
+  const checked = await sdk.asSchema(tool.inputSchema).validate?.(input);
   if (checked?.success === false) throw checked.error;
   return checked ? checked.value : input;
 }

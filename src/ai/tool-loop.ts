@@ -3,42 +3,35 @@
  * calls side by side, each in the scope `round-N.M`. A step records only the messages that it adds, so a replay builds
  * the prompt again from the log.
  */
-import { Output, type ModelMessage, type ToolSet } from 'ai';
+import type { ModelMessage, Output, ToolSet } from 'ai';
 import type { TaskHandle } from '../agent/api/agent.js';
 import { TaskFailed } from '../agent/api/outcomes.js';
 import { warn } from '../agent/replay/handle.js';
 import { describeAgents } from './agent-tool.js';
 import { callModel, type Round } from './model-call.js';
-import { checkOptions, type ToolLoopOptions, type ToolLoopResult, type Usage } from './options.js';
+import { checkOptions, type Sdk, type ToolLoopOptions, type ToolLoopResult, type Usage } from './options.js';
 import { Prompt } from './prompt.js';
 import { runToolCall, unansweredCalls } from './tool-call.js';
 
 const DEFAULT_MAX_ROUNDS = 20;
 
-/**
- * Has a model answer the task's conversation, with tools. Each model call and each tool call is a step, so none that has
- * finished runs again. The model's words stream to the caller, in an artifact for each round.
- *
- * @example
- * ```ts
- * const { text } = await toolLoop(task, { model, tools: { lookUp, refund }, approve: { refund: 'caller' } });
- * ```
- */
-export async function toolLoop<Tools extends ToolSet, Result = undefined>(
+export async function runToolLoop<Tools extends ToolSet, Result>(
+  sdk: Sdk,
   task: TaskHandle,
   given: ToolLoopOptions<Tools, Result>,
 ): Promise<ToolLoopResult<Result>> {
   const options = given as ToolLoopOptions;
   checkOptions(options);
   const { maxRounds = DEFAULT_MAX_ROUNDS, maxTokens = Infinity, output: schema } = options;
-  const output = schema && ('parseCompleteOutput' in schema ? schema : Output.object({ schema }));
+  const output = schema && ('parseCompleteOutput' in schema ? schema : sdk.Output.object({ schema }));
   const prompt = new Prompt(await task.conversation(), task);
   const tools = await describeAgents(task, options.tools ?? {});
+  const settings = { ...options, sdk, tools, output };
   const usage: Usage = { inputTokens: 0, outputTokens: 0, totalTokens: 0 };
 
   for (let number = 1; ; number++) {
     const name = `round-${number}`;
-    const round = await callModel(task, name, prompt, { ...options, tools, output });
+    const round = await callModel(task, name, prompt, settings);
     count(usage, round);
     if (number === 1 && usage.totalTokens === 0 && maxTokens < Infinity)
       warn(task, {}, 'The model reports no tokens, so maxTokens has no effect. Its provider may need includeUsage.');
@@ -57,7 +50,7 @@ export async function toolLoop<Tools extends ToolSet, Result = undefined>(
 
     if (answer?.fits === false) prompt.add([{ role: 'user', content: answer.problem }]);
     const results = await Promise.all(
-      calls.map((call, index) => runToolCall(task.scope(`${name}.${index + 1}`), call, { ...options, tools }, prompt)),
+      calls.map((call, index) => runToolCall(task.scope(`${name}.${index + 1}`), call, settings, prompt)),
     );
     if (results.length > 0) prompt.add([{ role: 'tool', content: results }]);
     const followUps = isLast ? [] : await task.followUps();

@@ -10,7 +10,11 @@ import { SetupError } from '../util/setup-error.js';
  * class, so the file must get this very instance of the package, whether or not it has installed one. This is a
  * function so that a command that loads no such file does not load the whole package.
  */
-export type PackageExports = () => Promise<object>;
+export interface PackageExports {
+  (): Promise<object>;
+  /** The package's other entries for this file, by name. Each is a getter, which loads its entry. */
+  subpaths?: (filename: string) => object;
+}
 
 export function loadModule(file: string, packageExports: PackageExports): Promise<Agent> {
   return importDefault(file, packageExports, (value) => {
@@ -32,7 +36,7 @@ export async function importDefault<T>(
 ): Promise<T> {
   const { filename, source } = await readSource(file);
   const jiti = createJiti(import.meta.url, {
-    virtualModules: { 'baton-a2a': await packageExports() },
+    virtualModules: Object.assign(packageExports.subpaths?.(filename) ?? {}, { 'baton-a2a': await packageExports() }),
     // The cache would be code in a temporary folder that other users can write to.
     fsCache: false,
   });

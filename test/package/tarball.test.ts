@@ -30,6 +30,13 @@ requires(TAR)('the packed tarball, installed outside the checkout', () => {
     expect(await resultOf(url, 'hello')).toBe('HELLO');
   });
 
+  test('leaves the AI SDK out, and baton-a2a/ai names it as missing', async () => {
+    const program = "await import('baton-a2a/ai').catch((error) => console.log(error.message))";
+    expect(await run(project, process.execPath, '--input-type=module', '--eval', program)).toContain(
+      "Cannot find package 'ai'",
+    );
+  });
+
   test("type-checks a user's code, which then runs an agent through baton-a2a/testing", async () => {
     const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
     const options = '--strict --module nodenext --lib es2023 --types node --skipLibCheck false --outDir out'.split(' ');
