@@ -1,6 +1,4 @@
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
-import { APICallError } from 'ai';
-import { TaskFailed } from 'baton-a2a';
 
 const { MODEL_URL: baseURL = '', MODEL_NAME: name, MODEL_API_KEY: apiKey } = process.env;
 if (!/^https?:\/\//.test(baseURL) || !name) {
@@ -10,14 +8,4 @@ if (!/^https?:\/\//.test(baseURL) || !name) {
   );
 }
 
-export const model = createOpenAICompatible({ name: 'model', baseURL, apiKey })(name);
-
-/** A step retries any error but `TaskFailed`, so that is what a refusal becomes: a wrong key will not come right. */
-export function failure(error: unknown): unknown {
-  if (!APICallError.isInstance(error) || error.isRetryable) return error;
-  // The endpoint's own words may quote the key, so they are not for the caller.
-  console.error(`${error.url}: ${error.message}`);
-  return new TaskFailed(`The model's endpoint answered HTTP ${error.statusCode}. The agent's output says why.`, {
-    code: 'model_refused',
-  });
-}
+export const model = createOpenAICompatible({ name: 'model', baseURL, apiKey, includeUsage: true })(name);

@@ -1,29 +1,23 @@
-/** The tools have no `execute`: the agent runs each call itself, as a step. */
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { tool, type StaticToolCall, type ToolModelMessage } from 'ai';
+import { tool } from 'ai';
 import MiniSearch from 'minisearch';
 import { z } from 'zod';
 
 const NOTES = join(import.meta.dirname, 'notes');
-const why = z.string().describe('Why you need this, in a few words. The user sees it.');
 
 export const tools = {
   search: tool({
     description: 'Finds notes by keywords. Gives the name and title of each.',
-    inputSchema: z.object({ why, query: z.string() }),
+    inputSchema: z.object({ query: z.string() }),
+    execute: ({ query }) => search(query),
   }),
   read: tool({
     description: 'Gives the whole of a note.',
-    inputSchema: z.object({ why, name: z.string().describe('A name that search gave.') }),
+    inputSchema: z.object({ name: z.string().describe('A name that search gave.') }),
+    execute: ({ name }) => read(name),
   }),
 };
-
-export async function runTool(call: StaticToolCall<typeof tools>): Promise<ToolModelMessage> {
-  const { toolCallId, toolName } = call;
-  const value = await (toolName === 'search' ? search(call.input.query) : read(call.input.name));
-  return { role: 'tool', content: [{ type: 'tool-result', toolCallId, toolName, output: { type: 'text', value } }] };
-}
 
 async function search(query: string): Promise<string> {
   const index = new MiniSearch({ idField: 'name', fields: ['text'], storeFields: ['title'] });
