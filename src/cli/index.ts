@@ -1,7 +1,7 @@
 /**
  * This folder is the `baton` command. Begin here, where every command is added, and follow one to its file. main.ts is
- * the executable. calling/ has the commands that call any A2A agent, terminal/ formats tasks for people, and demo/ is
- * `baton demo`. A command's code is imported only when it runs, so that every command starts quickly.
+ * the executable. calling/ has the commands that call any A2A agent, terminal/ formats tasks for people, and demo/ and
+ * dev/ are those commands. A command's code is imported only when it runs, so that every command starts quickly.
  */
 import { createRequire } from 'node:module';
 import { Command } from 'commander';

@@ -1,7 +1,24 @@
-import { writeFile } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { SetupError } from '../util/setup-error.js';
 
+export type Template = 'chat' | 'workflow' | 'proxy';
+
 const FILE = 'agent.ts';
+
+/** What to type once a template's files, which are in templates/, have been written. */
+const NEXT_STEPS: Record<Template, (baton: string) => string> = {
+  chat: (baton) => `  npm install ai@6 @ai-sdk/openai-compatible@2 zod
+  node --test   # uses a mock model, and needs no key
+  ${baton} dev agent.mjs
+
+For a real model, copy .env.example to .env, and set MODEL_URL, MODEL_NAME and MODEL_API_KEY there.`,
+  workflow: (baton) => `  node --test
+  ${baton} dev workflow.yaml`,
+  proxy: (baton) => `  node --test
+  node stand-in.mjs   # in another terminal, or put your own agent's URL in baton.yaml
+  ${baton} dev`,
+};
 
 const FIRST_AGENT = `import { defineAgent } from 'baton-a2a';
 
@@ -30,18 +47,34 @@ export default defineAgent({
 `;
 
 /** `baton init` */
-export async function init(): Promise<void> {
+export async function init(template?: Template): Promise<void> {
+  const baton = process.env.npm_command === 'exec' ? 'npx baton' : 'baton';
+  if (template) return writeTemplate(template, baton);
+  await writeNew(FILE, FIRST_AGENT, `Serve it with "baton serve ${FILE}", or run this in another folder.`);
+  console.log(
+    `Wrote ${FILE}. Next, serve it and send it the request that the server prints:\n\n  ${baton} serve ${FILE}\n`,
+  );
+}
+
+async function writeTemplate(template: Template, baton: string): Promise<void> {
+  const folder = new URL(`../../templates/${template}/`, import.meta.url);
+  const names = await readdir(folder);
+  const advice = 'Move it, or run this in another folder.';
+  const taken = names.find((name) => existsSync(name));
+  if (taken) throw new SetupError(`${taken} already exists, so nothing was written. ${advice}`);
+  for (const name of names) await writeNew(name, await readFile(new URL(name, folder), 'utf8'), advice);
+  console.log(`Wrote ${names.join(', ')}. Next:\n\n${NEXT_STEPS[template](baton)}\n`);
+}
+
+async function writeNew(file: string, content: string, adviceIfTaken: string): Promise<void> {
   try {
-    await writeFile(FILE, FIRST_AGENT, { flag: 'wx' });
+    await writeFile(file, content, { flag: 'wx' });
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
     const problem =
       code === 'EEXIST'
-        ? `already exists, and is unchanged. Serve it with "baton serve ${FILE}", or run this in another folder.`
+        ? `already exists, and is unchanged. ${adviceIfTaken}`
         : `cannot be written (${String(code)}). Run this in a folder that you can write to.`;
-    throw new SetupError(`${FILE} ${problem}`, { cause });
+    throw new SetupError(`${file} ${problem}`, { cause });
   }
-  console.log(
-    `Wrote ${FILE}. Next, serve it and send it the request that the server prints:\n\n  ${process.env.npm_command === 'exec' ? 'npx ' : ''}baton serve ${FILE}\n`,
-  );
 }

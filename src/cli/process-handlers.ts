@@ -11,9 +11,9 @@ const DUPLICATE_SIGNAL_MS = 250;
  * Returns the default logger, and logs unhandled rejections to it instead of exiting. A forgotten `await` in one task
  * must not interrupt all the others, and neither must a `console.log` that cannot be written.
  */
-export async function processLogger(): Promise<Logger> {
+export async function processLogger(options?: { readable: boolean }): Promise<Logger> {
   ignoreConsoleErrors();
-  const logger = await defaultLogger();
+  const logger = await defaultLogger(options);
   process.on('unhandledRejection', (error) => {
     logger.error({ err: error }, 'A promise was rejected, and nothing awaited it.');
   });

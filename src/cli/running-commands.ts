@@ -7,7 +7,7 @@ import { addPartFlags } from './part-flags.js';
 import type { RunFlags } from './run.js';
 import { UsageError } from './usage-error.js';
 
-const FILE = 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent';
+const FILE = 'a workflow (.yaml), or a TypeScript or JavaScript file whose default export is an agent';
 
 /** The commands that check a file, run it once, and show a task's timeline. */
 export function addRunningCommands(program: Command): void {

@@ -3,6 +3,7 @@ import type { ProxyOptions } from '../proxy/options.js';
 import { latestVersions } from '../runtime/agent-registry.js';
 import { readConfig } from '../server/config/file.js';
 import { serve, type ServeOptions, type Server } from '../server/index.js';
+import type { Logger } from '../util/logger.js';
 import { Loader } from '../workflow/index.js';
 import { processLogger, stopSignal } from './process-handlers.js';
 import { packageExports } from './package-exports.js';
@@ -11,17 +12,36 @@ import { UsageError } from './usage-error.js';
 
 export type ServeFlags = Omit<ServeOptions, 'agents' | 'logger' | 'kafka'> & { config?: string; kafka?: string };
 
+interface Sources {
+  files?: string[];
+  proxy?: ProxyOptions;
+}
+
 /** `baton serve` and `baton proxy`. Both also serve the `proxies` of baton.yaml. */
-export async function serveAgents(
-  { files = [], proxy }: { files?: string[]; proxy?: ProxyOptions },
+export async function serveAgents(sources: Sources, flags: ServeFlags): Promise<never> {
+  const logger = await processLogger();
+  const { options, explain } = await loadServer(sources, flags, logger);
+  const server = await serve(options).catch(explain);
+  const stop = stopSignal();
+  console.log(startupBanner(server, options));
+
+  logger.info({ signal: await stop }, 'Stopping. Signal again to stop at once.');
+  await server.close();
+  // The agents' timers and sockets would keep the process alive.
+  process.exit(0);
+}
+
+/** Loads the agents and the settings. `explain` rethrows an error of `serve`, with the line of a setting at fault. */
+export async function loadServer(
+  { files = [], proxy }: Sources,
   { config: configFile, kafka: brokers, ...flags }: ServeFlags,
-): Promise<never> {
+  logger: Logger,
+): Promise<{ options: ServeOptions; explain: (error: unknown) => never }> {
   const config = await readConfig(packageExports, configFile);
   const proxies = [...(proxy ? [proxy] : []), ...(await config.proxies())];
   if (files.length + proxies.length === 0) {
     throw new UsageError('There is nothing to serve. Name an agent\'s file, or list "proxies" in baton.yaml.');
   }
-  const logger = await processLogger();
   const agents: Agent[] = [];
   const loader = new Loader(packageExports);
   for (const file of files) agents.push(await loader.load(file));
@@ -32,17 +52,10 @@ export async function serveAgents(
   const options = { ...config.options, ...flags, agents, logger };
   // The flag names the brokers, and the file may have the rest.
   if (brokers) options.kafka = { ...options.kafka, brokers: brokers.split(/[\s,]+/).filter(Boolean) };
-  const server = await serve(options).catch((error: unknown) => config.rethrowWithLine(error, flags));
-  const stop = stopSignal();
-  console.log(startupBanner(server, options));
-
-  logger.info({ signal: await stop }, 'Stopping. Signal again to stop at once.');
-  await server.close();
-  // The agents' timers and sockets would keep the process alive.
-  process.exit(0);
+  return { options, explain: (error) => config.rethrowWithLine(error, flags) };
 }
 
-function startupBanner(server: Server, { agents, auth, allowAnonymous, publicUrl }: ServeOptions): string {
+export function startupBanner(server: Server, { agents, auth, allowAnonymous, publicUrl }: ServeOptions): string {
   // The other lines show public addresses, so without this remark the reader would take this one for public too.
   const aside = publicUrl ? ' (where it listens; the card has the public address)' : '';
   const grpc = server.grpcAddress ? [`gRPC      ${server.grpcAddress}${aside}`] : [];

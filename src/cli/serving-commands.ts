@@ -2,19 +2,29 @@ import { Option, type Command } from 'commander';
 import type { ProxyOptions } from '../proxy/options.js';
 import type { ConsoleFlags } from './console.js';
 import { dbOption } from './existing-store.js';
+import type { Template } from './init.js';
 import { duration, nonEmpty, setting, switchFromVariable, wholeNumber } from './options.js';
 import type { ServeFlags } from './serve.js';
 
 type ProxyFlags = ServeFlags & Pick<ProxyOptions, 'name' | 'onLost' | 'idleTimeout'>;
 
+const FILE = 'a workflow (.yaml), or a TypeScript or JavaScript file whose default export is an agent';
+
 /** The commands that write and serve agents. */
 export function addServingCommands(program: Command): void {
-  const serve = program
-    .command('serve')
-    .description('serve agents over A2A')
-    .argument('[file...]', 'a workflow (.yaml), or a .ts, .js or .mjs file whose default export is an agent');
-  addServerFlags(serve).action(async (files: string[], flags: ServeFlags) =>
-    (await import('./serve.js')).serveAgents({ files }, withSwitches(flags)),
+  const serve = program.command('serve').description('serve agents over A2A').argument('[file...]', FILE);
+  addServerFlags(serve)
+    .addOption(shutdownGraceOption())
+    .action(async (files: string[], flags: ServeFlags) =>
+      (await import('./serve.js')).serveAgents({ files }, withSwitches(flags)),
+    );
+
+  const dev = program
+    .command('dev')
+    .description('serve agents, and reload them when their files change')
+    .argument('[file...]', FILE);
+  addServerFlags(dev).action(async (files: string[]) =>
+    (await import('./dev/index.js')).dev(files, program.args.slice(1)),
   );
 
   const proxy = program
@@ -32,9 +42,11 @@ export function addServingCommands(program: Command): void {
       ]),
     )
     .option('--idle-timeout <duration>', 'a working task that is silent this long is lost (default: 10m)', duration);
-  addServerFlags(proxy).action(async (replicas: string[], { name, onLost, idleTimeout, ...flags }: ProxyFlags) =>
-    (await import('./serve.js')).serveAgents({ proxy: { name, replicas, onLost, idleTimeout } }, withSwitches(flags)),
-  );
+  addServerFlags(proxy)
+    .addOption(shutdownGraceOption())
+    .action(async (replicas: string[], { name, onLost, idleTimeout, ...flags }: ProxyFlags) =>
+      (await import('./serve.js')).serveAgents({ proxy: { name, replicas, onLost, idleTimeout } }, withSwitches(flags)),
+    );
 
   program
     .command('console')
@@ -46,8 +58,9 @@ export function addServingCommands(program: Command): void {
 
   program
     .command('init')
-    .description('write a first agent to agent.ts')
-    .action(async () => (await import('./init.js')).init());
+    .description('write a first agent to agent.ts, or the files of a template')
+    .addOption(new Option('--template <name>', 'a starting point, with a test').choices(['chat', 'workflow', 'proxy']))
+    .action(async ({ template }: { template?: Template }) => (await import('./init.js')).init(template));
 
   program
     .command('demo')
@@ -55,7 +68,7 @@ export function addServingCommands(program: Command): void {
     .action(async () => (await import('./demo/index.js')).demo());
 }
 
-function addServerFlags(command: Command): Command {
+export function addServerFlags(command: Command): Command {
   return command
     .addOption(setting('--port <number>', 'the port, or 0 for any free one (default: 4100)', wholeNumber(0, 65_535)))
     .addOption(setting('--grpc-port <number>', 'serve gRPC too, on this port', wholeNumber(0, 65_535)))
@@ -68,13 +81,16 @@ function addServerFlags(command: Command): Command {
     .addOption(setting('--kafka <brokers>', 'publish events to these brokers: host:port,host:port', nonEmpty))
     .addOption(setting('--signing-key <file>', 'sign cards with this PEM private key', nonEmpty))
     .addOption(setting('--concurrency <number>', 'how many tasks work at once (default: 1000)', wholeNumber(1)))
-    .addOption(setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration))
     .addOption(
-      setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration),
+      setting('--claim-life <duration>', 'how long a silent process keeps its tasks (default: 15s)', duration),
     );
 }
 
-function withSwitches(flags: ServeFlags): ServeFlags {
+function shutdownGraceOption(): Option {
+  return setting('--shutdown-grace <duration>', 'how long a stop waits for running steps (default: 5s)', duration);
+}
+
+export function withSwitches(flags: ServeFlags): ServeFlags {
   return {
     ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
     ...switchFromVariable('admin', 'BATON_ADMIN'),

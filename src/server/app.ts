@@ -84,6 +84,7 @@ export async function openApp(
     retention,
     questionTimeout,
     observer: monitor,
+    inspectStep: settings.inspectStep,
     kafka: kafka?.sender,
   });
   const ownRequests = new OpenRequests();

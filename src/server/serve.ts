@@ -1,6 +1,6 @@
 import { openApp, type Server } from './app.js';
 import type { ServeOptions } from './config/options.js';
-import { settingsFrom } from './config/settings.js';
+import { settingsFrom, type Settings } from './config/settings.js';
 import { listen } from './http/listener.js';
 import type { ServerServices } from './services.js';
 import { Shutdown } from './shutdown.js';
@@ -16,9 +16,12 @@ import { Shutdown } from './shutdown.js';
  * process.once('SIGTERM', () => void server.close());
  * ```
  */
-export function serve(options: ServeOptions): Promise<Server> {
+export async function serve(options: ServeOptions): Promise<Server> {
+  return serveSettings(settingsFrom(options));
+}
+
+export function serveSettings(settings: Settings): Promise<Server> {
   return Shutdown.guard(async (shutdown) => {
-    const settings = settingsFrom(options);
     const { host, port, grpcPort, tls } = settings;
     const http = await listen(host, port, tls);
     shutdown.last(() => http.close());

@@ -1,9 +1,12 @@
 /** Imports a user's JavaScript or TypeScript file. Every failure is a `SetupError` that names the file. */
 import { readFile, realpath } from 'node:fs/promises';
-import { extname, relative } from 'node:path';
-import { createJiti } from 'jiti';
+import { extname } from 'node:path';
+import { createJiti, type ModuleCache } from 'jiti';
 import { checkAgent, type Agent } from '../agent/api/define.js';
 import { SetupError } from '../util/setup-error.js';
+import { reportSourceFile } from '../util/source-files.js';
+import { compilerOptionsFor } from './compiler-options.js';
+import { describeLoadError } from './load-error.js';
 
 /**
  * Gives what a user's file gets when it imports `baton-a2a`. The runtime recognizes errors such as `TaskFailed` by their
@@ -27,7 +30,7 @@ export function loadModule(file: string, packageExports: PackageExports): Promis
 }
 
 /**
- * Imports a file and returns its default export. `check` throws a `SetupError` if that is not what the caller needs.
+ * Imports a file and returns its default export, or its `module.exports`. `check` throws a `SetupError` if that is not what the caller needs.
  */
 export async function importDefault<T>(
   file: string,
@@ -36,6 +39,7 @@ export async function importDefault<T>(
 ): Promise<T> {
   const { filename, source } = await readSource(file);
   const jiti = createJiti(import.meta.url, {
+    ...(await compilerOptionsFor(filename)),
     virtualModules: Object.assign(packageExports.subpaths?.(filename) ?? {}, { 'baton-a2a': await packageExports() }),
     // The cache would be code in a temporary folder that other users can write to.
     fsCache: false,
@@ -43,15 +47,24 @@ export async function importDefault<T>(
   try {
     // Without `forceTranspile`, jiti hands a .mjs file to Node, which cannot resolve a virtual module.
     const options = { filename, ext: extname(file).toLowerCase(), async: true, forceTranspile: true };
-    // jiti returns a proxy that offers a module with no default export as its own default. Spreading bypasses it.
-    const exports: Record<string, unknown> = { ...((await jiti.evalModule(source, options)) as object) };
-    return check(exports.default);
+    // jiti returns a proxy that offers a module with no default export as its own default. The cache has the real one.
+    const cache: ModuleCache = {};
+    await jiti.evalModule(source, { ...options, cache });
+    return check(defaultExportOf(cache[filename]?.exports));
   } catch (cause) {
     throw new SetupError(describeLoadError(cause, file, filename), { cause });
   }
 }
 
+/** In CommonJS that is `module.exports` itself, unless it was compiled from an ES module or is still empty. */
+function defaultExportOf(exports: unknown): unknown {
+  if (typeof exports !== 'object' || exports === null) return exports;
+  if ('default' in exports) return exports.default;
+  return '__esModule' in exports || Object.keys(exports).length === 0 ? undefined : exports;
+}
+
 async function readSource(file: string): Promise<{ filename: string; source: string }> {
+  reportSourceFile(file);
   try {
     return { filename: await realpath(file), source: await readFile(file, 'utf8') };
   } catch (cause) {
@@ -62,25 +75,4 @@ async function readSource(file: string): Promise<{ filename: string; source: str
         : `cannot be read (${String(code)}). Check that it is a file, and its permissions.`;
     throw new SetupError(`${file} ${problem}`, { cause });
   }
-}
-
-function describeLoadError(error: unknown, file: string, filename: string): string {
-  const {
-    message,
-    stack = '',
-    code,
-  } = (error instanceof Error ? error : new Error(String(error))) as NodeJS.ErrnoException;
-  const summary = message.split('\n', 1).join().trim().replace(/\.$/, '');
-
-  // This is how jiti words a syntax error, in this file or in one that it imports.
-  const [, path, line] = /^ParseError:[^]*\n (.+):(\d+):\d+$/.exec(message) ?? [];
-  if (path && line) {
-    const where = path === filename ? file : relative('.', path);
-    return `${where}:${line}: ${summary.replace('ParseError: ', '')}. Fix the syntax there.`;
-  }
-  if (code === 'MODULE_NOT_FOUND') return `${file}: ${summary}. Install it, or correct the import.`;
-
-  const frameLine = /^\d+/.exec(stack.split(`${filename}:`)[1] ?? '')?.[0];
-  const where = frameLine ? `${file}:${frameLine}` : file;
-  return error instanceof SetupError ? `${where}: ${message}` : `${where}: It threw an error as it loaded: ${summary}.`;
 }

@@ -4,7 +4,7 @@ import { SetupError } from '../util/setup-error.js';
 import type { PackageExports } from './agent-module.js';
 
 const WORKFLOW_EXTENSIONS = ['.yaml', '.yml'];
-const MODULE_EXTENSIONS = ['.ts', '.mts', '.js', '.mjs'];
+const MODULE_EXTENSIONS = ['.ts', '.mts', '.cts', '.tsx', '.js', '.mjs', '.cjs', '.jsx'];
 
 /**
  * Loads agents from their files. It reads each file once, however many workers name it. The compilers for YAML and

@@ -5,6 +5,7 @@ import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
 import { z } from 'zod';
 import { SetupError } from '../util/setup-error.js';
+import { reportSourceFile } from '../util/source-files.js';
 import { suggest } from './suggest.js';
 import { checkShape, ShapeError, TOO_DEEP } from './yaml-shape.js';
 
@@ -62,6 +63,7 @@ export class YamlFile {
   }
 
   static async read(name: string): Promise<YamlFile> {
+    reportSourceFile(name);
     const bytes = await readFile(name).catch((cause: unknown) => {
       const { code } = cause as NodeJS.ErrnoException;
       const problem = code === 'ENOENT' ? 'does not exist. Check the path.' : `cannot be read (${String(code)}).`;

@@ -16,7 +16,11 @@ test.for([
     { 'agent.ts': "import './lib/tools.js';", 'lib/tools.ts': '\nconst a = (;' },
     /lib\/tools\.ts:2: Unexpected token/,
   ],
-  ['a missing package', { 'agent.ts': "import 'left-out';" }, /agent\.ts: Cannot find module 'left-out'\. Install it/],
+  [
+    'a missing package',
+    { 'agent.ts': "import 'left-out';" },
+    /agent\.ts:1: Cannot find module 'left-out'\. Install it/,
+  ],
   [
     'an agent with no description',
     { 'agent.ts': `${IMPORT}export default defineAgent({ name: 'a', run() {} });` },

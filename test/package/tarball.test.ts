@@ -17,10 +17,10 @@ requires(TAR)('the packed tarball, installed outside the checkout', () => {
     fs.cpSync(join(import.meta.dirname, 'fixtures'), project, { recursive: true });
   }, INSTALL_TIMEOUT);
 
-  test('holds the build, the examples, the schemas and the licence, and nothing else', () => {
+  test('holds the build, the examples, the schemas, the templates and the licence, and nothing else', () => {
     const installed = join(project, 'node_modules/baton-a2a');
     const shipped = fs.readdirSync(installed).filter((name) => name !== 'node_modules');
-    expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'examples', 'package.json', 'schema']);
+    expect(shipped.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'examples', 'package.json', 'schema', 'templates']);
     expect(fs.readdirSync(join(installed, 'examples'))).toEqual(['clockwork', 'review-loop']);
   });
 

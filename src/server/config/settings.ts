@@ -2,6 +2,7 @@
  * This folder turns a server's options into checked `Settings`, before any port or store is opened. `options.ts`
  * declares the options, `file.ts` reads them from `baton.yaml`, and this file checks them and fills in the defaults.
  */
+import type { StepInspector } from '../../agent/replay/host.js';
 import type { TlsOptions } from 'node:tls';
 import { checkAgent, type Agent } from '../../agent/api/define.js';
 import { latestVersions } from '../../runtime/agent-registry.js';
@@ -53,6 +54,8 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'>
   allVersions: Agent[];
   /** Decides which hosts a caller may name in a webhook or a file URL. */
   guard: AddressGuard;
+  /** Sees each step before it runs. Only `baton dev` sets it. */
+  inspectStep?: StepInspector;
 }
 
 export function settingsFrom(options: ServeOptions): Settings {

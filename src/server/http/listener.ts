@@ -10,6 +10,7 @@ const KEEP_ALIVE_TIMEOUT_MS = 72_000;
 const HEADERS_TIMEOUT_MS = 60_000;
 /** How long a closing listener lets open responses finish before it destroys their connections. */
 export const CLOSE_GRACE_MS = 1000;
+const IDLE_SWEEP_MS = 20;
 
 export interface Listener {
   url: string;
@@ -63,7 +64,10 @@ export async function listen(host: string, port: number, tls?: TlsOptions): Prom
     },
     async close() {
       const forceClose = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
+      // Node closes only the connections that are idle now, and would keep the others alive after their responses.
+      const sweep = setInterval(() => server.closeIdleConnections(), IDLE_SWEEP_MS);
       await new Promise((resolve) => server.close(resolve));
+      clearInterval(sweep);
       clearTimeout(forceClose);
     },
   };

@@ -6,11 +6,11 @@ import { loggedError } from './logged-error.js';
 import { safeLogger } from './safe-logger.js';
 
 /**
- * Writes to stderr: JSON lines, or plain text at a terminal. Lines that cannot be written are dropped, and their count
- * is logged once stderr works again.
+ * Writes to stderr: JSON lines, or `readable` text, as at a terminal. Lines that cannot be written are dropped,
+ * and their count is logged once stderr works again.
  */
-export async function defaultLogger(): Promise<Logger> {
-  const format = process.stderr.isTTY ? await terminalFormat() : (line: string) => line;
+export async function defaultLogger({ readable = process.stderr.isTTY } = {}): Promise<Logger> {
+  const format = readable ? await terminalFormat() : (line: string) => line;
   let dropped = 0;
   function afterWrite(written: boolean): void {
     if (!written) dropped++;
