@@ -71,7 +71,7 @@ test(
       ['lazy.mjs', `export default 'new';`, 'new new new new new old real'],
       [
         '.env',
-        Buffer.from('\ufeff# Saved on Windows\r\nWORD="new"\r\nBATON_PORT=0\r\n', 'utf16le'),
+        Buffer.from('\ufeff# Saved on Windows\r\n  # Indented\r\nWORD="new"\r\nBATON_PORT=0\r\n', 'utf16le'),
         'new new new new new new real',
       ],
       ['base.json', paths('second'), 'new moved new new new new real'],

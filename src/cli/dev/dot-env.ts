@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { parseEnv } from 'node:util';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { parse } from 'dotenv';
 import { SetupError } from '../../util/setup-error.js';
 import { fileProblem } from '../files.js';
 
@@ -17,6 +17,7 @@ export function readDotEnv(): Record<string, string> {
     throw new SetupError(`${DOT_ENV} ${fileProblem(cause)}`, { cause });
   }
   if (text.includes('\0')) throw new SetupError(`${DOT_ENV} is not text in UTF-8. Save it so.`);
-  const variables = Object.entries(parseEnv(text) as Record<string, string>);
+  // Node 20's own parser loses the variable that follows an indented comment or a line of spaces.
+  const variables = Object.entries(parse(text));
   return Object.fromEntries(variables.filter(([name]) => process.env[name] === undefined));
 }
