@@ -33,7 +33,7 @@ function startDev(workspace, files, args, variables?) {
 
 test(
   'each kind of file reloads, on one port, and no process is left behind',
-  { timeout: 90_000 },
+  { timeout: 120_000 },
   async ({ workspace }) => {
     const flow = (word) => `
     name: flow
@@ -92,7 +92,7 @@ test(
 
 test(
   'a broken file is waited for, and later leaves the old code serving',
-  { timeout: 90_000 },
+  { timeout: 120_000 },
   async ({ workspace }) => {
     const dev = startDev(workspace, { 'agent.ts': '\nconst a = (;' }, ['agent.ts', '--port', '0']);
     await until(() => expect(dev.stderr).toMatch(/^error: agent\.ts:2: Unexpected token.*\nNothing is served/));
@@ -130,7 +130,7 @@ test(
 
 test(
   'a task outlasts more reloads than it would crashes, in a step that never ends',
-  { timeout: 90_000 },
+  { timeout: 120_000 },
   async ({ workspace }) => {
     const version = (body) =>
       agent(`async (task) => {

@@ -85,7 +85,8 @@ class Supervisor {
       variables = readDotEnv();
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
-      return this.showFailure(error.message);
+      this.showFailure(error.message);
+      return;
     }
     const next = (this.loading = this.takeSpare(variables));
     const outcome = await next.start({ type: 'start', args: this.args, variables, ports: this.ports }, watch);

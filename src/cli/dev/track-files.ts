@@ -1,3 +1,4 @@
+import { subscribe } from 'node:diagnostics_channel';
 import { createRequire, register } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads';
@@ -18,7 +19,7 @@ export function trackFiles(report: (paths: string[]) => void): () => void {
     const own = unseen.filter(isUsersFile);
     if (own.length > 0) report(own);
   }
-  sourceFiles.subscribe((path) => note([path as string]));
+  subscribe(sourceFiles.name, (path) => note([path as string]));
 
   const { port1: imports, port2 } = new MessageChannel();
   register('./import-hooks.js', import.meta.url, { data: port2, transferList: [port2] });
