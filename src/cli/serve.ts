@@ -50,6 +50,8 @@ export async function loadServer(
     agents.push(...(await Promise.all(proxies.map((each) => proxyAgent(each)))));
   }
   const options = { ...config.options, ...flags, agents, logger };
+  // The flag switches MCP on, and the file may have its settings.
+  if (flags.mcp) options.mcp = config.options.mcp || true;
   // The flag names the brokers, and the file may have the rest.
   if (brokers) options.kafka = { ...options.kafka, brokers: brokers.split(/[\s,]+/).filter(Boolean) };
   return { options, explain: (error) => config.rethrowWithLine(error, flags) };
@@ -72,7 +74,7 @@ export function startupBanner(server: Server, { agents, auth, allowAnonymous, pu
     ].join('\n  '),
   );
   const heading = `Baton is serving at ${server.url}${server.consoleUrl ? `\nIts console is at ${server.consoleUrl}` : ''}`;
-  return [heading, ...sections].join('\n\n') + '\n';
+  return [heading + (server.mcpUrl ? `\nIts MCP tools are at ${server.mcpUrl}` : ''), ...sections].join('\n\n') + '\n';
 }
 
 function versionsOf(name: string, agents: Agent[]): string {

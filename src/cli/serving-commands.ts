@@ -76,6 +76,7 @@ export function addServerFlags(command: Command): Command {
     .addOption(setting('--public-url <url>', 'the address that callers use, for the cards', nonEmpty))
     .addOption(new Option('--allow-anonymous', 'let in callers with no credentials (env: BATON_ALLOW_ANONYMOUS=true)'))
     .addOption(new Option('--admin', 'serve the admin API and the console behind auth (env: BATON_ADMIN=true)'))
+    .addOption(new Option('--mcp', 'also offer each skill as an MCP tool, at /mcp (env: BATON_MCP=true)'))
     .addOption(setting('--config <file>', 'the settings (default: baton.yaml, if it is there)', nonEmpty))
     .addOption(setting('--db <path>', 'a SQLite file or a postgres:// URL (default: .baton/baton.db)', nonEmpty))
     .addOption(setting('--kafka <brokers>', 'publish events to these brokers: host:port,host:port', nonEmpty))
@@ -94,6 +95,7 @@ export function withSwitches(flags: ServeFlags): ServeFlags {
   return {
     ...switchFromVariable('allowAnonymous', 'BATON_ALLOW_ANONYMOUS'),
     ...switchFromVariable('admin', 'BATON_ADMIN'),
+    ...switchFromVariable('mcp', 'BATON_MCP'),
     ...flags,
   };
 }

@@ -10,6 +10,7 @@ import { CONSOLE_PATH, type AdminOptions } from './admin/options.js';
 import { serverClient, type ServerClientOptions } from './bindings/in-process/client.js';
 import { OpenRequests } from './bindings/in-process/open-requests.js';
 import { openKafka } from './bindings/kafka/open.js';
+import { MCP_PATH } from './bindings/mcp/settings.js';
 import { Cards } from './cards/cards.js';
 import type { Settings } from './config/settings.js';
 import { underPrefix } from './http/prefix.js';
@@ -32,6 +33,8 @@ export interface Server {
   metricsUrl: string | undefined;
   /** The URL of the web console. Only a server with `admin` has one. */
   consoleUrl: string | undefined;
+  /** The URL that MCP clients connect to, if `mcp` is set. */
+  mcpUrl: string | undefined;
   /** The agents that are served, each with the URL that its card gives and the URL of the card itself. */
   agents: { name: string; url: string; cardUrl: string }[];
   /**
@@ -97,6 +100,7 @@ export async function openApp(
     ...listening,
     metricsUrl: monitor.metrics?.url,
     consoleUrl: settings.admin ? `${address.url}${CONSOLE_PATH}/` : undefined,
+    mcpUrl: settings.mcp && address.url + MCP_PATH,
     agents: Array.from(cards.agents, ([name, { url }]) => ({ name, url, cardUrl: url + CARD_PATHS[0] })),
     client: (name: string, options?: ServerClientOptions) => serverClient(services, ownRequests, name, options),
     close: () => shutdown.run(),

@@ -3,7 +3,7 @@ import type { PackageExports } from './agent-module.js';
 import { withSignalsOf } from './callback-urls.js';
 import { checkDecisionsAreRead } from './decisions.js';
 import { escapeFunctionKeys } from './expression.js';
-import { compileSchema } from './json-schemas.js';
+import { compileSchema, compileSkillSchema } from './json-schemas.js';
 import type { Capability } from './routing.js';
 import { WORKFLOW_LIMITS, descriptionOf, workflowSchema, type StepSource, type WorkflowSource } from './schema.js';
 import { contentOf } from './scope.js';
@@ -80,6 +80,13 @@ export async function compileWorkflow(
       return empty ? undefined : contentOf(result);
     },
   };
+  const input = await compileSkillSchema(source.inputSchema, file, ['inputSchema']);
+  const output = await compileSkillSchema(source.outputSchema, file, ['outputSchema']);
+  if (input ?? output) {
+    // Only a skill has schemas. With no `run` beside it, it also takes the requests that name no skill.
+    agent.skills = [{ id: agent.name, description: agent.description, input, output, run: agent.run?.bind(agent) }];
+    delete agent.run;
+  }
   try {
     checkAgent(agent);
     if (agent[LOCAL_CALLEES]?.some(({ name }) => name === agent.name))

@@ -1,3 +1,4 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
 import { Ajv, type ErrorObject, type SchemaObject } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import formats from 'ajv-formats';
@@ -21,17 +22,48 @@ export async function compileSchema(
   file: YamlFile,
   path: Path,
 ): Promise<Validator> {
-  if (source === undefined) return () => [];
+  return source === undefined ? () => [] : (await readSchema(source, file, path)).validate;
+}
+
+/** Like `compileSchema`, but gives the schema in the form that a skill takes. */
+export async function compileSkillSchema(
+  source: string | object | undefined,
+  file: YamlFile,
+  path: Path,
+): Promise<(StandardSchemaV1 & StandardJSONSchemaV1) | undefined> {
+  if (source === undefined) return undefined;
+  const { schema, validate } = await readSchema(source, file, path);
+  return {
+    '~standard': {
+      version: 1,
+      vendor: 'baton',
+      jsonSchema: { input: () => schema, output: () => schema },
+      validate(value) {
+        const issues = validate(value).map((issue) => ({ ...issue, path: issue.path.split('.').slice(1) }));
+        return issues.length > 0 ? { issues } : { value };
+      },
+    },
+  };
+}
+
+async function readSchema(
+  source: string | object,
+  file: YamlFile,
+  path: Path,
+): Promise<{ schema: SchemaObject; validate: Validator }> {
   try {
     const schema: SchemaObject =
       typeof source === 'string' ? (await YamlFile.read(file.resolvePath(source))).parse(z.looseObject({})) : source;
     const Dialect = String(schema.$schema).includes('draft-07') ? Ajv : Ajv2020;
     const validate = formats.default(new Dialect({ allErrors: true, logger: false })).compile(schema);
-    return (value) => (validate(value) ? [] : (validate.errors ?? []).slice(0, MAX_ISSUES).map(issueOf));
+    return {
+      schema,
+      validate: (value) => (validate(value) ? [] : (validate.errors ?? []).slice(0, MAX_ISSUES).map(issueOf)),
+    };
   } catch (error) {
     const { message } = error as Error;
     file.report(path, error instanceof SetupError ? message : `this is not a valid JSON Schema: ${message}.`);
-    return () => [];
+    return { schema: {}, validate: () => [] };
   }
 }
 

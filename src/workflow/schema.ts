@@ -115,6 +115,8 @@ export const workflowSchema = mapping({
     .describe(
       'Whether a new task runs beside the unfinished ones of its context, waits for them, or cancels them. Default: parallel.',
     ),
+  inputSchema: jsonSchema.optional().describe("A JSON Schema, or its file, for the request's data."),
+  outputSchema: jsonSchema.optional().describe("A JSON Schema, or its file, for the data of the workflow's result."),
   schedules: schedules.optional().describe('Start the workflow at set times, while a server serves it.'),
   workers: z
     .array(worker)

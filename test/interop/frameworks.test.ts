@@ -7,6 +7,7 @@ import { requires } from '../support/requires.js';
 import { testBehindProxy } from './behind-proxy.js';
 import { testFrameworkClient } from './framework-client.js';
 import { testFrameworkServer } from './framework-server.js';
+import { testMcpClient } from './mcp-client.js';
 import { PREPARE_TIMEOUT_MS, prepareFramework, python } from './toolchains.js';
 
 const FRAMEWORKS = [
@@ -29,11 +30,12 @@ const FRAMEWORKS = [
     endings: { default: '\n', streaming: '' },
     client: { modes: [true], answers: false },
     proxied: { file: 'sdk_server.py' },
+    mcpClient: 'mcp_client.py',
   },
   { title: 'LangGraph', folder: 'langgraph-api', endings: { default: '' } },
 ];
 
-for (const { title, folder, endings, client, proxied } of FRAMEWORKS) {
+for (const { title, folder, endings, client, proxied, mcpClient } of FRAMEWORKS) {
   requires(python)(title, () => {
     let programs;
     beforeAll(async () => {
@@ -42,6 +44,7 @@ for (const { title, folder, endings, client, proxied } of FRAMEWORKS) {
 
     if (client) describe('calls Baton', () => testFrameworkClient(() => programs.client, client));
     describe('is called by Baton', () => testFrameworkServer(() => programs.server, endings));
+    if (mcpClient) testMcpClient(() => programs.command(mcpClient));
     if (proxied) describe('is behind the proxy', () => testBehindProxy(() => programs.command(proxied.file), proxied));
   });
 }

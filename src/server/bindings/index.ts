@@ -13,7 +13,7 @@
  * A binding that clients should discover is also listed in the card's interfaces, in `../cards/card.ts`.
  *
  * The bindings over HTTP are exported here. `grpc/listener.ts` and `kafka/open.ts` are used only when configured.
- * `in-process/` is `server.client`. Files named `legacy` translate between A2A 0.3 and 1.0.
+ * So is `mcp/route.ts`. `in-process/` is `server.client`. Files named `legacy` translate between A2A 0.3 and 1.0.
  */
 export { handleJsonRpc, sendJsonRpcError } from './json-rpc/handler.js';
 export { addRestRoutes, sendRestError } from './rest/handler.js';

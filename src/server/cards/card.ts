@@ -4,6 +4,7 @@ import type { AgentCard, AgentInterface, AgentSkill } from '../../protocol/card.
 import { throughJson } from '../../util/json.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import { legacyCard } from './legacy-card.js';
+import { withSkillSchemas } from './skill-schemas.js';
 
 const ANY_MEDIA = ['text/plain', 'application/json', '*/*'];
 
@@ -49,7 +50,7 @@ export async function buildServedAgent(agent: Agent, isFirst: boolean, cardConte
     })),
     ...authenticator.cardSecurity,
   };
-  const card = overlay(base, agent.card);
+  const card = withSkillSchemas(overlay(base, agent.card), agent);
   return {
     agent,
     url,

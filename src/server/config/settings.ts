@@ -15,6 +15,7 @@ import { SetupError } from '../../util/setup-error.js';
 import { Authenticator } from '../auth/authenticator.js';
 import type { OidcClient } from '../auth/types.js';
 import { kafkaSettings, type KafkaSettings } from '../bindings/kafka/settings.js';
+import { mcpSettings, type McpSettings } from '../bindings/mcp/settings.js';
 import { hostInUrl, isWildcard } from '../http/listener.js';
 import { isLoopback } from '../http/local.js';
 import { Proxies } from '../http/proxies.js';
@@ -30,7 +31,7 @@ import { tlsFrom } from './tls.js';
 const MIN_LEASE_DURATION_MS = 100;
 
 /** The options after checking, with defaults filled in and durations in milliseconds. */
-export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'> {
+export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka' | 'mcp'> {
   /** Whether the server is for this machine only: it listens on loopback and has no `publicUrl`. */
   local: boolean;
   admin: boolean;
@@ -46,6 +47,7 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka'>
   bodyTimeout: number;
   tls: TlsOptions | undefined;
   kafka: KafkaSettings | undefined;
+  mcp: McpSettings | undefined;
   limits: Limits;
   limiter: Limiter;
   authenticator: Authenticator;
@@ -101,6 +103,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     publicUrl: publicUrlFrom(options, local),
     tls: tlsFrom(options),
     kafka: options.kafka && kafkaSettings(options.kafka),
+    mcp: mcpSettings(options.mcp),
     limits,
     limiter: new Limiter(limits),
     authenticator,

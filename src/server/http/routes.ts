@@ -19,7 +19,14 @@ import { closeIfBodyUnread, consumedBodyError, readBody } from './body.js';
 import { nonLocalRequestError } from './local.js';
 import { authenticateRequest, authenticationOf, countByNetwork } from './request.js';
 
-const EXPOSED_HEADERS = ['a2a-extensions', 'x-a2a-extensions', 'retry-after', 'www-authenticate', 'etag'];
+const EXPOSED_HEADERS = [
+  'a2a-extensions',
+  'x-a2a-extensions',
+  'retry-after',
+  'www-authenticate',
+  'etag',
+  'mcp-session-id',
+];
 
 /** Returns the HTTP handler for JSON-RPC, REST, callbacks, agent cards and the list of agents. */
 export async function createRoutes(services: ServerServices): Promise<RequestListener> {
@@ -31,7 +38,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
         : (malformedRequestError(error) ?? toProtocolError(error, services.logger));
     // If no route matched, the path suggests whether the caller expects a REST error or a JSON-RPC one.
     const binding = bindingOf(request) ?? (/\/(message|tasks)\b/.test(request.url) ? '1.0' : 'json-rpc');
-    if (binding === 'json-rpc') sendJsonRpcError(reply, protocolError);
+    if (binding === 'json-rpc' || binding === 'mcp') sendJsonRpcError(reply, protocolError);
     else sendRestError(reply, protocolError, binding);
   }
   const app = Fastify({
@@ -49,7 +56,8 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
 
   app.addHook('onRequest', async (request, reply) => {
     const binding = bindingOf(request);
-    if (binding) startHttpTelemetry(services.monitor, binding === 'json-rpc' ? binding : 'rest', reply.raw);
+    if (binding)
+      startHttpTelemetry(services.monitor, binding === '1.0' || binding === '0.3' ? 'rest' : binding, reply.raw);
     const protocolError =
       (settings.local ? nonLocalRequestError(request.raw, origins) : undefined) ?? consumedBodyError(request.raw);
     if (protocolError) throw protocolError;
@@ -74,6 +82,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
     for (const path of [...CARD_PATHS, HTTP_CARD_PATH, ...(base ? [''] : [])])
       app.get(base + path, rateLimited, (request, reply) => sendCard(services, request, reply));
   }
+  if (settings.mcp) (await import('../bindings/mcp/route.js')).addMcpRoute(app, services, settings.mcp.wait);
   app.get('/agents', (request, reply) => sendDirectory(services, request, reply));
   if (cards.jwks)
     app.get(JWKS_PATH, rateLimited, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
@@ -88,9 +97,9 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
   };
 }
 
-/** Returns the binding of a request's route: JSON-RPC, or a version of REST. Only the routes of operations have one. */
-function bindingOf(request: FastifyRequest): Version | 'json-rpc' | undefined {
-  return (request.routeOptions.config as { binding?: Version | 'json-rpc' }).binding;
+/** Returns the binding of a request's route: JSON-RPC, MCP, or a version of REST. Other routes have none. */
+function bindingOf(request: FastifyRequest): Version | 'json-rpc' | 'mcp' | undefined {
+  return (request.routeOptions.config as { binding?: Version | 'json-rpc' | 'mcp' }).binding;
 }
 
 function notFoundError(): HttpError {

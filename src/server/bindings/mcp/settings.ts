@@ -1,0 +1,21 @@
+import { MAX_TIMEOUT_MS } from '../../../util/clock.js';
+import { toMilliseconds } from '../../../util/duration.js';
+import type { ServeOptions } from '../../config/options.js';
+import { SettingError } from '../../config/setting-error.js';
+
+export const MCP_PATH = '/mcp';
+
+/** Many clients give up on a call after 60 s. */
+const DEFAULT_WAIT = '45s';
+
+export interface McpSettings {
+  /** How many milliseconds a call waits for its task before it gives a handle. */
+  wait: number;
+}
+
+export function mcpSettings(mcp: ServeOptions['mcp']): McpSettings | undefined {
+  if (!mcp) return undefined;
+  const wait = toMilliseconds((mcp === true ? undefined : mcp.wait) ?? DEFAULT_WAIT, 'mcp.wait');
+  if (wait <= MAX_TIMEOUT_MS) return { wait };
+  throw new SettingError(['mcp', 'wait'], 'mcp.wait must be under 24 days. Most clients give up after 60s.');
+}
