@@ -6,15 +6,10 @@ import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
 interface Answer {
-  /** The HTTP status with which to refuse the request. */
-  status?: number;
   /** The text of the answer. A stream sends each item as one chunk. */
   words?: string[];
-  /** The tool calls of the answer. Arguments that are a string are sent as they are. */
-  calls?: [tool: string, input: object | string][];
-  finish?: 'length';
-  /** What a stream does after its words, in place of finishing. */
-  fault?: 'hang' | 'cut' | 'end';
+  /** The tool calls of the answer. */
+  calls?: [tool: string, input: object][];
 }
 
 /** The last answer is given again to any further request. */
@@ -23,11 +18,8 @@ export async function modelEndpoint(...script: Answer[]) {
   const server = createServer(async (request, response) => {
     const body = (await json(request)) as { stream?: boolean };
     const number = requests.push({ ...body, path: request.url, authorization: request.headers.authorization });
-    const { status, words = [], calls = [], finish = 'stop', fault } = script[number - 1] ?? script.at(-1);
-    response.writeHead(status ?? 200, {
-      'content-type': body.stream && !status ? 'text/event-stream' : 'application/json',
-    });
-    if (status) return response.end(JSON.stringify({ error: { message: 'Refused by the script' } }));
+    const { words = [], calls = [] } = script[number - 1] ?? script.at(-1);
+    response.writeHead(200, { 'content-type': body.stream ? 'text/event-stream' : 'application/json' });
     if (!body.stream) {
       const message = { role: 'assistant', content: words.join('') };
       return response.end(JSON.stringify({ choices: [{ message, finish_reason: 'stop' }] }));
@@ -36,13 +28,11 @@ export async function modelEndpoint(...script: Answer[]) {
     const send = (choice) =>
       new Promise((sent) => response.write(`data: ${JSON.stringify({ choices: [choice] })}\n\n`, sent));
     for (const content of words) await send({ delta: { content } });
-    if (fault === 'hang') return;
-    if (fault) return fault === 'cut' ? response.destroy() : response.end();
     for (const [index, [name, input]] of calls.entries()) {
-      const called = { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) };
+      const called = { name, arguments: JSON.stringify(input) };
       await send({ delta: { tool_calls: [{ index, id: `call-${number}-${index}`, function: called }] } });
     }
-    await send({ delta: {}, finish_reason: calls.length > 0 ? 'tool_calls' : finish });
+    await send({ delta: {}, finish_reason: calls.length > 0 ? 'tool_calls' : 'stop' });
     response.end('data: [DONE]\n\n');
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
