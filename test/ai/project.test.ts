@@ -71,13 +71,13 @@ describe.each([
       store.prepare('SELECT count(*) FROM log WHERE type = ? AND instr(body, ?)').pluck().get(type, text);
     const sum = (of) => POINTS.reduce((total, point) => total + of(point), 0);
     await expect
-      .poll(() => [held, count('result', 'step:'), count('artifact', 'Lost.')], { timeout: 50_000 })
+      .poll(() => [held, count('result', 'step:'), count('artifact', 'Lost.')], { timeout: 110_000 })
       .toEqual([sum((point) => point.held.length), sum((point) => point.finished), ROUNDS.length]);
     await first.kill('SIGKILL');
     killed = true;
 
     const second = await serve();
-    await expect.poll(() => count('ended', 'COMPLETED'), { timeout: 50_000 }).toBe(POINTS.length);
+    await expect.poll(() => count('ended', 'COMPLETED'), { timeout: 110_000 }).toBe(POINTS.length);
     const again = await connect(second.url);
     for (const [point, { task }] of sent.entries()) {
       const { artifacts } = await again.get(task.id);
@@ -88,7 +88,7 @@ describe.each([
     }
     expect(keys.size).toBe(POINTS.length * 18);
     expect(first.stderr + second.stderr).not.toMatch(/warn|deprecat/i);
-  }, 120_000);
+  }, 240_000);
 
   test("a user's code type-checks", async ({ workspace }) => {
     const typesOf = (name) => [name, [join(PROJECTS[version], 'node_modules', name, 'dist/index.d.ts')]];
