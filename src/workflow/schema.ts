@@ -1,7 +1,7 @@
 /** The shape of a workflow file. The descriptions are what an editor shows. */
 import { z } from 'zod';
 import { SCOPE_NAME } from '../agent/operations/approval.js';
-import { callFields } from './call-options.js';
+import { callFields } from './call-schema.js';
 import { directoryFields } from './directory-schema.js';
 import { schedules } from './schedule-schema.js';
 import { worker } from './worker-schema.js';

@@ -1,5 +1,5 @@
 /** The kinds of step, and the keys that each takes. */
-import { CALL_KEYS } from './call-options.js';
+import { CALL_KEYS } from './call-schema.js';
 import type { StepSource } from './schema.js';
 import type { CompileContext } from './template.js';
 

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { AUTH_METHODS } from '../client/auth/token-request.js';
 import { LIMITS } from '../protocol/limits.js';
-import { callFields } from './call-options.js';
+import { callFields } from './call-schema.js';
 import { positiveDuration, text, webAddress } from './yaml-fields.js';
 import { mapping } from './yaml-file.js';
 

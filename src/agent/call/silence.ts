@@ -10,7 +10,7 @@ import { statusKey } from '../../client/follow/catch-up.js';
 import type { Task } from '../../protocol/types.js';
 import { digest } from '../../util/ids.js';
 import type { ExchangeLog } from './exchange-log.js';
-import type { ExchangePlan } from './exchange.js';
+import type { Relay } from './relay.js';
 
 /** The calling task stays in memory, listening, until the agent has been silent this long. */
 export const MAX_SILENCE_MS = 30_000;
@@ -21,7 +21,7 @@ export const POLL = { share: 1 / 20, minMs: 6000, maxMs: 120_000 };
 
 export class Silence {
   constructor(
-    private readonly plan: Pick<ExchangePlan, 'op' | 'relay' | 'idleTimeout'>,
+    private readonly plan: { op: string; relay?: Relay | undefined; idleTimeout?: number | undefined },
     private readonly log: ExchangeLog,
   ) {}
 
