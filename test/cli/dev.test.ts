@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { expect, vi } from 'vitest';
 import { test } from '../support/process.js';
 import { call, collect, stream, userMessage } from '../support/rpc.js';
@@ -154,10 +155,20 @@ test(
       ),
     );
 
+    let polling = true;
+    const polls = Array.from({ length: 2 }, async () => {
+      while (polling) {
+        await call(url, 'GetTask', { id });
+        await delay(5);
+      }
+    });
+    const noRequestFailed = expect(Promise.all(polls)).resolves.toBeDefined();
     for (let number = 1; number <= 5; number++) {
       await dev.save('agent.ts', endless(number));
       await dev.printed(new RegExp(`In step ${number}`));
     }
+    polling = false;
+    await noRequestFailed;
     await streamEnded;
     await dev.save('agent.ts', version(`'done'`));
     await until(async () => expect(textOf(await call(url, 'GetTask', { id }))).toBe('done'));

@@ -1,5 +1,7 @@
 /** The process that serves one version of the code for `baton dev`. */
+import { subscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
 import { createServer, type AddressInfo } from 'node:net';
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
@@ -24,14 +26,19 @@ let starting: Promise<Server> | undefined;
 
 // A terminal signals every process of the group. The parent then stops this one.
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => undefined);
+// A request on a connection that was kept alive would be lost if a reload closed that connection just then.
+subscribe('http.server.request.start', (message) => {
+  (message as { response: ServerResponse }).response.shouldKeepAlive = false;
+});
 const logger = await processLogger({ readable: true });
 await warmUp();
-const flushFiles = trackFiles((paths) => send({ type: 'files', paths }));
+const flushFiles = trackFiles((paths, readAfter) => send({ type: 'files', paths, readAfter }));
 process.on('exit', flushFiles);
-process.on(
-  'message',
-  (message: ToChild) => void (message.type === 'start' ? start(message).then(report, fail) : stop()),
-);
+process.on('message', (message: ToChild) => {
+  if (message.type === 'start') void start(message).then(report, fail);
+  else if (message.type === 'stop') void stop();
+  else process.exit(0);
+});
 send({ type: 'ready' });
 
 /** Loads what most starts need, while nobody waits for it. */
@@ -72,9 +79,11 @@ function fail(error: unknown): void {
   report({ type: 'failed', message, missingImport: message.includes('Cannot find module') });
 }
 
-async function stop(): Promise<never> {
+async function stop(): Promise<void> {
   await (await starting?.catch(() => undefined))?.close();
-  process.exit(0);
+  // A connection may be on its way from the parent, and would hang if this process ended now. The parent's answer comes
+  // after it, and by then Node has handed it back.
+  send({ type: 'stopped' });
 }
 
 async function freePort(): Promise<number> {

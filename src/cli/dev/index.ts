@@ -73,10 +73,9 @@ class Supervisor {
   private async load(edited: string[]): Promise<void> {
     const startedAt = Date.now();
     const read = new Set<string>();
-    let loaded = false;
-    const watch = (paths: string[]): void => {
+    const watch = (paths: string[], readAfter = startedAt): void => {
       for (const path of paths) read.add(path);
-      for (const path of paths) this.watcher.add(path, loaded ? Date.now() : startedAt);
+      for (const path of paths) this.watcher.add(path, Math.max(readAfter, startedAt));
     };
     watch([...ALWAYS_WATCHED, ...this.files].map((file) => resolve(file)));
 
@@ -90,7 +89,6 @@ class Supervisor {
     }
     const next = (this.loading = this.takeSpare(variables));
     const outcome = await next.start({ type: 'start', args: this.args, variables, ports: this.ports }, watch);
-    loaded = true;
     if (this.loading !== next) return;
     this.loading = undefined;
 
@@ -98,7 +96,7 @@ class Supervisor {
       this.watcher.keepOnly(read);
       await this.switchTo(next, outcome, edited);
     } else {
-      next.kill();
+      void next.stop();
       if (outcome.missingImport) this.watchFolders(startedAt);
       this.showFailure(outcome.message);
     }

@@ -4,10 +4,13 @@
 export type Ports = Partial<Record<'port' | 'grpcPort', number>>;
 
 export type ToChild =
-  { type: 'start'; args: string[]; variables: Record<string, string>; ports: Ports } | { type: 'stop' };
+  | { type: 'start'; args: string[]; variables: Record<string, string>; ports: Ports }
+  | { type: 'stop' }
+  | { type: 'exit' };
 
 export type FromChild =
   | { type: 'ready' }
-  | { type: 'files'; paths: string[] }
+  | { type: 'stopped' }
+  | { type: 'files'; paths: string[]; readAfter: number }
   | { type: 'serving'; banner: string; ports: Ports }
   | { type: 'failed'; message: string; missingImport: boolean };

@@ -22,6 +22,9 @@ export class ServerProcess {
     this.ended = new Promise((resolve) =>
       this.worker.process.once('close', (code, signal) => resolve(signal ?? `exit code ${String(code)}`)),
     );
+    this.worker.on('message', (heard: FromChild | null) => {
+      if (heard?.type === 'stopped') this.worker.send({ type: 'exit' } satisfies ToChild);
+    });
     this.ready = new Promise((resolve) => this.worker.once('message', resolve));
   }
 
@@ -30,11 +33,11 @@ export class ServerProcess {
   }
 
   /** `onFiles` hears of the files that the process reads, also later, when a step imports one. */
-  start(message: ToChild, onFiles: (paths: string[]) => void): Promise<Outcome> {
+  start(message: ToChild, onFiles: (paths: string[], readAfter: number) => void): Promise<Outcome> {
     void this.ready.then(() => this.worker.send(message));
     return new Promise((resolve) => {
       this.worker.on('message', (heard: FromChild | null) => {
-        if (heard?.type === 'files') onFiles(heard.paths);
+        if (heard?.type === 'files') onFiles(heard.paths, heard.readAfter);
         else if (heard?.type === 'serving' || heard?.type === 'failed') resolve(heard);
       });
       void this.ended.then((how) =>

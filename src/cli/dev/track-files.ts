@@ -11,13 +11,14 @@ const FLUSH_MS = 250;
  * Reports each of the user's files that this process loads from now on: through Baton, `import` or `require`. The
  * function that it returns reports those that are still due.
  */
-export function trackFiles(report: (paths: string[]) => void): () => void {
+export function trackFiles(report: (paths: string[], readAfter: number) => void): () => void {
   const seen = new Set<string>();
+  let flushedAt = Date.now();
   function note(paths: string[]): void {
     const unseen = paths.filter((path) => !seen.has(path));
     for (const path of unseen) seen.add(path);
     const own = unseen.filter(isUsersFile);
-    if (own.length > 0) report(own);
+    if (own.length > 0) report(own, flushedAt);
   }
   subscribe(sourceFiles.name, (path) => note([path as string]));
 
@@ -25,8 +26,10 @@ export function trackFiles(report: (paths: string[]) => void): () => void {
   register('./import-hooks.js', import.meta.url, { data: port2, transferList: [port2] });
   const { cache } = createRequire(import.meta.url);
   function flush(): void {
+    const now = Date.now();
     note(Object.keys(cache));
     for (let next; (next = receiveMessageOnPort(imports));) note([fileURLToPath(next.message as string)]);
+    flushedAt = now;
   }
   setInterval(flush, FLUSH_MS);
   return flush;
