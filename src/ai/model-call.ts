@@ -14,11 +14,17 @@ const MAX_SILENCE_MS = 10 * 60_000;
 const LASTING_ERROR = /^AI_(Load|Invalid(Argument|Prompt|DataContent)|Unsupported|NoSuch(Model|Provider))/;
 /** With any other finish reason, and none from the endpoint, the stream just stopped. */
 const ENDINGS = new Set<FinishReason>(['stop', 'tool-calls', 'length', 'content-filter']);
+/** Endpoints' own finish reasons for an answer that they gave up on. The AI SDK does not know them. */
+const BREAKS = new Set(['error', 'abort', 'insufficient_system_resource']);
+/** Anthropic's finish reasons for a turn that goes on once it is sent back as it is. */
+const PAUSES = new Set(['pause_turn', 'compaction']);
 
 /** What the log keeps of a model call: the messages that it adds, with their provider's metadata. */
 export interface Round {
   messages: ModelMessage[];
   finishReason: FinishReason;
+  /** The provider has paused the turn, so these words are not its answer. */
+  paused?: true;
   usage: TokenUsage;
 }
 
@@ -64,15 +70,19 @@ async function streamRound(
     }
     request.signal.throwIfAborted();
     const [last] = await answer.steps;
-    if (!last || last.finishReason === 'error' || !(last.rawFinishReason || ENDINGS.has(last.finishReason)))
-      throw new Error("The model's answer broke off.");
+    if (!last || brokeOff(last.finishReason, last.rawFinishReason)) throw new Error("The model's answer broke off.");
     const { inputTokens = 0, outputTokens = 0 } = last.usage;
     const usage = { model: typeof model === 'string' ? model : model.modelId, inputTokens, outputTokens };
-    return { messages: last.response.messages, finishReason: last.finishReason, usage };
+    const paused = PAUSES.has(last.rawFinishReason ?? '') || undefined;
+    return { messages: last.response.messages, finishReason: last.finishReason, paused, usage };
   } finally {
     clearTimeout(silence);
     abort();
   }
+}
+
+function brokeOff(reason: FinishReason, endpointsReason: string | undefined): boolean {
+  return reason === 'error' || (endpointsReason ? BREAKS.has(endpointsReason) : !ENDINGS.has(reason));
 }
 
 /** A tool as the model is told of it. Its input is checked but kept as it came, since a schema's output may not be JSON. */

@@ -43,7 +43,7 @@ export async function runToolLoop<Tools extends ToolSet, Result>(
     const calls = unansweredCalls(round.messages);
     // The AI SDK answers a call that fits no tool with an error, which the model has yet to read.
     const usedTools = calls.length > 0 || round.messages.some(({ role }) => role === 'tool');
-    const answer = usedTools ? undefined : await readAnswer(round, output);
+    const answer = usedTools || round.paused ? undefined : await readAnswer(round, output);
     const isLast = number >= maxRounds;
     if (isLast && !answer?.fits)
       throw new TaskFailed(`The model had no answer after its limit of ${maxRounds} rounds.`, { code: 'max_rounds' });
@@ -53,7 +53,8 @@ export async function runToolLoop<Tools extends ToolSet, Result>(
       calls.map((call, index) => runToolCall(task.scope(`${name}.${index + 1}`), call, settings, prompt)),
     );
     if (results.length > 0) prompt.add([{ role: 'tool', content: results }]);
-    const followUps = isLast ? [] : await task.followUps();
+    // A paused turn must be the last message, or the model would not go on with it.
+    const followUps = isLast || round.paused ? [] : await task.followUps();
     if (answer?.fits && followUps.length === 0) return { text: answer.text, output: answer.output as Result, usage };
     prompt.addFromCaller(followUps);
   }

@@ -15,7 +15,8 @@ interface Answer {
   words?: string[];
   /** The tool calls of the answer. Arguments that are a string are sent as they are. */
   calls?: [tool: string, input: object | string][];
-  finish?: 'length' | 'filter';
+  /** Why the answer ends. Any reason but `length` and `filter` is sent as it is. */
+  finish?: string;
   /** What the stream does after its words, in place of finishing. */
   fault?: 'hang' | 'cut' | 'end' | 'error';
 }
@@ -33,7 +34,8 @@ const FORMATS = {
         yield {
           choices: [{ delta: { tool_calls: [{ index, id, function: { name, arguments: input }, ...signed }] } }],
         };
-      const reason = { length: 'length', filter: 'content_filter' }[finish] ?? (calls.length ? 'tool_calls' : 'stop');
+      const reason =
+        { length: 'length', filter: 'content_filter' }[finish] ?? finish ?? (calls.length ? 'tool_calls' : 'stop');
       yield { choices: [{ delta: {}, finish_reason: reason }], usage: { prompt_tokens: 100, completion_tokens: 10 } };
     },
   },
@@ -57,7 +59,8 @@ const FORMATS = {
         yield* block(index + 2, { type: 'tool_use', id, name, input: {} }, [
           { type: 'input_json_delta', partial_json: input },
         ]);
-      const reason = { length: 'max_tokens', filter: 'refusal' }[finish] ?? (calls.length ? 'tool_use' : 'end_turn');
+      const reason =
+        { length: 'max_tokens', filter: 'refusal' }[finish] ?? finish ?? (calls.length ? 'tool_use' : 'end_turn');
       yield { type: 'message_delta', delta: { stop_reason: reason }, usage: { output_tokens: 10 } };
       yield { type: 'message_stop' };
     },

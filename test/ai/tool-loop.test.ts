@@ -162,6 +162,26 @@ onEachProvider(({ version, provider, sdk, scripted, start }) => {
     expect([requests.length, look.ran.length]).toEqual([modelCalls, toolCalls]);
   });
 
+  test.each(['pause_turn', 'compaction'])('has the model go on with a turn that ends in %s', async (finish) => {
+    const paused = { words: ['Let me search.'], finish };
+    const { agent, requests, results } = await start([paused, DONE]);
+    await agent.send('Well?');
+    expect(results.at(-1).text).toBe('All done.');
+    expect(requests.map(said)).toEqual([['user: Well?'], ['user: Well?', 'assistant: Let me search.']]);
+    expect(codeOf(await (await start([paused], { maxRounds: 2 })).agent.send('Well?'))).toBe('max_rounds');
+  });
+
+  test.each([
+    ['error', 'All done.'],
+    ['abort', 'All done.'],
+    ['insufficient_system_resource', 'All done.'],
+    ['eos_token', 'First.'],
+  ])('after the finish reason %s, the answer is "%s"', async (finish, text) => {
+    const { agent, results } = await start([{ words: ['First.'], finish }, DONE], { retry: { delay: 0 } });
+    await agent.send('Well?');
+    expect(results.at(-1).text).toBe(text);
+  });
+
   test("starts from the conversation, with the caller's files and data", async () => {
     const { agent, requests } = await start([DONE]);
     const image = Buffer.from('89504e470d0a1a0a', 'hex');
