@@ -4,6 +4,7 @@ import type { TsConfigJson, TsConfigResult } from 'get-tsconfig';
 import { createJiti, type JitiOptions, type TransformOptions } from 'jiti';
 import type TypeScript from 'typescript';
 import { reportSourceFile } from '../util/source-files.js';
+import { preferInstalledPackages } from './installed-packages.js';
 import { tsconfigFor } from './tsconfig.js';
 
 /** What may be a decorator. A file without it does not wait for TypeScript's compiler to load. */
@@ -14,8 +15,9 @@ export async function compilerOptionsFor(filename: string): Promise<JitiOptions>
   const jiti = createJiti(import.meta.url, { fsCache: false });
   const { transform, extensions } = jiti.options as Required<JitiOptions>;
   const { paths, baseUrl } = tsconfig?.config.compilerOptions ?? {};
+  const tsconfigPaths = (paths ?? baseUrl) === undefined ? false : tsconfig?.path;
   return {
-    tsconfigPaths: (paths ?? baseUrl) === undefined ? false : tsconfig?.path,
+    tsconfigPaths,
     extensions: [...extensions, '.jsx'],
     transform(options) {
       const { filename: file = filename, ts, source: written } = options;
@@ -23,7 +25,8 @@ export async function compilerOptionsFor(filename: string): Promise<JitiOptions>
       const source = tsconfig && ts && DECORATOR.test(written) ? compileDecorators(written, file, tsconfig) : written;
       // In a .ts file, `<T>value` is a cast.
       const jsx = /\.[jt]sx$/i.test(file) ? withJsx(source, tsconfig?.config.compilerOptions) : { source, jsx: false };
-      return transform({ ...options, ...jsx });
+      const plugins = tsconfigPaths ? [preferInstalledPackages(file, tsconfigPaths)] : [];
+      return transform({ ...options, ...jsx, babel: { plugins } });
     },
   };
 }

@@ -30,6 +30,26 @@ const PROJECTS = {
     'src/lib/word.ts': WORD,
     'tsconfig.json': tsconfig({ baseUrl: 'src' }),
   },
+  pathsToTypes: {
+    'agent.ts': esm(`import { word } from 'words';`),
+    'types/words.d.ts': 'export declare const word: string;',
+    'node_modules/words/index.js': `exports.word = 'ok';`,
+    'tsconfig.json': tsconfig({ paths: { words: ['./types/words.d.ts'] } }),
+  },
+  fileNamedAsPackage: {
+    'agent.ts': esm(`const { o } = require('config'); const { k } = await import('config');`, 'o + k'),
+    'config.json': '{}',
+    'node_modules/config/index.js': `exports.o = 'o'; exports.k = 'k';`,
+    'tsconfig.json': tsconfig({ baseUrl: '.' }),
+  },
+  pathsToPackages: {
+    'agent.ts': esm(`import { word } from './helper.js';`),
+    'helper.ts': `export * from 'words';`,
+    'node_modules/words/package.json': JSON.stringify({ exports: { import: './new.mjs' } }),
+    'node_modules/words/new.mjs': `export const word = 'ok';`,
+    'node_modules/words/index.js': `exports.word = 'old';`,
+    'tsconfig.json': tsconfig({ baseUrl: '.', paths: { '*': ['node_modules/*'] } }),
+  },
   unreadableTsconfig: { 'agent.ts': esm('', `'ok'`), 'tsconfig.json': '{ "extends": "@tsconfig/left-out" }' },
   imports: {
     'agent.ts': esm(`import { word } from '#word'; import '#lib/other';`),
