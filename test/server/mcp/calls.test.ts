@@ -51,9 +51,11 @@ describe.each(Object.entries(CLIENTS))('%s', (_, connect) => {
     expect(onForm).toHaveBeenCalledTimes(2);
   });
 
-  test('a declined form leaves the question open', async () => {
+  test('a declined form leaves the question open, and to the user', async () => {
     const { call } = await connect((await open()).mcpUrl, { onForm: () => ({ action: 'decline' }) });
-    expect(handleOf(await call('shop__order', { text: 'a hat' })).state).toBe('input-required');
+    const asked = await call('shop__order', { text: 'a hat' });
+    expect(handleOf(asked).state).toBe('input-required');
+    expect(textOf(asked)).toContain('Do not answer for them.');
   });
 
   test('without forms it answers with a tool, even after a restart', async () => {

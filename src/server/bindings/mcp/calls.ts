@@ -83,7 +83,7 @@ async function resume(request: McpRequest, options: WaitOptions): Promise<Result
   const answer = answerFrom(taskId, ...response);
   if (answer) return present(request, await operations.answer(answer, options), options);
   const task = await operations.get(taskId);
-  return taskResult(task, await operations.toolOf(task));
+  return taskResult(task, await operations.toolOf(task), formFor(task, context) !== undefined);
 }
 
 async function present(request: McpRequest, first: Task, options: WaitOptions): Promise<Result> {
@@ -94,7 +94,7 @@ async function present(request: McpRequest, first: Task, options: WaitOptions): 
     return inputRequired({ inputRequests: { [form.id]: form.request }, requestState: first.id });
   }
   const task = await elicitOnStream(request, first, options);
-  return taskResult(task, await operations.toolOf(task));
+  return taskResult(task, await operations.toolOf(task), formFor(task, context) !== undefined);
 }
 
 /** A tool that follows a task has not failed because the task is unfinished. */

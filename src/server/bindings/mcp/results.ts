@@ -11,13 +11,19 @@ import { essence } from '../../media-types.js';
 import { describesObject } from './object-schemas.js';
 import type { SkillTool } from './tools.js';
 
-/** Anything but a completed task is marked as an error, so that no program takes a handle for the skill's result. */
-export function taskResult(task: Task, tool: SkillTool | undefined): CallToolResult {
+/** A form that is refused or left open may ask for an approval, which the model must not give in its user's place. */
+const LEFT_TO_USER = 'The user was asked this in a form, and has not answered. Do not answer for them.';
+
+/**
+ * Anything but a completed task is marked as an error, so that no program takes a handle for the skill's result.
+ * `wasForm` says that the client's user has been shown the task's question.
+ */
+export function taskResult(task: Task, tool: SkillTool | undefined, wasForm = false): CallToolResult {
   const { id: taskId, status } = task;
   const _meta = { 'baton/task': { taskId, state: stateName(status.state), questionId: openQuestionId(status) } };
   if (status.state !== 'TASK_STATE_COMPLETED') {
     const said = contentOf(status.message?.parts ?? []);
-    return { content: [{ type: 'text', text: explain(task) }, ...said], isError: true, _meta };
+    return { content: [{ type: 'text', text: explain(task, wasForm) }, ...said], isError: true, _meta };
   }
   const artifactParts = resultParts(task);
   const parts = artifactParts.length > 0 ? artifactParts : (replyOf({ task }).message?.parts ?? []);
@@ -52,13 +58,15 @@ function structured(
 }
 
 /** Tells a model what became of the task, and what to call next. */
-function explain({ id: taskId, status }: Task): string {
+function explain({ id: taskId, status }: Task, wasForm: boolean): string {
   if (isTerminal(status.state)) return `The task ${taskId} has ended as ${stateName(status.state)}.`;
   if (!isAsking(status.state)) {
     const next = `To wait for its result, call get_task with ${JSON.stringify({ taskId })}.`;
     return `The task is still running. Do not start it again. ${next} To stop it, call cancel_task.`;
   }
   const ids = JSON.stringify({ taskId, questionId: openQuestionId(status) });
+  if (wasForm)
+    return `${LEFT_TO_USER} If they tell you their answer, call answer_task with ${ids} and their words as "text". If they want to stop, call cancel_task. The task asks:`;
   const need = status.state === 'TASK_STATE_AUTH_REQUIRED' ? 'needs authorization' : 'has a question';
   return `The task ${need}. Call answer_task with ${ids} and the answer as "text", or call cancel_task. It asks:`;
 }

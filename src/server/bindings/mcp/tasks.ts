@@ -133,7 +133,7 @@ function awaitResult(request: McpRequest, taskId: string): Promise<Result> {
   return waiting(context, undefined, async (options) => {
     const task = await elicitOnStream(request, await operations.wait(taskId, options), { ...options, isMcpTask: true });
     if (!isSettled(task.status.state)) throw new ProtocolError('UNAVAILABLE', 'The task carries on. Ask again.');
-    const result = taskResult(task, await operations.toolOf(task));
+    const result = taskResult(task, await operations.toolOf(task), formFor(task, context) !== undefined);
     return { ...result, _meta: { ...result._meta, [RELATED_TASK_META_KEY]: { taskId } } };
   });
 }
