@@ -25,6 +25,7 @@ export {
   type Schedule,
   type Signal,
   type Skill,
+  type FileSource,
   type StepContext,
   type StepOptions,
   type TaskHandle,

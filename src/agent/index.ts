@@ -19,6 +19,7 @@ export type {
   CallOptions,
   Received,
   ReceiveOptions,
+  FileSource,
   StepContext,
   StepOptions,
   TaskLogger,

@@ -17,6 +17,8 @@ import { Callbacks } from '../runtime/callbacks.js';
 import { ClockWatch } from '../runtime/clock-watch.js';
 import { CommitFeed, type Observer } from '../runtime/commit-feed.js';
 import { ContextQueues } from '../runtime/context-queues.js';
+import { FileCollector } from '../runtime/files/collector.js';
+import { FileStore, type FileSettings } from '../runtime/files/file-store.js';
 import { Healer } from '../runtime/healer.js';
 import { Runtime } from '../runtime/index.js';
 import { Intake } from '../runtime/intake.js';
@@ -45,8 +47,9 @@ export interface NodeOptions extends AdmissionOptions, RetentionOptions {
   clock?: Clock;
   /** Checks the addresses that callers name. Default: any address is allowed. */
   guard?: AddressGuard;
-  /** The address of the node's server, for callback URLs. */
+  /** The address of the node's server, for the URLs of callbacks and files. */
   serverUrl?: string;
+  files?: FileSettings | undefined;
   onNeedsServer?: RuntimeServices['onNeedsServer'];
   /** In milliseconds. Users know it as `claimLife`. */
   leaseDuration?: number;
@@ -84,6 +87,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
   const scheduler = new Scheduler(services, activeTasks);
   const sweeper = new Sweeper(services, options);
   const healer = new Healer(services, onlyCorrelationId);
+  const fileCollector = new FileCollector(services);
   const contextQueues = new ContextQueues(services);
   // A node that works on one run has no say in schedules.
   const schedules = new ScheduleRunner(services, onlyCorrelationId === undefined ? options.agents : []);
@@ -103,6 +107,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
     featuresInUse(store.dialect).then(
       (inUse) => {
         if (inUse.pauses) healer.check();
+        if (inUse.files) fileCollector.check();
         if (inUse.turns) contextQueues.check();
         if (inUse.limits || limiter.used) limiter.check();
       },
@@ -135,6 +140,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
       admission.closed = true;
       const swept = sweeper.stop();
       const fired = schedules.stop();
+      const collected = fileCollector.stop();
       const healed = healer.stop();
       const graceEndsAt = performance.now() + grace;
       await activeTasks.drain(grace, scheduler.stop());
@@ -143,7 +149,7 @@ export async function startNode(options: NodeOptions): Promise<Node> {
       // The last steps may have left webhooks and cancels to send.
       await dispatcher.stop(graceEndsAt - performance.now());
       await peers.close();
-      await Promise.all([swept, fired, healed]);
+      await Promise.all([swept, fired, collected, healed]);
       await lease.release().catch((error: unknown) => logger.error({ err: error }, 'The store failed.'));
     },
   };
@@ -175,6 +181,8 @@ function createServices(
     clock,
     logger,
     outages,
+    files: new FileStore(store, options.files),
+    serverUrl: options.serverUrl,
     callbacks,
     onNeedsServer: options.onNeedsServer,
     outboxEntry: options.kafka && KAFKA_ENTRY,

@@ -5,6 +5,7 @@ import {
   STOP_REASONS,
   type AppendOptions,
   type Execution,
+  type FileToSave,
   type Host,
   type LimitRequest,
   type Listening,
@@ -230,14 +231,25 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
   }
 
   callbackUrl(taskId: string, name: string): string {
-    const { callbacks, onNeedsServer } = this.services;
-    if (callbacks) return callbacks.url(taskId, name);
-    if (onNeedsServer) {
-      // The execution stops first, so the error below fails nothing.
-      this.handOver();
-      onNeedsServer();
-    }
-    throw new Error('task.callbackUrl() needs a server to take the callback. Use baton serve.');
+    const callbacks =
+      this.services.callbacks ?? this.needServer('task.callbackUrl() needs a server to take the callback');
+    return callbacks.url(taskId, name);
+  }
+
+  saveFile(file: FileToSave): Promise<string> {
+    const serverUrl = this.services.serverUrl ?? this.needServer('save() needs a server to give the file a URL');
+    return this.services.files.save(this.claim.task, serverUrl, file);
+  }
+
+  settleFiles(kept: string[], discarded: string[]): void {
+    const { store, outages } = this.services;
+    const note = (error: unknown): void => outages.note(error);
+    if (kept.length > 0) store.files.keep(kept, this.claim.task.id).catch(note);
+    if (discarded.length > 0) store.files.discard(discarded).catch(note);
+  }
+
+  openFile(url: string): ReturnType<Host['openFile']> {
+    return this.services.files.open(url);
   }
 
   reach(callee: TracedCallee): ReturnType<Host['reach']> {
@@ -295,6 +307,16 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
     this.releaseSlot();
     this.services.admission.endProbation(this);
     this.onEnded(this);
+  }
+
+  private needServer(problem: string): never {
+    const { onNeedsServer } = this.services;
+    if (onNeedsServer) {
+      // The execution stops first, so the error below fails nothing.
+      this.handOver();
+      onNeedsServer();
+    }
+    throw new Error(`${problem}. Use baton serve.`);
   }
 
   /** Ends a task that must not run. A crash loop is a bug in the agent, so it may pause the task instead. */

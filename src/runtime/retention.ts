@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { failureEntry, TaskFailed } from '../agent/api/outcomes.js';
 import type { PruneRequest, Store } from '../store/contract.js';
 import { PollTimer } from '../util/poll-timer.js';
+import { collectFiles } from './files/collector.js';
 import type { RuntimeServices } from './services.js';
 
 const BATCH = 200;
@@ -16,7 +17,7 @@ export interface RetentionOptions {
   questionTimeout?: number | undefined;
 }
 
-/** Deletes finished tasks and audit records, a batch at a time, and resolves to how many tasks. */
+/** Deletes finished tasks, their files and audit records, a batch at a time, and resolves to how many tasks. */
 export async function prune(
   store: Store,
   wanted: Pick<PruneRequest, 'before' | 'givenUp'>,
@@ -30,6 +31,7 @@ export async function prune(
     total += deleted;
     from = next;
   } while (from !== undefined && !signal?.aborted);
+  await collectFiles(store, undefined, signal);
   while (!signal?.aborted && (await store.audit.prune(wanted.before, BATCH)) === BATCH) await delay(BATCH_PAUSE_MS);
   return total;
 }

@@ -9,6 +9,7 @@ import type { Admission } from './admission.js';
 import type { AgentRegistry } from './agent-registry.js';
 import type { Callbacks } from './callbacks.js';
 import type { CommitFeed } from './commit-feed.js';
+import type { FileStore } from './files/file-store.js';
 import type { Lease } from './lease.js';
 import type { OutageLog } from './outages.js';
 import type { Peers } from './peers.js';
@@ -29,9 +30,11 @@ export interface RuntimeServices {
   clock: Clock;
   logger: Logger;
   outages: OutageLog;
-  /** Only a node that has a server has them. */
+  files: FileStore;
+  /** Only a node that has a server has these two. */
+  serverUrl: string | undefined;
   callbacks: Callbacks | undefined;
-  /** Is told that a task has asked for a callback's URL, and was left for a node that has a server. It must stop this one. */
+  /** Is told that a task has asked for a callback's or a file's URL, and was left for a node that has a server. It must stop this one. */
   onNeedsServer: (() => void) | undefined;
   /** Is added to the outbox of every new task. */
   outboxEntry: OutboxChange | undefined;

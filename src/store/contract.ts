@@ -28,6 +28,7 @@ import type { LimitStore } from './limits.js';
 import type { OutboxChange, OutboxStore } from './outbox.js';
 import type { OutlineEntry, OutlineRange } from './outline.js';
 import type { CardStore } from './cards.js';
+import type { FileTable } from './files.js';
 import type { ScheduleStore } from './schedules.js';
 import type { SessionStore } from './sessions.js';
 import type { ContextTurn, TaskRecord } from './task-record.js';
@@ -196,6 +197,7 @@ export interface Store {
   readonly limits: LimitStore;
   readonly schedules: ScheduleStore;
   readonly cards: CardStore;
+  readonly files: FileTable;
   readonly audit: AuditLog;
   readonly sessions: SessionStore;
   /** Runs the admin queries, which read across agents and owners. */

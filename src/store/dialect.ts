@@ -1,10 +1,10 @@
 /** Lets one SQL text run on both databases. The admin queries are written against it. */
 export interface Dialect {
   /** Runs a statement whose parameters are written `:name`. */
-  rows: <Row>(text: string, values?: Record<string, string | number | null | undefined>) => Promise<Row[]>;
+  rows: <Row>(text: string, values?: Record<string, string | number | Buffer | null | undefined>) => Promise<Row[]>;
   /** The SQL that names a table. SQLite is told to read it by `index`, or else by its primary key. */
   table(
-    name: 'tasks' | 'tags' | 'secrets' | 'limits' | 'limit_keys' | 'limit_waiters' | 'cursors' | 'nodes',
+    name: 'tasks' | 'tags' | 'files' | 'secrets' | 'limits' | 'limit_keys' | 'limit_waiters' | 'cursors' | 'nodes',
     index?: string,
   ): string;
   /** The SQL for a table of the strings in a JSON array, in the column `value`. */

@@ -144,6 +144,8 @@ export interface ResultEntry {
   startedAt?: number;
   /** Set if the step called a model. */
   usage?: TokenUsage;
+  /** The ids of the files that the step saved. */
+  files?: string[];
   /** Set if a retry took this result from the task that it retries. No entry here started the operation. */
   kept?: true;
   /** The signal or the follow-ups that are its value, and are no longer unread. */

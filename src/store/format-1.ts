@@ -39,6 +39,8 @@ const ADDED_TABLES: Record<string, Record<string, 'bigint' | 'text' | 'bytea'>> 
     request: 'text',
   },
   schedules: { agent: 'text', revision: 'text', state: 'text' },
+  files: { id: 'text', task: 'text', epoch: 'bigint', seq: 'bigint', location: 'text', state: 'text', details: 'text' },
+  file_pieces: { file: 'text', start: 'bigint', bytes: 'bytea' },
   cards: { key: 'text', agent: 'text', card: 'text' },
   secrets: { name: 'text', value: 'text' },
   formats: { format: 'bigint', oldest_compatible: 'bigint' },

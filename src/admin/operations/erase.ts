@@ -1,3 +1,4 @@
+import { collectFiles } from '../../runtime/files/collector.js';
 import { z } from 'zod';
 import { invalidParams } from '../../protocol/errors.js';
 import { boolean, id } from '../../protocol/fields.js';
@@ -43,6 +44,7 @@ export const erase = defineOperation({
       ? { tasks: [task], next: null }
       : await findPage(context, () => ({ owner }), { cursor, limit: BATCH.tasks });
     const { erased, notCanceled } = await eraseTasks(context, tasks, owner);
+    await collectFiles(context.reader);
     if (next === null) await context.reader.purge();
     return { ...(task && { id: task.id }), changed: erased, unchanged: 0, refused: [], notCanceled, next };
   },

@@ -1,8 +1,9 @@
 /** The request that a task's code gets, and the options and results of the methods of `TaskHandle` in `agent.ts`. */
+import type { Readable } from 'node:stream';
 import type { Auth, Secret } from '../../client/auth/credentials.js';
 import type { TlsOptions } from '../../client/http/request.js';
 import type { Reply } from '../../client/types.js';
-import type { Content, Contents } from '../../protocol/content.js';
+import type { Content, Contents, PartOptions, Parts } from '../../protocol/content.js';
 import type { Message, Metadata, Part } from '../../protocol/types.js';
 import type { Caller } from '../../store/entries.js';
 import type { RetryOptions } from '../../util/backoff.js';
@@ -45,6 +46,9 @@ export interface StepOptions {
   limit?: Limit | Limit[];
 }
 
+/** What a step can save: bytes, a Blob, or a stream of bytes or text, of Node's or of the web's. */
+export type FileSource = Uint8Array | ArrayBuffer | Blob | AsyncIterable<Uint8Array | string>;
+
 /** The argument of a step's body. */
 export interface StepContext {
   /** Aborts when the attempt times out or `task.signal` aborts. */
@@ -58,7 +62,19 @@ export interface StepContext {
   /** Reports a working status from inside the step. */
   progress: (content: Content) => Promise<void>;
   /** Reads a file part's bytes from `raw` or `url`, up to 64 MiB. A public server refuses private addresses. */
-  read: (part: Part) => Promise<Uint8Array>;
+  read: (part: Part | Parts) => Promise<Uint8Array>;
+  /** Like `read`, but streams the bytes, with no limit on their size. */
+  readStream: (part: Part | Parts) => Readable;
+  /**
+   * Streams bytes into the file store, and resolves to content: a file part with a `url`. The file lasts as long as the
+   * task is kept, unless this attempt fails.
+   *
+   * @example
+   * ```ts
+   * return task.step('render', ({ save }) => save(createReadStream('out.mp4'), { filename: 'trailer.mp4' }));
+   * ```
+   */
+  save: (source: FileSource, options?: PartOptions) => Promise<Parts>;
 }
 
 /** Options of `task.ask`. */

@@ -57,6 +57,22 @@ export interface RelayedArtifact {
   artifact: Artifact;
 }
 
+export interface FileToSave {
+  chunks: AsyncIterable<Uint8Array>;
+  /** It is set if it is known beforehand. */
+  size?: number;
+  mediaType: string;
+  filename: string | undefined;
+  signal: AbortSignal;
+  /** Is told the file's id before anything is stored. */
+  onBegin: (id: string) => void;
+}
+
+export interface OpenFile {
+  size: number;
+  read(): AsyncIterable<Uint8Array>;
+}
+
 /** Whether a suspended execution has a connection open to agents in this process only, or to a remote one. */
 export type Listening = 'local' | 'remote';
 
@@ -119,6 +135,12 @@ export interface Host {
   relayedArtifacts(call: string): Promise<RelayedArtifact[]>;
   /** Reads how a callee last acknowledged each of these tasks of the same owner or, with no ids, any of this context. */
   acknowledgements(taskIds?: string[]): Promise<AckEntry[]>;
+  /** Resolves to the file's URL once its bytes are durable. It throws if the node has no server. */
+  saveFile(file: FileToSave): Promise<string>;
+  /** Says what has become of an attempt's files. If that cannot be stored now, the collector finds it out later. */
+  settleFiles(kept: string[], discarded: string[]): void;
+  /** Opens the file that a URL names, if it is in this store. */
+  openFile(url: string): Promise<OpenFile | undefined>;
   /** The URL at which another system sends a task the signal of this name. It throws if the node has no server. */
   callbackUrl(taskId: string, name: string): string;
   /** Connects to the agent or the tool that a call names. */

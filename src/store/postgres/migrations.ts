@@ -127,6 +127,28 @@ const FORMAT_2 = `
 
   CREATE TABLE baton.schedules (agent text COLLATE "C" PRIMARY KEY, revision text NOT NULL, state text NOT NULL);
 
+  -- details is a FileDetails, as JSON. It is null until the last byte is stored, and once the file is deleted.
+  CREATE TABLE baton.files (
+    id text COLLATE "C" PRIMARY KEY,
+    task text COLLATE "C" NOT NULL,
+    epoch integer NOT NULL,
+    seq integer NOT NULL,
+    location text NOT NULL,
+    state text NOT NULL,
+    details text
+  );
+  CREATE INDEX files_of_task ON baton.files (task);
+  CREATE INDEX files_unsettled ON baton.files (state, location) WHERE state <> 'kept';
+  -- The reference takes a piece that is committed while its file is being deleted.
+  CREATE TABLE baton.file_pieces (
+    file text COLLATE "C" NOT NULL REFERENCES baton.files ON DELETE CASCADE,
+    start bigint NOT NULL,
+    bytes bytea NOT NULL,
+    PRIMARY KEY (file, start)
+  );
+  -- Most large files are compressed already.
+  ALTER TABLE baton.file_pieces ALTER bytes SET STORAGE EXTERNAL;
+
   CREATE TABLE baton.cards (key text PRIMARY KEY, agent text NOT NULL, card text NOT NULL);
 
   CREATE TABLE baton.secrets (name text PRIMARY KEY, value text NOT NULL);

@@ -1,5 +1,6 @@
 /** The queries of retention. Keys rise with time, so a prune walks them from the lowest and needs no index by age. */
 import type { Pruned, PruneRequest, TaskRecord } from '../contract.js';
+import { DELETE_FILE } from '../files.js';
 import { prunableContexts, pruneBatch, type PruneCandidate } from '../pruning.js';
 import { HOLDS_REFERENCES, referredIds } from '../references.js';
 import { ASKING, TASK_COLUMNS, toRecord, UNFINISHED, type TaskRow } from '../rows.js';
@@ -25,8 +26,10 @@ const DELETE_TASKS = `
     DELETE FROM baton.tasks WHERE key = ANY(ARRAY(
       SELECT held.key FROM unnest($1::bigint[], $2::integer[]) AS seen(key, version),
       LATERAL (SELECT key FROM baton.tasks WHERE key = seen.key AND version = seen.version FOR UPDATE SKIP LOCKED) held
-    )) RETURNING key
-  ), ${['log', 'messages', 'cursors', 'tags'].map((table) => `${table} AS (DELETE FROM baton.${table} WHERE task = ANY(ARRAY(TABLE deleted)))`).join()}
+    )) RETURNING key, id
+  ), files AS (
+    UPDATE baton.files SET ${DELETE_FILE} WHERE task = ANY(ARRAY(SELECT id FROM deleted))
+  ), ${['log', 'messages', 'cursors', 'tags'].map((table) => `${table} AS (DELETE FROM baton.${table} WHERE task = ANY(ARRAY(SELECT key FROM deleted)))`).join()}
   SELECT key FROM deleted`;
 
 export async function pruneTasks(sql: Sql, request: PruneRequest, now: number): Promise<Pruned> {

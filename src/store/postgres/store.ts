@@ -27,6 +27,7 @@ import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn } from '../rows.js';
 import { CardStore } from '../cards.js';
+import { FileTable } from '../files.js';
 import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
@@ -53,6 +54,7 @@ export class PostgresStore implements Store {
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
   readonly cards: CardStore;
+  readonly files: FileTable;
   readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -77,6 +79,7 @@ export class PostgresStore implements Store {
     );
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
+    this.files = new FileTable('baton.', postgresDialect(this.sql));
     this.cards = new CardStore('baton.cards', postgresDialect(this.sql));
     this.schedules = new ScheduleStore('baton.schedules', postgresDialect(this.sql));
     this.sessions = postgresSessions(this.sql, now);

@@ -18,6 +18,8 @@ const TABLES = {
   limit_waiters: 'SELECT key, queue, task, id, since, request FROM limit_waiters ORDER BY seq',
   schedules: 'SELECT agent, revision, state FROM schedules',
   cards: 'SELECT key, agent, card FROM cards',
+  files: 'SELECT id, task, epoch, seq, location, state, details FROM files',
+  file_pieces: String.raw`SELECT file, start, '\x' || hex(bytes) AS bytes FROM file_pieces`,
   secrets: 'SELECT name, value FROM secrets',
   messages: 'SELECT hex(key) AS key, task FROM messages',
   cursors: `SELECT ${OUTBOX_COLUMNS} FROM cursors`,

@@ -128,6 +128,20 @@ const FORMAT_2 = `
 
   CREATE TABLE schedules (agent TEXT PRIMARY KEY, revision TEXT NOT NULL, state TEXT NOT NULL) STRICT;
 
+  -- details is a FileDetails, as JSON. It is null until the last byte is stored, and once the file is deleted.
+  CREATE TABLE files (
+    id TEXT PRIMARY KEY,
+    task TEXT NOT NULL,
+    epoch INTEGER NOT NULL,
+    seq INTEGER NOT NULL,
+    location TEXT NOT NULL,
+    state TEXT NOT NULL,
+    details TEXT
+  ) STRICT, WITHOUT ROWID;
+  CREATE INDEX files_of_task ON files (task);
+  CREATE INDEX files_unsettled ON files (state, location) WHERE state <> 'kept';
+  CREATE TABLE file_pieces (file TEXT NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (file, start)) STRICT;
+
   CREATE TABLE cards (key TEXT PRIMARY KEY, agent TEXT NOT NULL, card TEXT NOT NULL) STRICT;
 
   CREATE TABLE secrets (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;

@@ -26,6 +26,7 @@ import type { LimitStore } from '../limits.js';
 import type { OutlineEntry, OutlineRange } from '../outline.js';
 import { agentsColumn, toRecord } from '../rows.js';
 import { CardStore } from '../cards.js';
+import { FileTable } from '../files.js';
 import { ScheduleStore } from '../schedules.js';
 import type { SessionStore } from '../sessions.js';
 import { SqlAuditLog } from '../sql-audit-log.js';
@@ -55,6 +56,7 @@ export class SqliteStore implements Store {
   readonly limits: LimitStore;
   readonly sessions: SessionStore;
   readonly cards: CardStore;
+  readonly files: FileTable;
   readonly schedules: ScheduleStore;
   readonly audit: AuditLog;
   readonly dialect: Dialect;
@@ -75,6 +77,7 @@ export class SqliteStore implements Store {
     const write = <Row>(text: string, values = {}): Promise<Row[]> =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values));
     this.audit = new SqlAuditLog('audit', this.dialect, write);
+    this.files = new FileTable('', this.dialect, write);
     this.cards = new CardStore('cards', this.dialect, write);
     this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);

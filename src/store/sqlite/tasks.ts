@@ -5,6 +5,7 @@ import { inQueue } from '../context-queries.js';
 import type { Change, LogRange, NewTask, Refusal, TaskHead, TaskRecord, Written } from '../contract.js';
 import type { Logged } from '../entries.js';
 import { parseEntry, typesOtherThan } from '../entry-types.js';
+import { DELETE_FILE } from '../files.js';
 import {
   bodyWithEmptyArtifact,
   outlineColumns,
@@ -62,6 +63,7 @@ export function deleteTask(sql: Sql, key: number): void {
   sql('DELETE FROM messages WHERE key = (SELECT message_key FROM tasks WHERE key = ?)').run(key);
   sql('DELETE FROM messages INDEXED BY messages_answers WHERE task = ? AND answer = 1').run(key);
   sql('DELETE FROM cursors WHERE task = ?').run(key);
+  sql(`UPDATE files SET ${DELETE_FILE} WHERE task = (SELECT id FROM tasks WHERE key = ?)`).run(key);
   sql('DELETE FROM tags WHERE task = ?').run(key);
   sql(`UPDATE totals SET total = total - 1 WHERE ${TOTAL_OF_TASK}`).run(key);
   sql(`DELETE FROM totals WHERE ${TOTAL_OF_TASK} AND total = 0`).run(key);

@@ -8,6 +8,8 @@ const NOT_STARTED = Promise.resolve();
 export class Attempt extends LazyAbort {
   /** What the body returned, which may not have settled when the attempt was aborted. */
   body: Promise<unknown> = NOT_STARTED;
+  /** The ids of the files that the body has begun to save, and whether each is whole. */
+  files: Map<string, boolean> | undefined;
   private finished = false;
   /** The `reject` of each promise that an abort must settle. */
   private readonly interrupts = new Set<(reason: Error) => void>();
@@ -35,6 +37,12 @@ export class Attempt extends LazyAbort {
   override abort(reason: Error): void {
     for (const interrupt of this.interrupts) interrupt(reason);
     super.abort(reason);
+  }
+
+  openFiles(): Map<string, boolean> {
+    if (this.reason) throw this.reason;
+    if (this.finished) throw new Error(`The step "${this.name}" is over.`);
+    return (this.files ??= new Map<string, boolean>());
   }
 
   /** Appends to the log for the body. It rejects once the attempt has ended, to stop a loop that ignores its signal. */

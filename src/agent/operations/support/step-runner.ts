@@ -20,7 +20,8 @@ import { ChunkWriter, type StreamTarget } from './chunk-writer.js';
 import { withSignal } from './lazy-abort.js';
 import type { Permits } from './permits.js';
 import type { Questions } from './questions.js';
-import { readFile } from './read-file.js';
+import { readFile, streamFile } from './read-file.js';
+import { saveFile } from './save-file.js';
 
 /** What a step that calls a model knows of its own errors and results. */
 export interface StepPolicy {
@@ -112,6 +113,7 @@ export class StepRunner {
 
     let failure: string | undefined;
     let entries: Entry[];
+    let kept: string[] | undefined;
     this.running.set(attempt, { op, attempt: number, startedAt });
     try {
       const run = (): Promise<unknown> => attempt.run(step.timeout, () => this.taskContext.runStep(step.name, body));
@@ -121,6 +123,8 @@ export class StepRunner {
       failure = outcome.error?.name;
       const result: ResultEntry = { type: 'result', op, ...outcome, startedAt };
       if (policy && !outcome.error) result.usage = policy.usageOf(returned);
+      if (attempt.files && !outcome.error)
+        result.files = kept = [...attempt.files].flatMap(([id, whole]) => (whole ? id : []));
       entries = [...chunks.finish(this.emitted.has(op)), result];
     } catch (thrown) {
       const error = storeError(thrown);
@@ -143,7 +147,14 @@ export class StepRunner {
 
     // The outcome of a step that was stopped reflects the stop and not its work, so it is not logged.
     if (this.stopped as boolean) return;
+    // What a failed attempt saved goes first, because it may be what has filled the disk.
+    if (attempt.files)
+      this.host.settleFiles(
+        [],
+        [...attempt.files.keys()].filter((id) => !kept?.includes(id)),
+      );
     await this.host.append(entries);
+    if (kept) this.host.settleFiles(kept, []);
     if (entries[0]?.type === 'attempt') this.start(step);
   }
 
@@ -156,7 +167,9 @@ export class StepRunner {
       emit: (text) => attempt.write(() => chunks.emit(text)),
       progress: (content) =>
         attempt.write(() => this.questions.reportProgress(progressMessage(this.task, toParts(content)))),
-      read: (part) => readFile(part, this.host.guard, attempt.signal),
+      read: (part) => readFile(part, this.host, attempt.signal),
+      readStream: (part) => streamFile(part, this.host, attempt.signal),
+      save: (source, options) => saveFile(this.host, attempt, source, options),
     };
     return withSignal(context, attempt);
   }

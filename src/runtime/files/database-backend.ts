@@ -1,0 +1,32 @@
+import type { FileTable } from '../../store/files.js';
+import { inPieces, type FileBackend } from './backend.js';
+
+/** A piece shares a commit with other tasks' writes, which must not wait long for it. */
+const PIECE_BYTES = 512 * 1024;
+const PIECES_PER_DELETE = 4;
+
+export function databaseBackend(table: FileTable): FileBackend {
+  return {
+    async write(id, chunks, signal) {
+      let start = 0;
+      for await (const piece of inPieces(chunks, PIECE_BYTES)) {
+        signal.throwIfAborted();
+        if (!(await table.putPiece(id, start, piece)))
+          throw new Error('The file was deleted while it was being saved.');
+        start += piece.length;
+      }
+    },
+    async *read(id, start, end) {
+      for (let position = start; position < end;) {
+        const piece = await table.pieceAt(id, position);
+        const bytes = piece?.bytes.subarray(position - piece.start, end - piece.start);
+        if (!bytes?.length) throw new Error('The file was deleted while it was being read.');
+        position += bytes.length;
+        yield bytes;
+      }
+    },
+    async delete(id) {
+      while ((await table.deletePieces(id, PIECES_PER_DELETE)) === PIECES_PER_DELETE);
+    },
+  };
+}
