@@ -38,6 +38,7 @@ export async function runToolLoop<Tools extends ToolSet, Result>(
     if (usage.totalTokens > maxTokens)
       throw new TaskFailed(`The model used more than its limit of ${maxTokens} tokens.`, { code: 'max_tokens' });
     refuseIfCutShort(round);
+    refuseProviderApproval(round);
     prompt.add(round.messages);
 
     const calls = unansweredCalls(round.messages);
@@ -71,6 +72,16 @@ function refuseIfCutShort({ finishReason }: Round): void {
     throw new TaskFailed('The model ran out of room in mid-answer.', { code: 'cut_short' });
   if (finishReason === 'content-filter')
     throw new TaskFailed("The model's provider withheld its answer.", { code: 'content_filter' });
+}
+
+/** The provider has not run its tool and waits for an answer, so the round's words must not pass for the last ones. */
+function refuseProviderApproval({ messages }: Round): void {
+  const asks = ({ content }: ModelMessage): boolean =>
+    typeof content !== 'string' && content.some(({ type }) => type === 'tool-approval-request');
+  if (messages.some(asks))
+    throw new TypeError(
+      "A tool that the model's provider runs asks for an approval, which toolLoop cannot give. Use a tool with execute, and name it in approve.",
+    );
 }
 
 type Answer = { fits: true; text: string; output: unknown } | { fits: false; problem: string };

@@ -2,8 +2,10 @@ import { connect, data, defineLimit, file, parts, TaskRejected } from 'baton-a2a
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
+import { withSdk } from '../../src/ai/with-sdk.js';
 import { agentOf, inMemory, latch, serving } from '../support/agents.js';
 import { offered, said, toolResults } from './endpoint.js';
+import { requireFrom } from './sdks.js';
 import { calling, codeOf, counting, DONE, onEachProvider } from './support.js';
 
 function logOf({ db }, query) {
@@ -12,6 +14,20 @@ function logOf({ db }, query) {
   database.close();
   return entries;
 }
+
+test.each([6, 7])("ai %s: fails if a provider's own tool waits for an approval", async (version) => {
+  const require = requireFrom(version);
+  const { MockLanguageModelV3, convertArrayToReadableStream } = require('ai/test');
+  const stream = convertArrayToReadableStream([
+    { type: 'tool-call', toolCallId: 'c', toolName: 'mcp.pay', input: '{}', providerExecuted: true, dynamic: true },
+    { type: 'tool-approval-request', approvalId: 'a', toolCallId: 'c' },
+    { type: 'finish', finishReason: { unified: 'stop' }, usage: { inputTokens: {}, outputTokens: {} } },
+  ]);
+  const model = new MockLanguageModelV3({ doStream: { stream } });
+  const { toolLoop } = withSdk(require('ai'));
+  const failed = await inMemory({ run: (task) => toolLoop(task, { model }) }).send('Pay.');
+  expect([failed.state, failed.error?.message]).toEqual(['failed', expect.stringContaining('asks for an approval')]);
+});
 
 onEachProvider(({ version, provider, sdk, scripted, start }) => {
   test("runs tools, keeps each round's words, and counts tokens", async () => {
