@@ -81,6 +81,7 @@ test(
       expect(textOf(await send(url))).toBe(expected);
     }
     expect(dev.stdout.match(/^Reloaded.*/gm)).toHaveLength(7);
+    expect(dev.stdout.match(/^Baton is serving/gm)).toHaveLength(1);
 
     // One serves, and one is the spare.
     await until(() => expect(childrenOf(dev.pid)).toHaveLength(2));

@@ -119,8 +119,10 @@ class Supervisor {
     });
     await old?.stop();
     const isFirst = this.banner === '';
-    if (banner !== this.banner) console.log(banner);
-    this.banner = banner;
+    // The banner's sample request has a new id each time, which is no reason to print it again.
+    const lasting = banner.replace(/"messageId":"[^"]*"/g, '');
+    if (lasting !== this.banner) console.log(banner);
+    this.banner = lasting;
     const [first, ...others] = edited.map((path) => printable(relative('.', path)));
     const cause =
       first === undefined ? '' : `: ${first}${others.length > 0 ? ` and ${others.length} more` : ''} changed`;
