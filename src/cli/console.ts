@@ -1,7 +1,9 @@
+import { FileStore } from '../runtime/files/file-store.js';
 import { createAdminHandler } from '../server/admin/app.js';
 import { CONSOLE_PATH, type AdminOptions } from '../server/admin/options.js';
 import { Authenticator } from '../server/auth/authenticator.js';
 import { HttpError } from '../server/errors.js';
+import { Downloads } from '../server/files/downloads.js';
 import { listen } from '../server/http/listener.js';
 import { Proxies } from '../server/http/proxies.js';
 import { Limiter } from '../server/limits/limiter.js';
@@ -26,14 +28,17 @@ export function openConsole({ db: given, port = 4300 }: ConsoleFlags): Promise<v
     shutdown.last(() => http.close());
     const store = await openExisting(db, { readOnly: true });
     shutdown.last(() => store.close());
+    const settings = localSettings();
+    const logger = await defaultLogger();
     const handler = await createAdminHandler({
-      settings: localSettings(),
+      settings,
       store,
       withWritableStore: (action) => write(db, (writable) => action(writable, writable)),
+      downloads: new Downloads(new FileStore(store), settings.limiter, logger),
       db,
       served: new Map(),
       prefix: '',
-      logger: await defaultLogger(),
+      logger,
     });
     http.answerWith(handler);
     const stop = stopSignal();

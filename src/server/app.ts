@@ -13,6 +13,7 @@ import { openKafka } from './bindings/kafka/open.js';
 import { MCP_PATH } from './bindings/mcp/settings.js';
 import { Cards } from './cards/cards.js';
 import type { Settings } from './config/settings.js';
+import { Downloads } from './files/downloads.js';
 import { underPrefix } from './http/prefix.js';
 import { createRoutes } from './http/routes.js';
 import { defaultLogger } from './observe/default-logger.js';
@@ -90,11 +91,13 @@ export async function openApp(
     inspectStep: settings.inspectStep,
     kafka: kafka?.sender,
   });
+  const downloads = new Downloads(node.services.files, settings.limiter, logger);
+  shutdown.first(() => downloads.close());
   const ownRequests = new OpenRequests();
   shutdown.first(() => ownRequests.close());
   shutdown.first(() => node.stop(shutdownGrace));
 
-  const services = { settings, node, logger, cards, monitor };
+  const services = { settings, node, logger, cards, monitor, downloads };
   kafka?.serveInboxes(services);
   const server = {
     ...listening,
@@ -109,7 +112,7 @@ export async function openApp(
   const routes = withHealth(services, await createRoutes(services));
   const withWritableStore: AdminOptions['withWritableStore'] = (action) => action(store, node.services.feed);
   const handler = settings.admin
-    ? withAdmin({ settings, store, withWritableStore, db, served: cards.agents, prefix, logger }, routes)
+    ? withAdmin({ settings, store, withWritableStore, downloads, db, served: cards.agents, prefix, logger }, routes)
     : routes;
   return { services, server, handler: underPrefix(prefix, [...cards.agents.keys()], handler) };
 }

@@ -7,6 +7,11 @@ export const FILES_PATH = '/files';
 /** Every token begins with this, so that one can be found in any text. */
 const TOKEN_PREFIX = 'baton_file_';
 const TOKEN_IN_URL = new RegExp(`^https?://[^?#]*${FILES_PATH}/(${TOKEN_PREFIX}[\\w-]{32})(?:[?#]|$)`);
+const TOKENS = new RegExp(`${TOKEN_PREFIX}[\\w-]+`, 'g');
+
+export function redactFileTokens(text: string): string {
+  return text.replace(TOKENS, `${TOKEN_PREFIX}[redacted]`);
+}
 
 export function newFileUrl(serverUrl: string): { id: string; url: string } {
   const token = TOKEN_PREFIX + randomBytes(24).toString('base64url');

@@ -4,6 +4,7 @@ import type { Store } from '../../store/contract.js';
 import type { Logger } from '../../util/logger.js';
 import type { Authenticator } from '../auth/authenticator.js';
 import type { AuthOptions, OidcClient } from '../auth/types.js';
+import type { Downloads } from '../files/downloads.js';
 import type { Proxies } from '../http/proxies.js';
 import type { Limiter } from '../limits/limiter.js';
 
@@ -28,6 +29,7 @@ export interface AdminOptions {
   store: Store;
   /** Runs an action. `baton console` opens the store for writing only then. A node's `writer` is its commit feed. */
   withWritableStore: <T>(action: (store: Store, writer: AdminContext['writer']) => Promise<T>) => Promise<T>;
+  downloads: Downloads;
   /** The store's path or URL as it was given, so it may hold a password. */
   db: string;
   /** The agents that answer on the console's own origin. */

@@ -13,6 +13,7 @@ import {
   throwNotFound,
 } from '../../admin/index.js';
 import { TASK_STATES } from '../../protocol/states.js';
+import { authenticationOf } from '../http/request.js';
 import { operatorOf } from './access.js';
 import { addApprovalRoutes } from './approval-routes.js';
 import { CONSOLE_PATH, type AdminOptions } from './options.js';
@@ -85,6 +86,16 @@ export function addConsoleRoutes(api: FastifyInstance, options: AdminOptions, se
     const indexes = validate(z.object({ artifact: wholeNumber, part: wholeNumber }), params);
     const artifact = (await tasks.artifacts(params.id))[indexes.artifact] ?? throwNotFound('artifact');
     return sendPart(reply, artifact.parts[indexes.part], artifact.name || 'artifact', 'download' in (query as object));
+  });
+  // The page may load only from its own origin, which a file's URL need not have. Approvers see files too.
+  api.route<WithParams<'token'>>({
+    method: ['GET', 'HEAD'],
+    url: '/files/:token',
+    config: { access: 'any-scope' },
+    handler: async (request, reply) =>
+      (await options.downloads.send(request.params.token, reply, authenticationOf(request)))
+        ? reply
+        : throwNotFound('file'),
   });
   api.get<WithParams<'id'>>('/runs/:id', ({ params }) => runs.diagram(params.id));
   api.get<WithParams<'id' | 'arrow'>>('/runs/:id/arrows/:arrow', ({ params }) => runs.line(params.id, params.arrow));

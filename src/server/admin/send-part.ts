@@ -1,9 +1,9 @@
 import { create as contentDisposition } from 'content-disposition';
 import type { FastifyReply } from 'fastify';
-import filenamify from 'filenamify';
 import { fileNameOf, isTextual, mediaTypeOf, textOf } from '../../admin/describe-part.js';
 import { throwNotFound } from '../../admin/not-found.js';
 import type { Part } from '../../protocol/types.js';
+import { safeName } from '../files/headers.js';
 
 const SANDBOX = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
 
@@ -26,8 +26,4 @@ export function sendPart(reply: FastifyReply, part: Part | undefined, stem: stri
     .header('content-disposition', contentDisposition(safeName(name), { type: saved ? 'attachment' : 'inline' }))
     .type(saved ? 'application/octet-stream' : served.replace(/^text\/.*/, '$&; charset=utf-8'))
     .send(part.raw === undefined ? Buffer.from(textOf(part)) : Buffer.from(part.raw, 'base64'));
-}
-
-function safeName(name: string): string {
-  return filenamify(name.slice(-255).replace(/\p{Cs}/gu, '_'), { replacement: '_' });
 }

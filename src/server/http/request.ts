@@ -13,6 +13,9 @@ import { networkOf } from './proxies.js';
 const AUTHENTICATION = Symbol('authentication');
 type Authenticated = FastifyRequest & { [AUTHENTICATION]: Authentication };
 
+/** The kinds of request that need no credentials. */
+type OpenRoute = 'cards' | 'callbacks' | 'files';
+
 export async function authenticateRequest(
   services: AuthServices,
   request: FastifyRequest,
@@ -44,13 +47,12 @@ export function onCloseOf({ raw }: FastifyReply): Authentication['onClose'] {
  * Applies the rate limit to a request that needs no credentials. Each network's requests of each kind are counted apart
  * from its operations, so that a flood of one kind does not block another.
  */
-export function countByNetwork(
-  { settings }: ServerServices,
-  kind: 'cards' | 'callbacks',
-  { headers, raw }: FastifyRequest,
-): Promise<void> {
-  const address = settings.proxies.callerAddress(headers, raw.socket.remoteAddress);
-  return settings.limiter.countRequest(`${kind} ${networkOf(address)}`);
+export function countByNetwork(services: ServerServices, kind: OpenRoute, request: FastifyRequest): Promise<void> {
+  return services.settings.limiter.countRequest(networkKey(services, kind, request));
+}
+
+export function networkKey({ settings }: ServerServices, kind: OpenRoute, { headers, raw }: FastifyRequest): string {
+  return `${kind} ${networkOf(settings.proxies.callerAddress(headers, raw.socket.remoteAddress))}`;
 }
 
 /** Returns the result of `authenticateRequest`, which must have run for this request. */

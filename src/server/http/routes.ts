@@ -13,6 +13,7 @@ import { HTTP_CARD_PATH, JWKS_PATH } from '../cards/cards.js';
 import { sendDirectory } from '../cards/directory-route.js';
 import type { Version } from '../context.js';
 import { HttpError, toProtocolError } from '../errors.js';
+import { addFileRoute } from '../files/route.js';
 import { startHttpTelemetry } from '../observe/request-telemetry.js';
 import type { ServerServices } from '../services.js';
 import { closeIfBodyUnread, consumedBodyError, readBody } from './body.js';
@@ -26,9 +27,12 @@ const EXPOSED_HEADERS = [
   'www-authenticate',
   'etag',
   'mcp-session-id',
+  'accept-ranges',
+  'content-range',
+  'content-disposition',
 ];
 
-/** Returns the HTTP handler for JSON-RPC, REST, callbacks, agent cards and the list of agents. */
+/** Returns the HTTP handler for JSON-RPC, REST, callbacks, files, agent cards and the list of agents. */
 export async function createRoutes(services: ServerServices): Promise<RequestListener> {
   const { settings, cards } = services;
   function sendError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
@@ -86,6 +90,7 @@ export async function createRoutes(services: ServerServices): Promise<RequestLis
   app.get('/agents', (request, reply) => sendDirectory(services, request, reply));
   if (cards.jwks)
     app.get(JWKS_PATH, rateLimited, (_, reply) => void reply.header('cache-control', 'max-age=60').send(cards.jwks));
+  addFileRoute(app, services, notFoundError);
   await app.register((scope, _, done) => {
     addCallbackRoute(scope, services, notFoundError);
     done();

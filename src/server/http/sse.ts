@@ -66,7 +66,8 @@ function toJson(batch: object[]): (string | Buffer)[] {
   });
 }
 
-function write(response: ServerResponse, piece: string | Buffer): Promise<void> | undefined {
+/** Resolves once the response has room for more, or has closed. */
+export function write(response: ServerResponse, piece: string | Uint8Array): Promise<void> | undefined {
   return response.destroyed || response.write(piece) ? undefined : drained(response);
 }
 

@@ -5,7 +5,7 @@ import type { ProtocolError } from '../../protocol/errors.js';
 import type { TraceHeaders } from '../../store/entries.js';
 import type { Monitor } from './monitor.js';
 
-type Binding = 'json-rpc' | 'rest' | 'grpc' | 'kafka' | 'mcp' | 'in-process' | 'callback';
+type Binding = 'json-rpc' | 'rest' | 'grpc' | 'kafka' | 'mcp' | 'in-process' | 'callback' | 'file';
 
 const TELEMETRY = Symbol('telemetry');
 type WithTelemetry = IncomingMessage & { [TELEMETRY]?: RequestTelemetry };
