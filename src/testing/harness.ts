@@ -1,3 +1,4 @@
+import { buffer } from 'node:stream/consumers';
 import { checkAgent, type Agent } from '../agent/api/define.js';
 import { reviveError } from '../agent/replay/stored-errors.js';
 import { replyOf } from '../client/reply.js';
@@ -5,7 +6,7 @@ import { readParts, toParts, type Content } from '../protocol/content.js';
 import { check } from '../protocol/fields.js';
 import { sendMessageRequest } from '../protocol/schemas.js';
 import { isSettled, isTerminal, stateName } from '../protocol/states.js';
-import type { Message } from '../protocol/types.js';
+import type { Message, Part } from '../protocol/types.js';
 import { latestVersions } from '../runtime/agent-registry.js';
 import { OutsideWaits } from '../runtime/outside-waits.js';
 import { SCHEDULE_CALLER } from '../runtime/schedules/firing.js';
@@ -89,6 +90,14 @@ export class TestHarness {
         .sort((a, b) => a.createdAt - b.createdAt || String(a.tags?.schedule).localeCompare(String(b.tags?.schedule)))
         .map(({ id, correlationId }) => this.resultOf({ id, correlationId, caller, skipTimers: false })),
     );
+  }
+
+  async read(part: Part | undefined): Promise<Uint8Array> {
+    if (part?.raw !== undefined) return Buffer.from(part.raw, 'base64');
+    if (part?.url === undefined) throw new TypeError("read() needs a file part, such as one of a result's files.");
+    const file = await (await this.node.services()).files.open(part.url);
+    if (file) return buffer(file.read());
+    throw new Error('The URL is not that of a file which this test agent has saved and kept. read() fetches nothing.');
   }
 
   close(): Promise<void> {

@@ -57,6 +57,7 @@ export function testAgent(agent: Agent, { replay = false, now = new Date() }: Te
     deploy: async (...agents) => (await harness).deploy(agents),
     after: async (duration) => (await harness).after(duration),
     scheduled: async (id) => (await harness).scheduled(id),
+    read: async (part) => (await harness).read(part),
     warnings: logger.warnings,
     logs,
     now: () => new Date(clock.now()),

@@ -1,7 +1,7 @@
 import type { Agent } from '../agent/api/define.js';
 import type { Reply } from '../client/types.js';
 import type { Content, Contents } from '../protocol/content.js';
-import type { Metadata } from '../protocol/types.js';
+import type { Metadata, Part } from '../protocol/types.js';
 import type { Duration } from '../util/duration.js';
 
 /** Options of `testAgent`. */
@@ -144,6 +144,16 @@ export interface TestAgent {
    * ```
    */
   scheduled: (id?: string) => Promise<TestResult[]>;
+  /**
+   * Reads the bytes of a file part that is inline, or that the agent saved. It fetches no URL.
+   *
+   * @example
+   * ```ts
+   * const { files } = await agent.send('Export the orders');
+   * assert.match(new TextDecoder().decode(await agent.read(files[0])), /^id,total/);
+   * ```
+   */
+  read: (part: Part | undefined) => Promise<Uint8Array>;
   /** Returns the fake clock's time. */
   now: () => Date;
   /** Stops the agent and frees its store. The process can exit even if this is never called. */
