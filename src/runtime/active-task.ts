@@ -244,7 +244,7 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
   settleFiles(kept: string[], discarded: string[]): void {
     const { store, outages } = this.services;
     const note = (error: unknown): void => outages.note(error);
-    if (kept.length > 0) store.files.keep(kept, this.claim.task.id).catch(note);
+    if (kept.length > 0) store.files.keep(kept).catch(note);
     if (discarded.length > 0) store.files.discard(discarded).catch(note);
   }
 

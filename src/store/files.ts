@@ -46,6 +46,8 @@ export class FileTable {
     private readonly db: Dialect,
     /** Runs a statement that writes and returns rows. */
     private readonly write: Dialect['rows'] = db.rows,
+    /** Throws if the disk has no room for another piece. */
+    private readonly checkRoom?: (bytes: number) => void,
   ) {
     this.files = `${schema}files`;
     this.pieces = `${schema}file_pieces`;
@@ -73,8 +75,16 @@ export class FileTable {
     return row && { ...(JSON.parse(row.details) as FileDetails), id, location: row.location };
   }
 
-  /** Keeps these files for as long as this task is kept. */
-  async keep(ids: string[], task: string): Promise<void> {
+  /** Keeps these files for as long as their task is kept. */
+  async keep(ids: string[]): Promise<void> {
+    await this.write(
+      `UPDATE ${this.files} SET state = 'kept' WHERE ${IN_IDS(this.db)} AND state = 'pending' RETURNING id`,
+      { ids: JSON.stringify(ids) },
+    );
+  }
+
+  /** Keeps these files for as long as this other task is kept. */
+  async transfer(ids: string[], task: string): Promise<void> {
     await this.write(
       `UPDATE ${this.files} SET state = 'kept', task = :task WHERE ${IN_IDS(this.db)} AND state <> 'deleted' RETURNING id`,
       { ids: JSON.stringify(ids), task },
@@ -90,10 +100,12 @@ export class FileTable {
 
   /** The pending files whose claim has ended, so that no result can still come for them. */
   abandoned(limit: number): Promise<NewFile[]> {
+    // A task that has ended or been released keeps its epoch, but has no node.
+    const tasks = this.db.table('tasks', 'sqlite_autoindex_tasks_1');
+    const claim = `SELECT epoch FROM ${tasks} WHERE id = file.task AND node IS NOT NULL`;
     return this.db.rows(
       `SELECT id, task, epoch, seq, location FROM ${this.files} file WHERE state <> 'kept' AND state = 'pending'
-       AND epoch <> coalesce((SELECT epoch FROM ${this.db.table('tasks', 'sqlite_autoindex_tasks_1')} WHERE id = file.task), -1)
-       LIMIT ${limit}`,
+       AND epoch <> coalesce((${claim}), -1) LIMIT ${limit}`,
     );
   }
 
@@ -112,6 +124,7 @@ export class FileTable {
 
   /** Stores the bytes from `start` on. Resolves to false if the file has been deleted meanwhile. */
   async putPiece(id: string, start: number, bytes: Buffer): Promise<boolean> {
+    this.checkRoom?.(bytes.length);
     const rows = await this.write(
       `INSERT INTO ${this.pieces} (file, start, bytes)
        SELECT id, :start, :bytes FROM ${this.files} WHERE id = :id AND state = 'pending' RETURNING start`,

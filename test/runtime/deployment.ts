@@ -19,6 +19,7 @@ export class Deployment {
   logger = recordingLogger();
   serverUrl = 'http://one.test';
   concurrency;
+  files;
   store;
   node;
   #busy;
@@ -37,8 +38,8 @@ export class Deployment {
     await this.node?.stop(0);
     const agents = definitions.map(agentOf);
     this.#access = { agent: agents[0], caller: { id: 'local' } };
-    const { store, logger, clock, serverUrl, concurrency } = this;
-    this.node = await startNode({ store, agents, logger, clock, serverUrl, concurrency });
+    const { store, logger, clock, serverUrl, concurrency, files } = this;
+    this.node = await startNode({ store, agents, logger, clock, serverUrl, concurrency, files });
     await this.idle();
   }
 

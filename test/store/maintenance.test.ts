@@ -6,6 +6,7 @@ import { test } from '../support/process.js';
 import { call, post, rpc, stream, userMessage } from '../support/rpc.js';
 
 const AGENT = `
+import { ok } from 'node:assert';
 import { appendFileSync, existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { defineAgent } from 'baton-a2a';
@@ -15,11 +16,13 @@ export default defineAgent({
   async run(task) {
     if (task.text === 'ask') await task.ask('Well?');
     if (task.text !== 'wait') return 'done';
-    await task.step('first', () => appendFileSync('trace', 'first '));
+    const bytes = Buffer.alloc(700_000, 'file');
+    const saved = await task.step('first', ({ save }) => (appendFileSync('trace', 'first '), save(bytes)));
     await task.step('latch', async () => {
       appendFileSync('trace', 'latch ');
       while (!existsSync('latch')) await delay(10);
     });
+    await task.step('read', async ({ read }) => ok(bytes.equals(await read(saved))));
   },
 });`;
 
@@ -65,7 +68,7 @@ test('a retention under a second stops the start', async ({ workspace }) => {
   await expect(serve(workspace, 'retention: 30ms')).rejects.toThrow(/baton\.yaml:1.*retention/);
 });
 
-test("prune and backup work on a served store, baton.yaml's by default, and the copy resumes", async ({
+test("prune and backup work on a served store, baton.yaml's by default, and the copy resumes with its files", async ({
   workspace,
 }) => {
   const server = await serve(workspace, 'db: data/tasks.db\nclaimLife: 1h');

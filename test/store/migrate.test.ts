@@ -27,7 +27,12 @@ export default {
   description: 'Asks, sleeps, hangs, or ends at once.',
   async run(task) {
     await task.step('trace', () => appendFileSync('trace', task.text + ' '));
-    if (task.text === 'ask') return (await task.ask('Well?')).text;
+    if (task.text === 'ask') {
+      const bytes = Buffer.alloc(700_000, Uint8Array.from({ length: 251 }, (_, n) => n));
+      const saved = await task.step('save', ({ save }) => save(bytes));
+      const { text } = await task.ask('Well?');
+      return task.step('read', async ({ read }) => (bytes.equals(await read(saved)) ? text : 'another file'));
+    }
     if (task.text === 'sleep') await task.sleep('4s');
     if (task.text === 'hang') await task.step('latch', async () => { while (!existsSync('latch')) await delay(10); });
     return 'done';
@@ -62,7 +67,9 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
   const postgres = postgresForSuite();
   const migrate = (workspace, to, from = 'old.db') => workspace.run(['migrate', '--from', from, '--to', to]);
 
-  test('sleeping, asking and running tasks, a webhook and a resent message all carry on', async ({ workspace }) => {
+  test('sleeping, asking and running tasks, a file, a webhook and a resent message all carry on', async ({
+    workspace,
+  }) => {
     workspace.write('agent.mjs', AGENT);
     const [url, hook] = [await postgres.createDatabase(), await receiver()];
     const old = await workspace.serve(['agent.mjs', '--db', 'old.db']);

@@ -3,7 +3,18 @@ import { randomUUID } from 'node:crypto';
 import pg from 'pg';
 import { beforeEach, inject, onTestFinished, vi } from 'vitest';
 
-const EMPTY = ['tasks', 'log', 'messages', 'cursors', 'nodes', 'schedules', 'limits', 'limit_keys', 'limit_waiters']
+const EMPTY = [
+  'tasks',
+  'log',
+  'messages',
+  'cursors',
+  'nodes',
+  'schedules',
+  'limits',
+  'limit_keys',
+  'limit_waiters',
+  'files',
+]
   .map((table) => `DELETE FROM baton.${table}`)
   .join(';');
 

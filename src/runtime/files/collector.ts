@@ -13,7 +13,7 @@ export async function collectFiles(store: Store, files = new FileStore(store), s
   for (let full = true; full && !signal?.aborted;) {
     const abandoned = await store.files.abandoned(BATCH);
     for (const file of abandoned)
-      await ((await hasResult(store, file)) ? store.files.keep([file.id], file.task) : store.files.discard([file.id]));
+      await ((await hasResult(store, file)) ? store.files.keep([file.id]) : store.files.discard([file.id]));
     full = abandoned.length === BATCH;
   }
   for (const [location, backend] of Object.entries(files.backends)) {

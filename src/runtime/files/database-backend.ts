@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FileTable } from '../../store/files.js';
 import { inPieces, type FileBackend } from './backend.js';
 
@@ -23,6 +24,8 @@ export function databaseBackend(table: FileTable): FileBackend {
         if (!bytes?.length) throw new Error('The file was deleted while it was being read.');
         position += bytes.length;
         yield bytes;
+        // SQLite answers at once, so a reader that never waits would keep every other task from running.
+        await nextTurn();
       }
     },
     async delete(id) {

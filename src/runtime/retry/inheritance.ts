@@ -58,7 +58,7 @@ export class Inheritance implements Execution {
     });
     // The files must outlast the task that saved them. They move first, since a crash would not bring this code here again.
     const files = entries.flatMap((entry) => (entry.type === 'result' && entry.files) || []);
-    if (files.length > 0) await host.read((store) => store.files.keep(files, task.id));
+    if (files.length > 0) await host.read((store) => store.files.transfer(files, task.id));
     await host.append(entries, { outbox: outboxEntry && [outboxEntry] });
     host.suspend(-Infinity);
   }

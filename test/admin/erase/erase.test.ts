@@ -17,7 +17,10 @@ const KEYS = { GONE: 'g'.repeat(20), STAYS: 's'.repeat(20) };
 const CONFIG = 'auth: { apiKeys: [{ caller: gone-caller, keyEnv: GONE }, { caller: stays, keyEnv: STAYS }] }';
 
 const filesOf = (db) => [db, `${db}-wal`].map((file) => (existsSync(file) ? readFileSync(file, 'latin1') : '')).join();
-const dumpOf = (db) => execFileSync(join(findPostgres(), 'pg_dump'), [db], { encoding: 'utf8', maxBuffer: 2 ** 26 });
+const dumpOf = (db) =>
+  execFileSync(join(findPostgres(), 'pg_dump'), [db], { encoding: 'utf8', maxBuffer: 2 ** 26 })
+    // A dump has a file's bytes in hexadecimal.
+    .replaceAll(/\\x([\da-f]+)/g, (_, hex) => Buffer.from(hex, 'hex').toString('latin1'));
 
 describe('on SQLite', () => suite((workspace) => workspace.path('my.db'), filesOf));
 requires(POSTGRES)('on PostgreSQL', () => {
@@ -59,6 +62,7 @@ function suite(emptyDb, contentsOf) {
     await admin('pause', '--caller', 'key:gone-caller', '--yes');
     for (const text of ['solo-text', 'gone-text', 'gone-followup', 'gone-caller', 'gone-hook'])
       expect(contentsOf(db)).toContain(text);
+    expect(new Set(contentsOf(db).match(/(bytes|name)-of-(solo|gone)-text/g)).size).toBe(4);
 
     expect(await admin('erase', single)).toMatchObject({ id: single });
     expect(contentsOf(db).includes('solo-text')).toBe(false);
@@ -77,7 +81,7 @@ function suite(emptyDb, contentsOf) {
       });
       expect(await remoteStates()).toEqual(['TASK_STATE_CANCELED']);
       expect(contentsOf(db).match(/gone-\w+/g)).toBeNull();
-      expect(contentsOf(db)).toContain('kept-text');
+      expect(contentsOf(db)).toContain('bytes-of-kept-text');
     } finally {
       await store.close();
     }

@@ -13,6 +13,7 @@ export default defineAgent({
     await task.tag({ order: `tag-${text}` });
     await task.conversation();
     await task.step('copy', () => text.repeat(500), { limit: daily.for(task.caller.id) });
+    await task.step('save', ({ save }) => save(Buffer.from(`bytes-of-${text}`), { filename: `name-of-${text}` }));
     await task.call(echo, text);
     if (verb === 'call') await task.call(url, 'sleep there');
     if (verb === 'ask') await task.ask('Well?').then(() => task.followUps());

@@ -1,7 +1,8 @@
 import { file, type PartOptions, type Parts } from '../../../protocol/content.js';
 import type { FileSource } from '../../api/task.js';
-import type { Host } from '../../replay/host.js';
+import type { FileToSave, Host } from '../../replay/host.js';
 import type { Attempt } from './attempt.js';
+import { bytesOf, openSource } from './file-source.js';
 
 /** A type and a subtype, and any parameters that a header can hold. */
 const MEDIA_TYPE = /^[\w!#$&^.+-]{1,100}\/[\w!#$&^.+-]{1,100}(\s*;[ -~]{0,200})?$/;
@@ -14,6 +15,26 @@ export async function saveFile(
   source: FileSource,
   options: PartOptions = {},
 ): Promise<Parts> {
+  const opened = openSource(source);
+  const close = (): void => opened.close?.();
+  const { signal } = attempt;
+  signal.addEventListener('abort', close);
+  try {
+    const description = await describe(source, options);
+    const files = attempt.openFiles();
+    let id = '';
+    const onBegin = (given: string): void => void files.set((id = given), false);
+    const chunks = bytesOf(opened, signal);
+    const url = await host.saveFile({ ...description, chunks, size: opened.size, signal, onBegin });
+    files.set(id, true);
+    return file({ url, ...description, metadata: options.metadata });
+  } finally {
+    signal.removeEventListener('abort', close);
+    close();
+  }
+}
+
+async function describe(source: FileSource, options: PartOptions): Promise<Pick<FileToSave, 'mediaType' | 'filename'>> {
   const filename = options.filename ?? (source instanceof File ? source.name : undefined);
   if (filename !== undefined && (typeof filename !== 'string' || filename.length > MAX_FILENAME_LENGTH))
     throw new TypeError(`A filename must be text of up to ${MAX_FILENAME_LENGTH} characters.`);
@@ -24,28 +45,5 @@ export async function saveFile(
     mime.getType(filename ?? '') ||
     'application/octet-stream';
   if (!MEDIA_TYPE.test(mediaType)) throw new TypeError("mediaType must be a media type, such as 'text/csv'.");
-
-  const files = attempt.openFiles();
-  let id = '';
-  const onBegin = (given: string): void => void files.set((id = given), false);
-  const { signal } = attempt;
-  const url = await host.saveFile({ ...bytesOf(source), mediaType, filename, signal, onBegin });
-  files.set(id, true);
-  return file({ url, mediaType, filename, metadata: options.metadata });
-}
-
-function bytesOf(source: unknown): { chunks: AsyncIterable<Uint8Array>; size?: number } {
-  if (source instanceof ArrayBuffer) return bytesOf(new Uint8Array(source));
-  if (source instanceof Uint8Array) return { chunks: asBytes([source]), size: source.length };
-  if (source instanceof Blob) return { chunks: asBytes(source.stream()), size: source.size };
-  if (Symbol.asyncIterator in Object(source)) return { chunks: asBytes(source as AsyncIterable<unknown>) };
-  throw new TypeError('save takes bytes, a Blob or a stream. For a file on disk, give it fs.createReadStream(path).');
-}
-
-async function* asBytes(chunks: AsyncIterable<unknown> | unknown[]): AsyncIterable<Uint8Array> {
-  for await (const chunk of chunks) {
-    if (typeof chunk === 'string') yield Buffer.from(chunk);
-    else if (chunk instanceof Uint8Array) yield chunk;
-    else throw new TypeError(`A stream that is saved must give bytes or text, not ${typeof chunk}.`);
-  }
+  return { mediaType, filename };
 }
