@@ -7,6 +7,10 @@ import { ApiError, ServerUnreachable } from './request.js';
 export interface ShownPart extends PartView {
   /** The name to save it under, where no response will give one. */
   saveAs?: string;
+  /** The URL of a saved file. Only its start is ever read into the page. */
+  savedAt?: string;
+  /** Why a saved file is shown only as a link. */
+  problem?: string;
 }
 
 /** A conversation is drawn again for each event, and its files are large. */
@@ -38,8 +42,8 @@ function viewOf(part: Part, stem: string): ShownPart {
 }
 
 /** Reads all of a part's text, of which the preview may be only the start. */
-export async function readText({ preview = '', cut, content }: PartView): Promise<string> {
-  if (!cut || content === undefined) return preview;
+export async function readText({ preview = '', cut, content, savedAt }: ShownPart): Promise<string> {
+  if (!cut || savedAt || content === undefined) return preview;
   const response = await fetch(content).catch(() => Promise.reject(new ServerUnreachable()));
   if (!response.ok) throw new ApiError(((await response.json()) as Problem).message, response.status);
   return response.text();

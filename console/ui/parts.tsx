@@ -2,6 +2,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import type { Message } from '../../src/protocol/types.js';
 import { readText, type ShownPart } from '../data/parts.js';
+import { useSavedFile } from '../data/saved-file.js';
 import { countOf, looksLikeData, size } from '../format.js';
 import { Code, Disclosure } from './code.js';
 import { ExternalLink } from './inline.js';
@@ -54,13 +55,16 @@ export function Parts({ parts, plain, more }: PartsProps): JSX.Element {
   );
 }
 
-export function Part({ part, plain, asFile = false }: PartProps): JSX.Element {
+export function Part({ part: given, plain, asFile = false }: PartProps): JSX.Element {
+  const part = useSavedFile(given);
   const { kind, filename, mediaType, cut } = part;
   const isFile = asFile || kind === 'file' || kind === 'link' || !!filename || cut || DOCUMENT.test(mediaType);
   return (
     <div class="stack part">
       {isFile && <About {...part} />}
       <Content part={part} plain={plain} asFile={isFile} />
+      {part.savedAt && <ExternalLink url={part.savedAt} />}
+      {part.problem && <p class="muted">{part.problem}</p>}
     </div>
   );
 }
@@ -84,14 +88,15 @@ function About({ kind, filename, mediaType, bytes, download, saveAs }: ShownPart
 
 /** An element is keyed by its address, so that nothing is left of a part that has been replaced. */
 function Content(props: PartProps): JSX.Element {
-  const { kind, mediaType, filename = mediaType, content = '', preview = '', cut } = props.part;
+  const { kind, mediaType, filename = mediaType, content = '', preview = '', cut, savedAt } = props.part;
   if (kind === 'link') return cut ? <p class="prose mono">{preview}…</p> : <ExternalLink url={preview} />;
+  if (savedAt && !content) return <Preview {...props} />;
   const image = <img key={content} src={content} alt={filename} loading="lazy" />;
   if (RASTER.test(mediaType)) return image;
   if (mediaType.startsWith('audio/')) return <audio key={content} src={content} controls preload="none" />;
   if (mediaType.startsWith('video/')) return <video key={content} src={content} controls preload="none" />;
   // Only the server can give a document a policy of its own, under which it may have styles.
-  const isServed = !content.startsWith('data:');
+  const isServed = !savedAt && !content.startsWith('data:');
   if (!DOCUMENT.test(mediaType) || (!isServed && !mediaType.startsWith('image/'))) return <Preview {...props} />;
   return (
     <>
@@ -102,8 +107,8 @@ function Content(props: PartProps): JSX.Element {
 }
 
 function Preview({ part, plain, asFile }: PartProps): JSX.Element {
-  const { kind, mediaType, preview, cut, untyped } = part;
-  if (preview === undefined) return <p class="muted">This type has no preview.</p>;
+  const { kind, mediaType, preview, cut, untyped, savedAt } = part;
+  if (preview === undefined) return <p class="muted">This {savedAt ? 'file' : 'type'} has no preview.</p>;
   const isMarkdown = mediaType === 'text/markdown' || (!!untyped && !plain && !looksLikeData(preview));
   const text = { text: preview, readWhole: () => readText(part) };
   return (
@@ -113,7 +118,7 @@ function Preview({ part, plain, asFile }: PartProps): JSX.Element {
       ) : (
         <Code {...text} isJson={/json\b/.test(mediaType)} />
       )}
-      {cut && <p class="muted">This is only its start. Copy and Download have all.</p>}
+      {cut && <p class="muted">This is only its start. {savedAt ? 'Download has' : 'Copy and Download have'} all.</p>}
     </>
   );
 }

@@ -153,7 +153,7 @@ export interface MessageView {
 }
 
 export interface PartView {
-  /** A `link` is a part with a URL, which the console never fetches. */
+  /** A `link` is a part with a URL, which the console never fetches. It asks `files/:token` for a saved file. */
   kind: 'text' | 'data' | 'file' | 'link';
   mediaType: string;
   filename?: string;

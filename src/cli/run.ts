@@ -75,7 +75,7 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
       logger,
       onlyCorrelationId: correlationId,
       observer: pauses,
-      onNeedsServer: () => needsServer.abort(),
+      onNeedsServer: (problem) => needsServer.abort(problem),
     });
     node.services.feed.observe(waits);
     const access = { agent, caller: { id: resumed?.owner ?? 'local' } };
@@ -98,7 +98,10 @@ export async function run(file: string, words: string[], flags: RunFlags): Promi
     print(`${JSON.stringify('task' in outcome ? outcome.task : outcome.message, null, 2)}\n`);
   else print('task' in outcome ? taskText(outcome.task) : messageText(outcome.message));
   if ('message' in outcome || outcome.task.status.state === 'TASK_STATE_COMPLETED') return exit(0);
-  noteNextCommand(file, flags, outcome.task, { pauseNotes, needsServer: needsServer.signal.aborted });
+  noteNextCommand(file, flags, outcome.task, {
+    pauseNotes,
+    needsServer: needsServer.signal.reason as string | undefined,
+  });
   return exit(signal ? 128 + constants.signals[signal] : 1);
 }
 
@@ -128,7 +131,7 @@ function noteNextCommand(
   file: string,
   { db }: RunFlags,
   task: Task,
-  { pauseNotes, needsServer }: { pauseNotes: string[]; needsServer: boolean },
+  { pauseNotes, needsServer }: { pauseNotes: string[]; needsServer: string | undefined },
 ): void {
   const { id } = task;
   const { state } = task.status;
@@ -138,7 +141,7 @@ function noteNextCommand(
     note(`The task ended as ${stateName(state)}. Read its timeline with:`);
     note(`  ${BATON} log ${id}${store}`);
   } else if (needsServer) {
-    note("The task asks for a callback's URL, and baton run has no server to take the callback.");
+    note(`The task cannot go on here: ${needsServer}, and baton run has none.`);
     note('Nothing is lost. A server on the same store carries on with it:');
     note(`  ${BATON} serve ${quote(file)}${store}`);
   } else if (pauseNotes.length > 0) {

@@ -314,7 +314,7 @@ export class ActiveTask implements ExecutionHost, ClaimHolder, Bagged {
     if (onNeedsServer) {
       // The execution stops first, so the error below fails nothing.
       this.handOver();
-      onNeedsServer();
+      onNeedsServer(problem);
     }
     throw new Error(`${problem}. Use baton serve.`);
   }

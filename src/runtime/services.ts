@@ -35,7 +35,7 @@ export interface RuntimeServices {
   serverUrl: string | undefined;
   callbacks: Callbacks | undefined;
   /** Is told that a task has asked for a callback's or a file's URL, and was left for a node that has a server. It must stop this one. */
-  onNeedsServer: (() => void) | undefined;
+  onNeedsServer: ((problem: string) => void) | undefined;
   /** Is added to the outbox of every new task. */
   outboxEntry: OutboxChange | undefined;
   /** Replays a task after every operation, to test that its agent is deterministic. */

@@ -45,7 +45,10 @@ test.for(['payer.js', 'flow.yaml'])(
     workspace.write('payer.js', PAYER);
     workspace.write('flow.yaml', FLOW);
     const { code, stdout, stderr } = await baton.run(['run', file, '-o', 'json']);
-    expect([code, stderr]).toEqual([1, expect.stringContaining(`has no server to take the callback`)]);
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringContaining(`needs a server to take the callback, and baton run has none`),
+    ]);
     expect(suggested('serve', { stderr })).toBe(`baton serve ${file}`);
 
     const { url } = await workspace.serve([file]);
@@ -54,3 +57,11 @@ test.for(['payer.js', 'flow.yaml'])(
     expect(readFileSync(workspace.path('ledger'), 'utf8')).toBe('held');
   },
 );
+
+test('saving a file ends the command, which says why', async ({ baton, workspace }) => {
+  const run = "(task) => task.step('write', ({ save }) => save(new Blob(['x'])))";
+  workspace.write('saver.js', `export default { name: 'saver', description: 'Saves.', run: ${run} };`);
+  const { code, stderr } = await baton.run(['run', 'saver.js']);
+  expect([code, stderr]).toEqual([1, expect.stringContaining('save() needs a server to give the file a URL')]);
+  expect(suggested('serve', { stderr })).toBe('baton serve saver.js');
+});

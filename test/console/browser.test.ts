@@ -7,6 +7,7 @@ import { actions } from './browser-actions.js';
 import { approvals } from './browser-approvals.js';
 import { conversations } from './browser-conversation.js';
 import { CHROMIUM, chromiumForSuite } from './browser-harness.js';
+import { savedFiles } from './browser-files.js';
 import { operations } from './browser-operations.js';
 import { partsOfMessages } from './browser-parts.js';
 import { safety } from './browser-safety.js';
@@ -20,6 +21,7 @@ requires(CHROMIUM, program('curl', "use your system's package manager"))('the co
   describe('trying an agent', tryingAgents);
   describe('a conversation', conversations);
   describe('parts', partsOfMessages);
+  describe('saved files', savedFiles);
   describe('views', views);
   describe('tasks on SQLite', () => findingTasks(() => scratchPath('baton.db')));
   requires(POSTGRES)('tasks on PostgreSQL', () => {
