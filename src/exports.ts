@@ -56,6 +56,7 @@ export {
   mount,
   serve,
   type AuthOptions,
+  type FileStoreOptions,
   type LimitOptions,
   type Mounted,
   type MountOptions,

@@ -76,6 +76,8 @@ export async function openApp(
   monitor.metrics?.countTasksIn(store);
   await prepareAgents(settings, cards, { store, logger, urls: [listening.url, address.url] }, shutdown);
   const kafka = settings.kafka && (await openKafka(settings.kafka, store, shutdown));
+  const { bucket, maxMegabytes } = settings.files;
+  const s3 = bucket && (await import('../runtime/files/s3-backend.js')).s3Backend(bucket, maxMegabytes);
   containTaskRejections();
   const node = await startNode({
     store,
@@ -84,6 +86,7 @@ export async function openApp(
     guard,
     concurrency,
     serverUrl: address.url,
+    files: { s3, maxMegabytes },
     leaseDuration: claimLife,
     retention,
     questionTimeout,

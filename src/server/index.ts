@@ -16,6 +16,7 @@ export type { Server } from './app.js';
 export type { AuthOptions, Presented } from './auth/types.js';
 export type { ServerClientOptions } from './bindings/in-process/client.js';
 export type { ServeOptions } from './config/options.js';
+export type { FileStoreOptions } from './config/files.js';
 export type { LimitOptions } from './limits/options.js';
 export { mount, type Mounted, type MountOptions } from './mount.js';
 export { serve } from './serve.js';

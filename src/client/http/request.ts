@@ -52,7 +52,7 @@ const MAX_RETRY_AFTER_MS = 3_600_000;
 /** An undici `Agent` keeps one pool for each origin. */
 const agents = new Map<string, Agent>();
 
-function sharedAgent(tls: TlsOptions = {}): Agent {
+export function sharedAgent(tls: TlsOptions = {}): Agent {
   const key = JSON.stringify(tls);
   const agent =
     agents.get(key) ??

@@ -5,7 +5,7 @@ export interface FileBackend {
   /** Yields the bytes from `start` up to, but not including, `end`. It throws if any are missing. */
   read(id: string, start: number, end: number): AsyncIterable<Uint8Array>;
   /** Removes the file, or whatever an unfinished write left of it. There need be nothing. */
-  delete(id: string): Promise<void>;
+  delete(id: string, signal?: AbortSignal): Promise<void>;
 }
 
 /** Gathers chunks into pieces of `size` bytes, but for the last. Every piece is the same buffer, filled again. */

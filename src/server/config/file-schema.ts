@@ -27,6 +27,19 @@ export function schemaFor(file: Pick<YamlFile, 'resolvePath'>): z.ZodType<FileOp
     publicUrl: webAddress.optional(),
     publicGrpcAddress: text.optional(),
     db: text.transform((db) => (db.includes('://') || db === ':memory:' ? db : file.resolvePath(db))).optional(),
+    files: mapping({
+      s3: mapping({
+        endpoint: webAddress.describe("The service's URL, without the bucket's name."),
+        bucket: text,
+        region: text,
+        prefix: text.optional().describe("What each object's key begins with, such as baton/."),
+        accessKeyIdEnv: variable,
+        secretAccessKeyEnv: variable,
+      })
+        .optional()
+        .describe('Keeps new files in an S3-compatible bucket. Default: in the database.'),
+      maxMegabytes: count.describe('The size of the largest file, in MiB. Default: 5120.'),
+    }).optional(),
     concurrency: count,
     claimLife: duration.optional(),
     shutdownGrace: duration.optional(),

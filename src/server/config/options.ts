@@ -4,6 +4,7 @@ import type { Duration } from '../../util/duration.js';
 import type { Logger } from '../../util/logger.js';
 import type { AuthOptions } from '../auth/types.js';
 import type { LimitOptions } from '../limits/options.js';
+import type { FileStoreOptions } from './files.js';
 
 /**
  * The options of `serve`. A server is public if it has a `publicUrl` or listens beyond loopback, and otherwise local.
@@ -52,6 +53,8 @@ export interface ServeOptions {
   limits?: LimitOptions;
   /** Where tasks are stored: the path of a SQLite file, or a `postgres://` URL. Default `.baton/baton.db`. */
   db?: string;
+  /** Where the files that steps save are kept, and how large one may be. Default: in the database, up to 5 GiB. */
+  files?: FileStoreOptions;
   /**
    * Publishes every task's events to Kafka, and reads requests from inbox topics. It needs the package
    * `@platformatic/kafka`.

@@ -22,6 +22,7 @@ import { Proxies } from '../http/proxies.js';
 import { Limiter } from '../limits/limiter.js';
 import { bodyTimeoutFrom, limitsFrom, type Limits } from '../limits/options.js';
 import { adminFrom } from './admin.js';
+import { filesFrom, type FileStoreSettings } from './files.js';
 import { oidcClientFrom } from './oidc-client.js';
 import type { ServeOptions } from './options.js';
 import { SettingError } from './setting-error.js';
@@ -31,7 +32,7 @@ import { tlsFrom } from './tls.js';
 const MIN_LEASE_DURATION_MS = 100;
 
 /** The options after checking, with defaults filled in and durations in milliseconds. */
-export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka' | 'mcp'> {
+export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka' | 'mcp' | 'files'> {
   /** Whether the server is for this machine only: it listens on loopback and has no `publicUrl`. */
   local: boolean;
   admin: boolean;
@@ -39,6 +40,7 @@ export interface Settings extends Omit<ServeOptions, 'tls' | 'limits' | 'kafka' 
   port: number;
   host: string;
   db: string;
+  files: FileStoreSettings;
   concurrency: number;
   claimLife: number;
   shutdownGrace: number;
@@ -94,6 +96,7 @@ export function settingsFrom(options: ServeOptions): Settings {
     port,
     host,
     db,
+    files: filesFrom(options.files),
     concurrency,
     claimLife,
     shutdownGrace: toMilliseconds(options.shutdownGrace ?? '5s', 'shutdownGrace'),
