@@ -49,7 +49,9 @@ export async function startS3({ parent = tmpdir() } = {}) {
   process.once('exit', kill);
 
   const endpoint = `http://127.0.0.1:${flags['s3.port']}`;
-  const client = new S3mini({ endpoint: `${endpoint}/${bucket}`, region, accessKeyId, secretAccessKey, requestAbortTimeout: 5000 });
+  // Node's fetch adds its own Content-Length, and undici refuses a request that has two.
+  const send = (url, { headers: { 'content-length': _, ...headers }, ...rest }) => fetch(url, { ...rest, headers });
+  const client = new S3mini({ endpoint: `${endpoint}/${bucket}`, region, accessKeyId, secretAccessKey, fetch: send });
   await whenUp(child, async () => {
     if (!(await client.bucketExists())) await client.createBucket();
     // The first write waits for a volume.
@@ -62,7 +64,8 @@ export async function startS3({ parent = tmpdir() } = {}) {
     /** Resolves to the keys of the objects and unfinished uploads that begin with `prefix`. */
     async keys(prefix) {
       const objects = await client.listObjects('/', prefix);
-      const { Upload = [] } = (await client.listMultipartUploads('/', '', 'GET', { prefix })).ListMultipartUploadsResult;
+      const { Upload = [] } = (await client.listMultipartUploads('/', '', 'GET', { prefix }))
+        .ListMultipartUploadsResult;
       return [...objects, Upload].flat().map(({ Key }) => Key);
     },
     async close() {

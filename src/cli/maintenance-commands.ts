@@ -46,8 +46,14 @@ async function pruneStore({
   const at = Date.now();
   const action = { at, operator: operatorName(), action: 'prune', input: { olderThan, givenUp } };
   const run = (): Promise<number> => prune(store, { before: at - olderThan, givenUp });
-  const count = await audited(store, action, run, (changed) => ({ changed })).finally(() => store.close());
-  console.log(`Deleted ${count} finished ${count === 1 ? 'task' : 'tasks'}.`);
+  try {
+    const count = await audited(store, action, run, (changed) => ({ changed }));
+    console.log(`Deleted ${count} finished ${count === 1 ? 'task' : 'tasks'}.`);
+    const filesLeft = await store.files.countDeleted('s3');
+    if (filesLeft > 0) console.error((await import('./admin/text.js')).filesLeftText(filesLeft));
+  } finally {
+    await store.close();
+  }
 }
 
 async function backUpStore(file: string, flags: { db?: string }): Promise<void> {

@@ -4,6 +4,7 @@ import { failureEntry, TaskFailed } from '../agent/api/outcomes.js';
 import type { PruneRequest, Store } from '../store/contract.js';
 import { PollTimer } from '../util/poll-timer.js';
 import { collectFiles } from './files/collector.js';
+import type { FileStore } from './files/file-store.js';
 import type { RuntimeServices } from './services.js';
 
 const BATCH = 200;
@@ -22,6 +23,7 @@ export async function prune(
   store: Store,
   wanted: Pick<PruneRequest, 'before' | 'givenUp'>,
   signal?: AbortSignal,
+  files?: FileStore,
 ): Promise<number> {
   let total = 0;
   let from: number | undefined;
@@ -31,7 +33,7 @@ export async function prune(
     total += deleted;
     from = next;
   } while (from !== undefined && !signal?.aborted);
-  await collectFiles(store, undefined, signal);
+  await collectFiles(store, files, signal);
   while (!signal?.aborted && (await store.audit.prune(wanted.before, BATCH)) === BATCH) await delay(BATCH_PAUSE_MS);
   return total;
 }
@@ -42,7 +44,7 @@ export class Sweeper {
   private readonly stopper = new AbortController();
 
   constructor(
-    private readonly services: Pick<RuntimeServices, 'store' | 'feed' | 'clock' | 'logger'>,
+    private readonly services: Pick<RuntimeServices, 'store' | 'feed' | 'files' | 'clock' | 'logger'>,
     { retention, questionTimeout = retention }: RetentionOptions,
   ) {
     if (retention !== undefined) this.repeat(retention, (before) => this.deleteFinished(before));
@@ -69,7 +71,7 @@ export class Sweeper {
   }
 
   private async deleteFinished(before: number): Promise<void> {
-    const tasks = await prune(this.services.store, { before }, this.stopper.signal);
+    const tasks = await prune(this.services.store, { before }, this.stopper.signal, this.services.files);
     if (tasks > 0) this.services.logger.info({ tasks }, 'Deleted finished tasks that had passed their retention.');
   }
 

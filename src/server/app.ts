@@ -115,7 +115,20 @@ export async function openApp(
   const routes = withHealth(services, await createRoutes(services));
   const withWritableStore: AdminOptions['withWritableStore'] = (action) => action(store, node.services.feed);
   const handler = settings.admin
-    ? withAdmin({ settings, store, withWritableStore, downloads, db, served: cards.agents, prefix, logger }, routes)
+    ? withAdmin(
+        {
+          settings,
+          store,
+          files: node.services.files,
+          withWritableStore,
+          downloads,
+          db,
+          served: cards.agents,
+          prefix,
+          logger,
+        },
+        routes,
+      )
     : routes;
   return { services, server, handler: underPrefix(prefix, [...cards.agents.keys()], handler) };
 }

@@ -117,6 +117,14 @@ export class FileTable {
     return rows.map(({ id }) => id);
   }
 
+  async countDeleted(location: FileLocation): Promise<number> {
+    const [row] = await this.db.rows<{ count: number }>(
+      `SELECT count(*) AS count FROM ${this.files} WHERE state <> 'kept' AND state = 'deleted' AND location = :location`,
+      { location },
+    );
+    return Number(row?.count);
+  }
+
   /** Removes the row of a file whose bytes are gone. */
   async remove(id: string): Promise<void> {
     await this.write(`DELETE FROM ${this.files} WHERE id = :id AND state = 'deleted' RETURNING id`, { id });

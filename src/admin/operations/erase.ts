@@ -13,6 +13,7 @@ const erasure = actionBatch.extend({
   id: z.string().optional().describe('the task that was named'),
   changed: z.int().describe('how many tasks were erased, with their retries and the tasks that they called'),
   notCanceled: z.array(notCanceled).describe('tasks of other agents that they called, which may still be running'),
+  filesLeft: z.int().optional().describe('how many deleted files are still in the bucket, until a node removes them'),
 });
 
 export type Erasure = z.output<typeof erasure>;
@@ -44,9 +45,17 @@ export const erase = defineOperation({
       ? { tasks: [task], next: null }
       : await findPage(context, () => ({ owner }), { cursor, limit: BATCH.tasks });
     const { erased, notCanceled } = await eraseTasks(context, tasks, owner);
-    await collectFiles(context.reader);
+    const filesLeft = await collectFiles(context.reader, context.files);
     if (next === null) await context.reader.purge();
-    return { ...(task && { id: task.id }), changed: erased, unchanged: 0, refused: [], notCanceled, next };
+    return {
+      ...(task && { id: task.id }),
+      changed: erased,
+      unchanged: 0,
+      refused: [],
+      notCanceled,
+      next,
+      ...(filesLeft > 0 && { filesLeft }),
+    };
   },
 });
 

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { invalidParams } from '../../protocol/errors.js';
+import type { FileStore } from '../../runtime/files/file-store.js';
 import type { Store, TaskRecord } from '../../store/contract.js';
 import { throwNotFound } from '../not-found.js';
 import { adminQueries } from '../queries/queries.js';
@@ -10,6 +11,8 @@ export interface AdminContext {
   reader: Store;
   /** Inside a node this must be its commit feed, so that the node's followers and scheduler hear of each write. */
   writer: Pick<Store, 'create' | 'write' | 'erase'>;
+  /** The server's files. Without them, what is in a bucket is left for a node to remove. */
+  files?: FileStore | undefined;
   /** Who is acting, in the form of a caller's id. */
   operator: string;
   /** Whether the operator holds a scope. One who can open the store, or uses a local server without `auth`, holds all. */

@@ -9,7 +9,7 @@ import {
 } from '../../admin/operations/index.js';
 import { drained, hideStatus, isLive, note, print, showStatus } from '../terminal/screen.js';
 import { listText, resultText } from './results.js';
-import { countOf, pastTense } from './text.js';
+import { countOf, filesLeftText, pastTense } from './text.js';
 
 /** The pause between batches lets a server get SQLite's write lock. */
 const BATCH_PAUSE_MS = 5;
@@ -33,11 +33,16 @@ export async function runAndPrint(request: Request): Promise<void> {
   const result = (await call(input)) as object;
   printResult(request, result, resultText(operation, result));
   noteNotCanceled(result);
+  noteFilesLeft(result);
 }
 
 function noteNotCanceled({ notCanceled = [] }: Partial<Erasure>): void {
   for (const { url, taskId, reason } of notCanceled)
     note(`The task ${taskId} at ${url} could not be canceled, and may still be running: ${reason}`);
+}
+
+function noteFilesLeft({ filesLeft }: Partial<Erasure>): void {
+  if (filesLeft) note(filesLeftText(filesLeft));
 }
 
 function printResult({ format }: Request, json: unknown, text: string): void {
@@ -92,7 +97,10 @@ async function runBulk(request: Request): Promise<void> {
     totals.unchanged += unchanged;
     totals.refused += refused.length;
     for (const { id, reason } of refused) note(`${id} was not ${done}: ${reason}`);
-    if (next === null) break;
+    if (next === null) {
+      noteFilesLeft(batch);
+      break;
+    }
     cursor = next;
     const progress = `${totals.changed} of ${countOf(matched)} ${done} so far.`;
     if (isLive) showStatus(progress);

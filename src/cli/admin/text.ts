@@ -132,6 +132,11 @@ export function erasureText({ id, changed }: Erasure): string {
   return `Task ${String(id)} was erased${others}.\n`;
 }
 
+export function filesLeftText(count: number): string {
+  const [files, them] = count === 1 ? ['file is', 'it'] : ['files are', 'them'];
+  return `${count} deleted ${files} still in the bucket. A running server that reaches the bucket will remove ${them}.`;
+}
+
 function noLiveNodeText({ agent, version }: TaskSummary): string {
   return `No live node can run it. Serve ${agent}${version > 0 ? ` at version ${version} or higher` : ''} on this store.`;
 }

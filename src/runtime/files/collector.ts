@@ -1,4 +1,5 @@
 /** Removes the files of deleted tasks, and what failed and crashed attempts left. Any process may do it, at any time. */
+import pLimit from 'p-limit';
 import type { Store } from '../../store/contract.js';
 import { LOG_PAGE } from '../../store/events.js';
 import type { FileLocation, NewFile } from '../../store/files.js';
@@ -7,25 +8,55 @@ import type { RuntimeServices } from '../services.js';
 import { FileStore } from './file-store.js';
 
 const BATCH = 100;
+const DELETES_AT_ONCE = { database: 1, s3: 8 };
+/** While the bucket fails, it is tried again this often, and the failure is logged less often. */
+const BUCKET_RETRY_MS = 30_000;
+const BUCKET_LOG_INTERVAL_MS = 600_000;
 
-/** With no `files`, only those in the database are removed. A node that has the bucket sees to the others. */
-export async function collectFiles(store: Store, files = new FileStore(store), signal?: AbortSignal): Promise<void> {
+/**
+ * Resolves to how many deleted files are left in a bucket, because `files` has none or it failed. A node that has the
+ * bucket removes those later, and logs why if it cannot.
+ */
+export async function collectFiles(store: Store, files = new FileStore(store), signal?: AbortSignal): Promise<number> {
+  await collectInDatabase(store, files, signal);
+  await removeDeleted(store, files, 's3', signal).catch(() => undefined);
+  return store.files.countDeleted('s3');
+}
+
+async function collectInDatabase(store: Store, files: FileStore, signal: AbortSignal | undefined): Promise<void> {
   for (let full = true; full && !signal?.aborted;) {
     const abandoned = await store.files.abandoned(BATCH);
     for (const file of abandoned)
       await ((await hasResult(store, file)) ? store.files.keep([file.id]) : store.files.discard([file.id]));
     full = abandoned.length === BATCH;
   }
-  for (const [location, backend] of Object.entries(files.backends)) {
-    for (let full = true; full;) {
-      const ids = await store.files.deleted(location as FileLocation, BATCH);
-      for (const id of ids) {
-        if (signal?.aborted) return;
-        await backend.delete(id);
+  await removeDeleted(store, files, 'database', signal);
+}
+
+async function removeDeleted(
+  store: Store,
+  files: FileStore,
+  location: FileLocation,
+  signal: AbortSignal | undefined,
+): Promise<void> {
+  const backend = files.backends[location];
+  if (!backend) return;
+  const limit = pLimit(DELETES_AT_ONCE[location]);
+  for (let full = true; full && !signal?.aborted;) {
+    const ids = await store.files.deleted(location, BATCH);
+    const failures: unknown[] = [];
+    await limit.map(ids, async (id) => {
+      // After a failure no more are begun, because a silent bucket would keep each one waiting.
+      if (signal?.aborted || failures.length > 0) return;
+      try {
+        await backend.delete(id, signal);
         await store.files.remove(id);
+      } catch (error) {
+        failures.push(error);
       }
-      full = ids.length === BATCH;
-    }
+    });
+    if (failures.length > 0 && !signal?.aborted) throw failures[0];
+    full = ids.length === BATCH;
   }
 }
 
@@ -40,21 +71,39 @@ async function hasResult(store: Store, { id, task, seq }: NewFile): Promise<bool
 }
 
 export class FileCollector {
-  private readonly timer: PollTimer;
+  /** The bucket has its own timer, so that a silent one does not hold up the database's files. */
+  private readonly timers: PollTimer[];
   private readonly stopping = new AbortController();
+  private retryAt = -Infinity;
+  private quietUntil = -Infinity;
 
-  constructor({ store, files, clock, logger }: RuntimeServices) {
-    this.timer = new PollTimer(clock, () => collectFiles(store, files, this.stopping.signal), logger);
+  constructor(private readonly services: Pick<RuntimeServices, 'store' | 'files' | 'clock' | 'logger'>) {
+    const { store, files, clock, logger } = services;
+    const polls = [() => collectInDatabase(store, files, this.stopping.signal), () => this.collectInBucket()];
+    this.timers = polls.map((poll) => new PollTimer(clock, poll, logger));
   }
 
   /** Call it after each heartbeat that finds a file which is not kept. */
   check(): void {
-    this.timer.now();
+    for (const timer of this.timers) timer.now();
   }
 
   async stop(): Promise<void> {
-    this.timer.stop();
+    for (const timer of this.timers) timer.stop();
     this.stopping.abort();
-    await this.timer.working;
+    for (const timer of this.timers) await timer.working;
+  }
+
+  private async collectInBucket(): Promise<void> {
+    const { store, files, clock, logger } = this.services;
+    if (clock.now() < this.retryAt) return;
+    try {
+      await removeDeleted(store, files, 's3', this.stopping.signal);
+    } catch (error) {
+      this.retryAt = clock.now() + BUCKET_RETRY_MS;
+      if (clock.now() < this.quietUntil) return;
+      this.quietUntil = clock.now() + BUCKET_LOG_INTERVAL_MS;
+      logger.error({ err: error }, 'Deleted files cannot be removed from the bucket. They will be tried again.');
+    }
   }
 }

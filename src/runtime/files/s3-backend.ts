@@ -12,7 +12,10 @@ const TIMEOUT_MS = 30_000;
 const upload = z.object({ Key: z.string(), UploadId: z.string() });
 /** An empty element is parsed as text, and a list of one as its item. */
 const uploadList = z.object({
-  ListMultipartUploadsResult: z.union([z.string(), z.object({ Upload: z.union([upload, z.array(upload)]).optional() })]),
+  ListMultipartUploadsResult: z.union([
+    z.string(),
+    z.object({ Upload: z.union([upload, z.array(upload)]).optional() }),
+  ]),
 });
 
 export function s3Backend(

@@ -21,7 +21,7 @@ import type { AdminOptions } from './options.js';
 type Input = Record<string, unknown>;
 
 export function addOperationRoutes(api: FastifyInstance, options: AdminOptions): void {
-  const { store } = options;
+  const { store, files } = options;
   let document: object | undefined;
   api.get('/openapi.json', () => (document ??= openApiDocument(options)));
   for (const operation of ADMIN_OPERATIONS) {
@@ -35,7 +35,7 @@ export function addOperationRoutes(api: FastifyInstance, options: AdminOptions):
         async handler(request) {
           const input = withParams(access === 'read' ? fromQuery(request, fields) : fromBody(request), request);
           const run = (reader: Store, writer: AdminContext['writer']): Promise<unknown> =>
-            runOperation(operation, { reader, writer, ...operatorOf(options, request), now: Date.now }, input);
+            runOperation(operation, { reader, writer, files, ...operatorOf(options, request), now: Date.now }, input);
           if (!mayWrite(operation, input)) return run(store, store);
           // A mistake is reported before the store is opened, which may migrate it.
           check(operation.input, input, 'input');

@@ -30,6 +30,7 @@ export interface AdminOptions {
   /** Runs an action. `baton console` opens the store for writing only then. A node's `writer` is its commit feed. */
   withWritableStore: <T>(action: (store: Store, writer: AdminContext['writer']) => Promise<T>) => Promise<T>;
   downloads: Downloads;
+  files?: AdminContext['files'];
   /** The store's path or URL as it was given, so it may hold a password. */
   db: string;
   /** The agents that answer on the console's own origin. */
