@@ -45,7 +45,7 @@ async function removeDeleted(
   for (let full = true; full && !signal?.aborted;) {
     const ids = await store.files.deleted(location, BATCH);
     const failures: unknown[] = [];
-    await limit.map(ids, async (id) => {
+    const remove = async (id: string): Promise<void> => {
       // After a failure no more are begun, because a silent bucket would keep each one waiting.
       if (signal?.aborted || failures.length > 0) return;
       try {
@@ -54,7 +54,8 @@ async function removeDeleted(
       } catch (error) {
         failures.push(error);
       }
-    });
+    };
+    await Promise.all(ids.map((id) => limit(remove, id)));
     if (failures.length > 0 && !signal?.aborted) throw failures[0];
     full = ids.length === BATCH;
   }

@@ -26,7 +26,7 @@ export class BucketRefusal extends Error {
 
 export function s3Fetch(timeout: number, signal: AbortSignal | undefined): typeof fetch {
   return (url, init = {}) =>
-    retry(() => send(new URL(url as string), init, timeout, signal), {
+    retry(() => send(new URL(url), init, timeout, signal), {
       signal,
       waitAfter(error, failures) {
         const reason = error instanceof BucketRefusal ? error.status : (error as NodeJS.ErrnoException).code;

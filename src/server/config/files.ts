@@ -58,8 +58,8 @@ function bucketFrom(s3: S3Options): Bucket {
 
 function secretIn(s3: S3Options, key: 'accessKeyIdEnv' | 'secretAccessKeyEnv', what: string): string {
   if (!matches(s3[key], /^[a-z_]\w*$/i)) refuse(['s3', key], `must name the environment variable that holds ${what}.`);
-  const secret = process.env[s3[key]]?.trim();
-  if (matches(secret, /^[ -~]+$/)) return secret;
+  const secret = process.env[s3[key]]?.trim() ?? '';
+  if (/^[ -~]+$/.test(secret)) return secret;
   const problem = secret ? 'must hold one line of ASCII' : 'is not set';
   // An access key's id looks like a variable's name, but has no underscore. One given by mistake is not shown.
   const name = variableName(s3[key].includes('_') ? s3[key] : '', key);
