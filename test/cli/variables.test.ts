@@ -16,7 +16,7 @@ test('the order is flag, variable, nearest .env, global .env', async ({ baton, w
   );
   workspace.write(
     '.env',
-    '\ufeffA2ACLI_API_KEY="near"  # Windows\r\n\r\n# Notes\r\nexport A2ACLI_BEARER = near\r\nA2ACLI_SVC_PARAM=x-from:near\r\n# End',
+    '\ufeffA2ACLI_API_KEY="near"  # Windows\r\n\r\n  # Indented\r\nexport A2ACLI_BEARER = near\r\n   \r\nA2ACLI_SVC_PARAM=x-from:near\r\n# End',
   );
   workspace.write('other.env', 'A2ACLI_API_KEY=other');
   mkdirSync(workspace.path('deep/.env'), { recursive: true });

@@ -4,8 +4,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { parseEnv } from 'node:util';
 import { Option, type Command } from 'commander';
+import { parse } from 'dotenv';
 import { fileProblem } from '../files.js';
 import { UsageError } from '../usage-error.js';
 
@@ -86,7 +86,8 @@ function readSource(path: string): Source {
     throw new UsageError(`${path} ${fileProblem(cause)}`, { cause });
   }
   if (text.includes('\0')) throw new UsageError(`${path} is not text in UTF-8. Save it so, or give --config.`);
-  return { where: ` in ${path}`, values: parseEnv(text) };
+  // Node 20's own parser loses the variable that follows an indented comment or a line of spaces.
+  return { where: ` in ${path}`, values: parse(text) };
 }
 
 function yesOrNo(value: string): boolean {
