@@ -27,6 +27,12 @@ export class Progress {
     }
   }
 
+  showDownload(name: string, bytes: number, total: number | undefined): void {
+    const size = (count: number): string => `${(count / 2 ** 20).toFixed(1)} MiB`;
+    this.state = total ? `${Math.floor((100 * bytes) / total)}% of ${size(total)}` : size(bytes);
+    this.detail = name.slice(0, MAX_DETAIL_LENGTH);
+  }
+
   stop(): void {
     clearInterval(this.timer);
     hideStatus();
