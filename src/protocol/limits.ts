@@ -10,8 +10,12 @@ export const LIMITS = {
   /** Parts in a message, and items in a request's other lists. */
   listItems: 10_000,
   logEntries: 200_000,
-  /** A whole task must fit in one JavaScript string when it is sent. */
+  /** A log that has passed this takes no more entries. The write that passes it is kept. */
   logBytes: 256 * MIB,
+  /** What a task may show to a caller. It leaves room in `taskReplyBytes` for the rest of a page, and for 0.3's fields. */
+  inlineBytes: 448 * MIB,
+  /** How deep content may nest. It leaves room in `replyNesting` for what a reply wraps it in. */
+  inlineNesting: 500,
   /** The body of a callback, or the data of an operator's signal. */
   signalBytes: MIB,
   /** The fields and files of a callback's form. */
@@ -36,10 +40,10 @@ export const LIMITS = {
   callDepth: 16,
   /** The most that the client reads from another agent. */
   cardBytes: MIB,
+  /** A reply from an MCP server or a model, and the least that the client reads from an agent, whatever its heap. */
   replyBytes: 64 * MIB,
-  eventBytes: 4 * MIB,
-  /** The most that the client holds of a task that it follows: as much as a Baton task can store. */
-  streamedBytes: 256 * MIB,
+  /** An agent's reply or event, and a task as it streams in. A JavaScript string holds just under 512 MiB. */
+  taskReplyBytes: 500 * MIB,
   /** How deep a reply may nest. It is more than `nesting`, because a task repeats the request at a deeper level. */
   replyNesting: 512,
 } as const;

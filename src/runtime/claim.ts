@@ -15,9 +15,8 @@
  * counts each crash in advance, before it loads its log. Progress or a wait resets the count, and a hand-over takes the
  * advance back. Only a crash leaves it standing.
  */
-import { failureEntry, TaskFailed } from '../agent/api/outcomes.js';
+import { failureEntry } from '../agent/api/outcomes.js';
 import { afterMicrotasks, never, type AppendOptions } from '../agent/replay/host.js';
-import { LIMITS } from '../protocol/limits.js';
 import type { Change, Refusal, TaskHead, TaskRecord } from '../store/contract.js';
 import type { Entry, Logged } from '../store/entries.js';
 import { UnknownEntry } from '../store/entry-types.js';
@@ -26,6 +25,7 @@ import { backoff } from '../util/backoff.js';
 import { retry } from '../util/retry.js';
 import type { CommitListener } from './commit-feed.js';
 import { resolveReferences } from './conversation.js';
+import { limitFailure } from './log-limits.js';
 import { readReplayLog } from './replay-log.js';
 import type { RuntimeServices } from './services.js';
 
@@ -218,9 +218,8 @@ export class Claim implements CommitListener {
 
   /** Replaces entries that would take the log past its limits by the task's failure. */
   private withinLimits(entries: Entry[]): Entry[] {
-    if (this.seq + entries.length <= LIMITS.logEntries && this.task.bytes <= LIMITS.logBytes) return entries;
-    const reason = `The task's log passed its limit of ${LIMITS.logEntries} entries or ${LIMITS.logBytes / 2 ** 20} MiB.`;
-    return [failureEntry(this.task, new TaskFailed(reason, { code: 'log_limit' }))];
+    const failure = limitFailure(this.task, this.seq, entries);
+    return failure ? [failureEntry(this.task, failure)] : entries;
   }
 
   /** No other node may take the task while this one holds its lease, so the write is retried for as long as it takes. */

@@ -34,11 +34,12 @@ test.for([
 });
 
 test('an oversized event gives one line, and nothing on stdout', async ({ baton }) => {
-  const { url } = await scriptedAgent(() => [{ message: agentMessage('x'.repeat(5 * MIB)) }]);
-  expect(await baton.run(['send', 'go', '--stream', '-a', url])).toEqual({
+  const { url } = await scriptedAgent(() => [{ message: agentMessage('x'.repeat(65 * MIB)) }]);
+  const smallHeap = { NODE_OPTIONS: '--max-old-space-size=200 --max-semi-space-size=8' };
+  expect(await baton.run(['send', 'go', '--stream', '-a', url], smallHeap)).toEqual({
     code: 1,
     stdout: '',
-    stderr: 'error: An event is larger than the limit of 4 MiB.\n',
+    stderr: 'error: An event is larger than the limit of 64 MiB.\n',
   });
 });
 

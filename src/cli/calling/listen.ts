@@ -3,7 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import QuickLRU from 'quick-lru';
 import { Decoder } from '../../client/decoder/decoder.js';
 import { parseJson } from '../../protocol/json.js';
-import { LIMITS } from '../../protocol/limits.js';
+import { MAX_REPLY_BYTES } from '../../client/reply-limits.js';
 import type { StreamResponse } from '../../protocol/types.js';
 import { hostInUrl, listen } from '../../server/http/listener.js';
 import { isLoopback } from '../../server/http/local.js';
@@ -95,7 +95,7 @@ function matches(given: string | string[] | undefined, secret: string | undefine
 
 /** Reads a webhook's body, which is an event in A2A 1.0 and the whole task in 0.3. */
 async function readEvent(request: IncomingMessage): Promise<StreamResponse> {
-  const limit = LIMITS.replyBytes;
+  const limit = MAX_REPLY_BYTES;
   const announced = Number(request.headers['content-length'] ?? 0);
   const bytes = announced > limit ? undefined : await readAtMost(request.iterator({ destroyOnReturn: false }), limit);
   if (!bytes) throw new HttpError(413, `The body is larger than the limit of ${limit / 2 ** 20} MiB.`);

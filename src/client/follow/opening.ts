@@ -2,7 +2,6 @@
  * How following begins: by sending a message, or by re-attaching to a task. A follower re-attaches when it is given a
  * task's id, and when its message is an answer that the task needs no more.
  */
-import { LIMITS } from '../../protocol/limits.js';
 import type { Artifact, Message, SendMessageRequest, StreamResponse } from '../../protocol/types.js';
 import { CallFailed, invalidReply } from '../failure.js';
 import { retryTransient, type RetrySettings } from '../retry.js';
@@ -10,9 +9,6 @@ import { TimeLimit } from '../time-limit.js';
 import type { Peer } from '../transports/transport.js';
 import { checkAnswer, isFollowUp, staleQuestion } from './answers.js';
 import { ownEvent } from './own-events.js';
-
-/** A stream opens with the task, which repeats the message. A longer message could exceed the size limit of an event. */
-const MAX_STREAMED_MESSAGE_LENGTH = 1024 * 1024;
 
 /** With these HTTP statuses and no A2A error, a server refuses a stream before it has acted on the message. */
 const STREAM_REFUSALS = [405, 501];
@@ -38,7 +34,7 @@ export interface StartingPoint {
 export interface OpeningOptions extends StartingPoint, RetrySettings {
   /** How many milliseconds the agent has to acknowledge the message. */
   ackTimeout?: number | undefined;
-  /** True if the caller wants the result and not each chunk. An event may then be as large as a reply. */
+  /** True if the caller wants the result and not each chunk. */
   resultOnly?: boolean;
 }
 
@@ -113,7 +109,7 @@ async function send(
   options: OpeningOptions,
   signal: AbortSignal,
 ): Promise<Opening> {
-  if (streamed && JSON.stringify(request.message).length < MAX_STREAMED_MESSAGE_LENGTH) {
+  if (streamed) {
     const opening = await sendOnStream(peer, request, options, signal);
     if (opening) return opening;
   }
@@ -127,10 +123,10 @@ async function send(
 async function sendOnStream(
   peer: Peer,
   request: SendMessageRequest,
-  { ackTimeout, resultOnly }: OpeningOptions,
+  { ackTimeout }: OpeningOptions,
   signal: AbortSignal,
 ): Promise<Opening | undefined> {
-  const stream = eventStream(signal, (own) => peer.stream(request, own, resultOnly ? LIMITS.replyBytes : undefined));
+  const stream = eventStream(signal, (own) => peer.stream(request, own));
   withAckTimeout(stream.limit, ackTimeout);
   try {
     const first = await firstEvent(peer, stream, request.message);

@@ -1,14 +1,9 @@
 /** Bounds what a follower holds of a remote task, since an agent may stream for ever. */
-import { getHeapStatistics } from 'node:v8';
 import { LIMITS } from '../../protocol/limits.js';
 import { isSettled } from '../../protocol/states.js';
 import type { Artifact, StreamResponse } from '../../protocol/types.js';
 import { tooLarge } from '../failure.js';
-
-const MIB = 2 ** 20;
-
-/** All the replies that this process is waiting for may hold a quarter of its heap. */
-const PROCESS_BYTES = Math.floor(getHeapStatistics().heap_size_limit / 4 / MIB) * MIB;
+import { PROCESS_BYTES } from '../reply-limits.js';
 
 /** Even a chunk of one character takes about this much memory beyond its JSON. */
 const EVENT_OVERHEAD_BYTES = 48;
@@ -60,7 +55,7 @@ export class ReplySize {
   private grow(bytes: number): void {
     this.bytes += bytes;
     if (this.shared) awaited.bytes += bytes;
-    const limit = Math.min(LIMITS.streamedBytes, PROCESS_BYTES);
+    const limit = Math.min(LIMITS.taskReplyBytes, PROCESS_BYTES);
     if (this.bytes > limit) throw tooLarge('The reply', limit);
     // Only a reply that holds more than an equal share fails, so that a small one outlasts its endless neighbours.
     if (this.shared && awaited.bytes > PROCESS_BYTES && this.bytes > PROCESS_BYTES / awaited.replies) {

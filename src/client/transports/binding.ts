@@ -26,8 +26,6 @@ export type Encoders<Request> = { [Name in Operation]?: (params: Params[Name]) =
 export interface BindingOptions extends Pick<HttpRequest, 'headers' | 'query' | 'signal' | 'tls' | 'through'> {
   /** The interface to call, with the version to speak. */
   target: AgentInterface;
-  /** Replaces the limit on the size of a server-sent event. */
-  eventBytes?: number | undefined;
 }
 
 /** Makes one request, and yields its result, or each of its events, not yet decoded. It throws the agent's errors. */

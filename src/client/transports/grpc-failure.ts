@@ -1,9 +1,9 @@
 /** Classifies a gRPC status as a `CallFailed`. */
 import { fromGrpcError } from '@a2a-js/sdk/errors/grpc';
 import type { ServiceError } from '@grpc/grpc-js';
-import { LIMITS } from '../../protocol/limits.js';
 import { invalidReply, markAsOverload, shownUrl, tooLarge, type CallFailed } from '../failure.js';
 import { retryAfterOf } from '../http/request.js';
+import { MAX_REPLY_BYTES } from '../reply-limits.js';
 import type { Operation } from './binding.js';
 import { failure, knownReason, statusReason } from './classify.js';
 
@@ -30,8 +30,8 @@ export function grpcFailure(error: ServiceError, operation: Operation, url: stri
   const named = namedFailure(error);
   if (named) return named;
   if (/message larger than max/i.test(details)) {
-    const overOurLimit = details.includes(String(LIMITS.replyBytes));
-    return overOurLimit ? tooLarge('The reply', LIMITS.replyBytes) : failure('TOO_LARGE', details);
+    const overOurLimit = details.includes(String(MAX_REPLY_BYTES));
+    return overOurLimit ? tooLarge('The reply', MAX_REPLY_BYTES) : failure('TOO_LARGE', details);
   }
   const unreadable = /^Response message parsing error: (.*)/s.exec(details)?.[1];
   if (unreadable !== undefined) return invalidReply(unreadable);

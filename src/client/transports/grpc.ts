@@ -1,6 +1,7 @@
 /** The gRPC binding. Only the protocol buffers are the official SDK's. Its objects go to the decoder as they are. */
 import { Client, credentials, Metadata, type ChannelCredentials, type ServiceError } from '@grpc/grpc-js';
 import { LIMITS } from '../../protocol/limits.js';
+import { MAX_REPLY_BYTES } from '../reply-limits.js';
 import { CallFailed } from '../failure.js';
 import { grpcRoute } from '../http/grpc-proxy.js';
 import type { TlsOptions } from '../http/request.js';
@@ -11,7 +12,7 @@ import { grpcRequest } from './grpc-requests.js';
 import { tooDeep } from './http-replies.js';
 
 const CHANNEL_OPTIONS = {
-  'grpc.max_receive_message_length': LIMITS.replyBytes,
+  'grpc.max_receive_message_length': MAX_REPLY_BYTES,
   // These are short because a channel fails its requests untried while it backs off, and the client has its own
   // backoff.
   'grpc.initial_reconnect_backoff_ms': 100,

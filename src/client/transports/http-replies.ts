@@ -8,7 +8,7 @@ import { isObject } from '../../util/json.js';
 import { unreadable } from '../decoder/fields.js';
 import { invalidReply, tooLarge, type CallFailed } from '../failure.js';
 import { httpRequest, networkFailure, readBody, type HttpRequest, type HttpResponse } from '../http/request.js';
-import type { BindingOptions } from './binding.js';
+import { MAX_REPLY_BYTES, UnparsedBytes } from '../reply-limits.js';
 import { agentFailure, statusFailure } from './classify.js';
 import { serverSentEvents } from './sse.js';
 
@@ -19,28 +19,29 @@ const MAX_PEEK_BYTES = 1024;
 const HEARTBEAT = /^(ping|heartbeat|keep-?alive)$/i;
 
 /** Yields the result of a request, or that of each event. An empty body yields undefined. */
-export async function* httpReplies(
-  url: URL,
-  { eventBytes, ...request }: HttpRequest & Pick<BindingOptions, 'eventBytes'>,
-): AsyncGenerator<unknown, void> {
+export async function* httpReplies(url: URL, request: HttpRequest): AsyncGenerator<unknown, void> {
   const { signal } = request;
   const response = await httpRequest(url, request);
   if (response.status >= 300) throw await statusFailure(response, signal);
   // Events that answer a request for one reply are folded in memory, so together they have that reply's limit.
-  const maxBytes = request.headers.accept === 'text/event-stream' ? Infinity : LIMITS.replyBytes;
+  const maxBytes = request.headers.accept === 'text/event-stream' ? Infinity : MAX_REPLY_BYTES;
   const chunks = response.body[Symbol.asyncIterator]() as AsyncIterator<Buffer, undefined>;
+  const unparsed = new UnparsedBytes();
   try {
     const { start, body } = await peek(chunks);
     const labelled = /^text\/event-stream/i.test(String(response.headers['content-type']));
     // A stream begins with a comment or with a field: data, event, id or retry.
     if (labelled ? /^[{[<]/.test(start) : !/^[:deir]/.test(start)) {
-      yield resultOf(await readJson({ ...response, body }, signal));
-    } else if ((yield* eventResults(body, maxBytes, eventBytes)) === 0 && !labelled) {
+      const json = await readJson({ ...response, body: unparsed.count(body) }, signal);
+      unparsed.release();
+      yield resultOf(json);
+    } else if ((yield* eventResults(body, maxBytes, unparsed)) === 0 && !labelled) {
       throw notJson(start);
     }
   } catch (error) {
     throw networkFailure(error, response.url, signal);
   } finally {
+    unparsed.release();
     if (!response.body.destroyed) {
       setTimeout(() => response.body.destroy(), DRAIN_TIMEOUT_MS).unref();
       chunks.next().catch(() => undefined);
@@ -78,7 +79,7 @@ async function readJson(
   response: Omit<HttpResponse, 'body'> & { body: AsyncIterable<Buffer> },
   signal: AbortSignal | undefined,
 ): Promise<unknown> {
-  const text = (await readBody(response, LIMITS.replyBytes, 'The reply', signal)).toString().trim();
+  const text = (await readBody(response, MAX_REPLY_BYTES, 'The reply', signal)).toString().trim();
   const json = parse(text);
   if (json === undefined && text) throw notJson(text);
   return json;
@@ -88,11 +89,12 @@ async function readJson(
 async function* eventResults(
   body: AsyncIterable<Buffer>,
   maxBytes: number,
-  eventBytes: number | undefined,
+  unparsed: UnparsedBytes,
 ): AsyncGenerator<unknown, number> {
   let count = 0;
   let size = 0;
-  for await (const { event = 'message', data, unfinished } of serverSentEvents(body, eventBytes)) {
+  for await (const { event = 'message', data, unfinished } of serverSentEvents(unparsed.count(body))) {
+    unparsed.release();
     count++;
     size += data.length;
     if (size > maxBytes) throw tooLarge('The reply', maxBytes);

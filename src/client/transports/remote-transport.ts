@@ -85,8 +85,8 @@ export class RemoteTransport implements Transport {
     return task?.artifacts ? { task } : reply;
   }
 
-  stream(given: SendMessageRequest, signal?: AbortSignal, eventBytes?: number): AsyncIterable<StreamResponse> {
-    return this.events('SendStreamingMessage', sendParams(given), given.message.taskId, signal, eventBytes);
+  stream(given: SendMessageRequest, signal?: AbortSignal): AsyncIterable<StreamResponse> {
+    return this.events('SendStreamingMessage', sendParams(given), given.message.taskId, signal);
   }
 
   subscribe(id: string, signal?: AbortSignal): AsyncIterable<StreamResponse> {
@@ -167,9 +167,8 @@ export class RemoteTransport implements Transport {
     params: Params[Name],
     taskId: string | undefined,
     signal: AbortSignal | undefined,
-    eventBytes?: number,
   ): AsyncIterable<StreamResponse> {
-    const { first, later, protoJson, secrets } = await request(this.settings, operation, params, signal, eventBytes);
+    const { first, later, protoJson, secrets } = await request(this.settings, operation, params, signal);
     const decoder = new Decoder(taskId, protoJson);
     try {
       for (let next = first; !next.done; next = await later.next()) {

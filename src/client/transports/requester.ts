@@ -36,7 +36,6 @@ export function request<Name extends Operation>(
   operation: Name,
   params: Params[Name],
   signal: AbortSignal | undefined,
-  eventBytes?: number,
 ): Promise<Replies> {
   const { credentials, headers, extensions, tls, through } = settings;
   const { query } = credentials;
@@ -66,7 +65,6 @@ export function request<Name extends Operation>(
         signal,
         tls,
         through,
-        eventBytes,
       });
       return { first: await later.next(), later, protoJson: legacy && protocolBinding !== 'JSONRPC', secrets };
     } catch (error) {

@@ -1,6 +1,6 @@
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
-import { LIMITS } from '../../protocol/limits.js';
 import { tooLarge } from '../failure.js';
+import { MAX_REPLY_BYTES } from '../reply-limits.js';
 
 export interface ServerSentEvent extends EventSourceMessage {
   /** True if the stream ended before the event's empty line. Its data may be whole, or may have been cut. */
@@ -10,7 +10,7 @@ export interface ServerSentEvent extends EventSourceMessage {
 /** Parses server-sent events, and bounds their size. */
 export async function* serverSentEvents(
   body: AsyncIterable<Buffer>,
-  limit: number = LIMITS.eventBytes,
+  limit = MAX_REPLY_BYTES,
 ): AsyncIterable<ServerSentEvent> {
   const ready: EventSourceMessage[] = [];
   const parser = createParser({

@@ -17,8 +17,7 @@ export interface Peer {
   /** Whether the agent speaks A2A 0.3. */
   readonly legacy?: boolean;
   send(request: SendMessageRequest, signal?: AbortSignal): Promise<SendMessageResponse>;
-  /** `eventBytes` replaces the limit on the size of an event. */
-  stream(request: SendMessageRequest, signal?: AbortSignal, eventBytes?: number): AsyncIterable<StreamResponse>;
+  stream(request: SendMessageRequest, signal?: AbortSignal): AsyncIterable<StreamResponse>;
   subscribe(id: string, signal?: AbortSignal): AsyncIterable<StreamResponse>;
   get(request: { id: string; historyLength?: number | undefined }, signal?: AbortSignal): Promise<Task>;
   cancel(id: string, signal?: AbortSignal): Promise<Task>;

@@ -192,7 +192,7 @@ describe('a stream of Messages', () => {
     expect((await inMemory((task) => outcomeOf(task.call(url, 'go'))).send('go')).text).toBe('Done.');
   });
 
-  test('may hold one that is larger than an event, for send and for task.call', async () => {
+  test('may hold one of over 4 MiB, for send and for task.call', async () => {
     const length = 5 * 2 ** 20;
     const { url } = await serving({ reply: () => 'x'.repeat(length), run() {} });
     expect(await sendTo({ url })).toHaveLength(length);

@@ -1,9 +1,14 @@
 /** Replies that real agents give, and replies that must be refused. */
 import { connect } from 'baton-a2a';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { openTransport, findCard } from '../../../src/client/discovery.js';
 import { collect } from '../../support/rpc.js';
 import { cardAt, failureOf, NO_RETRY, plainServer } from '../harness.js';
+
+vi.mock('../../../src/client/reply-limits.js', async (original) => ({
+  ...(await original()),
+  MAX_REPLY_BYTES: 4 * 2 ** 20,
+}));
 
 const REST = { binding: 'HTTP+JSON', version: '1.0' };
 const WORKING = { task: { id: 't', contextId: 'c', status: { state: 'TASK_STATE_WORKING' } } };
@@ -69,9 +74,9 @@ describe('streams', () => {
 
   test('a stream that answers a plain send has the size limit of a reply', async () => {
     const artifact = { artifactId: 'a', parts: [{ text: 'x'.repeat(3 * 2 ** 20) }] };
-    const { card } = await streaming(sse([{ artifactUpdate: { taskId: 't', artifact } }]).repeat(22));
+    const { card } = await streaming(sse([{ artifactUpdate: { taskId: 't', artifact } }]).repeat(2));
     const error = await failureOf((await connect(card)).send('hello', { taskId: 't', streaming: false }));
-    expect(error.message).toBe('The reply is larger than the limit of 64 MiB.');
+    expect(error.message).toBe('The reply is larger than the limit of 4 MiB.');
   });
 
   test.each([

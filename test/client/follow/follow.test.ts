@@ -154,7 +154,7 @@ describe.each(ROUTES)('$name', (route) => {
     expect((await client.send('green', { taskId: id })).text).toBe('A draft.\ngreen');
   });
 
-  test('an artifact too large for an event still arrives', async () => {
+  test('an artifact of over 4 MiB arrives', async () => {
     const { client, proxy, server, hold, finish } = await open(route);
     const id = await hold();
     const { done } = readInBackground(client.follow(id, { pollInterval: 200 }));

@@ -2,6 +2,11 @@ import { connect } from 'baton-a2a';
 import { describe, expect, test, vi } from 'vitest';
 import { cardAt, failureOf, plainServer, SDK_ROUTES, useRoutes } from '../harness.js';
 
+vi.mock('../../../src/client/reply-limits.js', async (original) => ({
+  ...(await original()),
+  MAX_REPLY_BYTES: 4 * 2 ** 20,
+}));
+
 const open = useRoutes();
 const MIB = 2 ** 20;
 const NOT_A2A = {
@@ -55,11 +60,11 @@ describe.each(SDK_ROUTES.filter(({ binding }) => binding !== 'GRPC'))('$name', (
 
   test('a reply that declares too great a length is refused unread', async () => {
     const { url } = await plainServer((_request, response) => {
-      response.writeHead(200, { 'content-length': 65 * MIB }).write('{');
+      response.writeHead(200, { 'content-length': 5 * MIB }).write('{');
     });
     expect(await failureOf((await connect(cardAt(url, route))).get('t'))).toMatchObject({
       reason: 'TOO_LARGE',
-      message: 'The reply is larger than the limit of 64 MiB.',
+      message: 'The reply is larger than the limit of 4 MiB.',
     });
   });
 });
@@ -101,10 +106,10 @@ describe.each(SDK_ROUTES.filter(({ binding }) => binding === 'GRPC'))('$name', (
   });
 
   test('a reply that declares too great a length is refused unread', async () => {
-    const client = await answering([], 65 * MIB);
+    const client = await answering([], 5 * MIB);
     expect(await failureOf(client.get('t'))).toMatchObject({
       reason: 'TOO_LARGE',
-      message: 'The reply is larger than the limit of 64 MiB.',
+      message: 'The reply is larger than the limit of 4 MiB.',
     });
   });
 });
