@@ -2,10 +2,11 @@
  * A flag that is not given is read from the environment, or else the nearest `.env`, or else `~/.config/a2a-cli/.env`.
  */
 import { readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Option, type Command } from 'commander';
-import { parse } from 'dotenv';
+import type * as dotenv from 'dotenv';
 import { fileProblem } from '../files.js';
 import { UsageError } from '../usage-error.js';
 
@@ -87,6 +88,8 @@ function readSource(path: string): Source {
   }
   if (text.includes('\0')) throw new UsageError(`${path} is not text in UTF-8. Save it so, or give --config.`);
   // Node 20's own parser loses the variable that follows an indented comment or a line of spaces.
+  // Every command loads this module, so dotenv is loaded only when there is a file to read.
+  const { parse } = createRequire(import.meta.url)('dotenv') as typeof dotenv;
   return { where: ` in ${path}`, values: parse(text) };
 }
 
