@@ -4,7 +4,6 @@ import { ProtocolError } from '../../protocol/errors.js';
 import type { FileStore } from '../../runtime/files/file-store.js';
 import { fileIdOf } from '../../runtime/files/urls.js';
 import type { Logger } from '../../util/logger.js';
-import { onCloseOf } from '../http/request.js';
 import { write } from '../http/sse.js';
 import type { BodyCounter, Limiter } from '../limits/limiter.js';
 import { telemetryOf } from '../observe/request-telemetry.js';
@@ -18,6 +17,7 @@ const HELD_BYTES = 512 * 1024;
 /** Whose limits a download counts against. */
 interface Reader extends Pick<BodyCounter, 'countBytes'> {
   limitKey: string;
+  onClose: (callback: () => void) => void;
 }
 
 /** Sends saved files, no faster than they are read. Between two pieces a download holds no database connection. */
@@ -32,7 +32,7 @@ export class Downloads {
   ) {}
 
   /** Answers a GET or a HEAD, or resolves to false if the token names no file. It rejects only before it has answered. */
-  async send(token: string, reply: FastifyReply, { limitKey, countBytes }: Reader): Promise<boolean> {
+  async send(token: string, reply: FastifyReply, { limitKey, countBytes, onClose }: Reader): Promise<boolean> {
     this.checkOpen();
     const file = await this.files.find(fileIdOf(token));
     if (!file) return false;
@@ -47,7 +47,6 @@ export class Downloads {
       return true;
     }
 
-    const onClose = onCloseOf(reply);
     this.limiter.openStream(limitKey, onClose);
     countBytes(Math.min(end - start, HELD_BYTES), true);
     this.checkOpen();

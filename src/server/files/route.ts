@@ -31,8 +31,9 @@ export function addFileRoute(app: FastifyInstance, services: ServerServices, not
 }
 
 async function download(services: ServerServices, request: FileRequest, reply: FastifyReply): Promise<boolean> {
-  const { countBytes } = services.settings.limiter.openRequest(onCloseOf(reply));
+  const onClose = onCloseOf(reply);
+  const { countBytes } = services.settings.limiter.openRequest(onClose);
   await countByNetwork(services, 'files', request);
   const limitKey = networkKey(services, 'files', request);
-  return services.downloads.send(request.params.token, reply, { limitKey, countBytes });
+  return services.downloads.send(request.params.token, reply, { limitKey, countBytes, onClose });
 }
