@@ -61,18 +61,21 @@ export function backendContract(pieceBytes, subject) {
     expect(String(await read(other, 0, 3))).toBe('two');
   });
 
-  test.for(['fails', 'is aborted'])('a write that %s throws the reason, and a delete removes its pieces', async (how) => {
-    const { backend, remains } = subject();
-    const [id, stopper, reason] = [randomUUID(), new AbortController(), new Error('Stopped.')];
-    async function* source() {
-      yield bytes.subarray(0, pieceBytes + 1);
-      if (how === 'fails') throw reason;
-      stopper.abort(reason);
-      yield bytes;
-    }
-    await expect(write(source(), { id, signal: stopper.signal })).rejects.toBe(reason);
-    expect(await remains(id)).toBe(1);
-    await backend.delete(id);
-    expect(await remains(id)).toBe(0);
-  });
+  test.for(['fails', 'is aborted'])(
+    'a write that %s throws the reason, and a delete removes its pieces',
+    async (how) => {
+      const { backend, remains } = subject();
+      const [id, stopper, reason] = [randomUUID(), new AbortController(), new Error('Stopped.')];
+      async function* source() {
+        yield bytes.subarray(0, pieceBytes + 1);
+        if (how === 'fails') throw reason;
+        stopper.abort(reason);
+        yield bytes;
+      }
+      await expect(write(source(), { id, signal: stopper.signal })).rejects.toBe(reason);
+      expect(await remains(id)).toBe(1);
+      await backend.delete(id);
+      expect(await remains(id)).toBe(0);
+    },
+  );
 }

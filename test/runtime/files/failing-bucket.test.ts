@@ -104,7 +104,8 @@ test("a silent bucket holds up neither the database's files nor a stop", async (
 test('a failing bucket is logged once, and its files are removed when it is back', async () => {
   const s3 = { delete: vi.fn().mockRejectedValue(new Error('Down.')) };
   const { store, files, clock, logger, collector, deleted } = await collectorOf(s3);
-  const checkAfter = (wait, probe) => expect.poll(() => (clock.fireNext(clock.now() + wait), collector.check(), probe()));
+  const checkAfter = (wait, probe) =>
+    expect.poll(() => (clock.fireNext(clock.now() + wait), collector.check(), probe()));
   await deleted('object', 's3');
   expect(await collectFiles(store, files)).toBe(1);
   await checkAfter(30_000, () => s3.delete.mock.calls.length).toBeGreaterThan(4);
