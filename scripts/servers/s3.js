@@ -44,7 +44,7 @@ export async function startS3({ parent = tmpdir() } = {}) {
     's3.port.iceberg': 0,
   };
   const args = ['-logtostderr', 'server', ...Object.entries(flags).map(([name, value]) => `-${name}=${value}`)];
-  // By default it makes seven volumes at once, and writes wait 15 seconds for the second.
+  // By default it makes seven volumes at once, and may keep a write waiting for them.
   const env = { PATH: process.env.PATH, HOME: folder, WEED_MASTER_VOLUME_GROWTH_COPY_1: '1' };
   const child = spawn('weed', args, { cwd: folder, env });
   const kill = () => child.kill('SIGKILL');
