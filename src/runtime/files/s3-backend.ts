@@ -54,7 +54,7 @@ export function s3Backend(
       const stored =
         uploadId === undefined
           ? (await s3.putObject(key, whole).catch(fail)).headers.get('etag')
-          : (await s3.completeMultipartUpload(key, uploadId, parts).catch(fail)).etag;
+          : (await s3.completeMultipartUpload(key, uploadId, parts).catch(fail)).ETag;
       // S3 may answer 200 and then fail to join the parts.
       if (!stored) throw new Error('The bucket did not confirm that it has stored the file.');
     },
