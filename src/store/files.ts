@@ -32,6 +32,14 @@ export interface StoredFile extends FileDetails {
   location: FileLocation;
 }
 
+/** What a database that shares this process must do about pieces. A database server sees to its own disk. */
+export interface FileDisk {
+  /** Throws if the disk cannot spare this many bytes. */
+  checkRoom(bytes: number): void;
+  /** Notes that this many pieces have been written or deleted. */
+  changed(pieces: number): void;
+}
+
 /** What deleting a task does to its files' rows. Only what is needed to find the bytes stays. */
 export const DELETE_FILE = "state = 'deleted', task = '', details = NULL";
 
@@ -46,8 +54,7 @@ export class FileTable {
     private readonly db: Dialect,
     /** Runs a statement that writes and returns rows. */
     private readonly write: Dialect['rows'] = db.rows,
-    /** Throws if the disk has no room for another piece. */
-    private readonly checkRoom?: (bytes: number) => void,
+    private readonly disk?: FileDisk,
   ) {
     this.files = `${schema}files`;
     this.pieces = `${schema}file_pieces`;
@@ -132,12 +139,13 @@ export class FileTable {
 
   /** Stores the bytes from `start` on. Resolves to false if the file has been deleted meanwhile. */
   async putPiece(id: string, start: number, bytes: Buffer): Promise<boolean> {
-    this.checkRoom?.(bytes.length);
+    this.disk?.checkRoom(bytes.length);
     const rows = await this.write(
       `INSERT INTO ${this.pieces} (file, start, bytes)
        SELECT id, :start, :bytes FROM ${this.files} WHERE id = :id AND state = 'pending' RETURNING start`,
       { id, start, bytes },
     );
+    this.disk?.changed(rows.length);
     return rows.length > 0;
   }
 
@@ -150,11 +158,17 @@ export class FileTable {
     return piece;
   }
 
-  /** Deletes some of a file's pieces, and resolves to how many. */
-  async deletePieces(id: string, limit: number): Promise<number> {
+  async hasPieces(id: string): Promise<boolean> {
+    return (await this.db.rows(`SELECT start FROM ${this.pieces} WHERE file = :id LIMIT 1`, { id })).length > 0;
+  }
+
+  /** Deletes some of a file's pieces. */
+  async deletePieces(id: string, limit: number): Promise<void> {
     const some = `SELECT start FROM ${this.pieces} WHERE file = :id ORDER BY start LIMIT ${limit}`;
-    return (
-      await this.write(`DELETE FROM ${this.pieces} WHERE file = :id AND start IN (${some}) RETURNING start`, { id })
-    ).length;
+    const rows = await this.write(
+      `DELETE FROM ${this.pieces} WHERE file = :id AND start IN (${some}) RETURNING start`,
+      { id },
+    );
+    this.disk?.changed(rows.length);
   }
 }

@@ -195,6 +195,19 @@ describe('a saved file', () => {
     expect([await states(world), await holds(world, await partOf(world, id))]).toEqual([['kept'], true]);
   });
 
+  test('has no pieces left when its row goes, though two collectors work on it', async () => {
+    const world = await deployed(saving(() => Buffer.alloc(BYTES.length * 8)));
+    await world.store.erase([await world.send()]);
+    const { files } = world.store;
+    const [remove, left] = [files.remove.bind(files), []];
+    vi.spyOn(files, 'remove').mockImplementation(async (id) => {
+      left.push(...(await rows(world, 'file_pieces')));
+      return remove(id);
+    });
+    await Promise.all([collectFiles(world.store), collectFiles(world.store)]);
+    expect([left, await states(world)]).toEqual([[], []]);
+  });
+
   test('outlasts its task in a retry that keeps its step, and goes when that is pruned', async () => {
     const work = effects('ship');
     const world = await deployed(async (task) => {

@@ -4,7 +4,7 @@ import { inPieces, type FileBackend } from './backend.js';
 
 /** A piece shares a commit with other tasks' writes, which must not wait long for it. */
 const PIECE_BYTES = 512 * 1024;
-const PIECES_PER_DELETE = 4;
+const PIECES_PER_DELETE = 2;
 
 export function databaseBackend(table: FileTable): FileBackend {
   return {
@@ -29,7 +29,8 @@ export function databaseBackend(table: FileTable): FileBackend {
       }
     },
     async delete(id) {
-      while ((await table.deletePieces(id, PIECES_PER_DELETE)) === PIECES_PER_DELETE);
+      // A short batch is not the last if another collector has taken the same pieces.
+      while (await table.hasPieces(id)) await table.deletePieces(id, PIECES_PER_DELETE);
     },
   };
 }

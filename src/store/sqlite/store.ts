@@ -35,7 +35,7 @@ import { claimTasks, overdueTasks, queueTimers, upcomingWork } from './claims.js
 import { sqliteDialect } from './dialect.js';
 import { eraseTasks, purge, replaceResult } from './erasure.js';
 import { statementsFor } from './format-1.js';
-import { checkRoom } from './free-space.js';
+import { fileDisk } from './file-disk.js';
 import { GroupCommit } from './group-commit.js';
 import { acquireLease, expireLeases, releaseLease, renewLease, threadRenewal } from './leases.js';
 import { sqliteLimits } from './limits.js';
@@ -78,7 +78,7 @@ export class SqliteStore implements Store {
     const write = <Row>(text: string, values = {}): Promise<Row[]> =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values));
     this.audit = new SqlAuditLog('audit', this.dialect, write);
-    this.files = new FileTable('', this.dialect, write, (bytes) => checkRoom(db, bytes));
+    this.files = new FileTable('', this.dialect, write, fileDisk(db));
     this.cards = new CardStore('cards', this.dialect, write);
     this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
