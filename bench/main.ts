@@ -15,6 +15,7 @@ import { webConsole } from './scenarios/console.js';
 import { contexts } from './scenarios/contexts.js';
 import { conversations } from './scenarios/conversations.js';
 import { endless } from './scenarios/endless.js';
+import { files } from './scenarios/files.js';
 import { find } from './scenarios/find.js';
 import { followers } from './scenarios/followers.js';
 import { kafka } from './scenarios/kafka.js';
@@ -74,6 +75,7 @@ const TABLES: Record<string, Record<string, Scenario>> = {
     workflows,
     pressure: backPressure,
   },
+  'Large files': { files },
   'The proxy': { proxy },
   'Finding agents': { find },
 };

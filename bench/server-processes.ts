@@ -32,7 +32,7 @@ export interface RunningServer {
   /** The URL of the metrics, which is empty unless the options ask for them. */
   metricsUrl: string;
   /** Resolves to the process's resident memory in bytes. Only a script in servers/ can report it. */
-  rss(when: 'as it is' | 'after collection'): Promise<number>;
+  rss(when: 'as it is' | 'after collection' | 'at its peak'): Promise<number>;
   /** Resolves to the milliseconds of CPU time that such a script has used, on all its threads. */
   cpu(): Promise<number>;
 }

@@ -1,6 +1,7 @@
-/** Runs a real PostgreSQL server or Kafka broker for as long as a scenario takes. */
+/** Runs a real PostgreSQL server, Kafka broker or S3 server for as long as a scenario takes. */
 import { canRunKafka, startKafka } from '../scripts/servers/kafka.js';
 import { findPostgres, startPostgres } from '../scripts/servers/postgres.js';
+import { canRunS3, startS3 } from '../scripts/servers/s3.js';
 
 export interface Postgres {
   createDatabase(): Promise<string>;
@@ -36,5 +37,17 @@ export async function withKafka<T>(use: (brokers: string) => Promise<T>): Promis
     return await use(broker.brokers);
   } finally {
     await broker.close();
+  }
+}
+
+/** Lends `use` the option `files.s3`. Servers that it starts inherit the variables that hold the secrets. */
+export async function withBucket<T>(use: (options: object) => Promise<T>): Promise<T> {
+  if (!canRunS3()) throw new Error('SeaweedFS is missing. CONTRIBUTING.md says how to install it.');
+  const server = await startS3({ parent: '/var/tmp' });
+  Object.assign(process.env, server.env);
+  try {
+    return await use(server.options);
+  } finally {
+    await server.close();
   }
 }

@@ -5,6 +5,7 @@ export function announce(addresses) {
   process.on('disconnect', () => process.exit());
   process.on('message', async (when) => {
     if (when === 'cpu') return process.send(process.cpuUsage());
+    if (when === 'at its peak') return process.send(process.resourceUsage().maxRSS * 1024);
     // Finalizers run, and pages go back to the system, only some time after a collection.
     for (let passes = when === 'after collection' ? 3 : 0; passes > 0; passes--) {
       globalThis.gc();

@@ -2,6 +2,8 @@
  * The agent's logic, which every JavaScript server here shares. This folder is plain JavaScript, so that no
  * TypeScript loader is in a process that is measured.
  */
+import { createCipheriv } from 'node:crypto';
+
 export const IDENTITY = { name: 'bench', description: 'Echoes, streams or sleeps.' };
 
 export const SLEEP_MILLISECONDS = 60 * 60 * 1000;
@@ -35,4 +37,14 @@ export async function* ticks(count) {
     await new Promise((resolve) => setTimeout(resolve, 50));
     yield `${Date.now()} `;
   }
+}
+
+/**
+ * Yields the same bytes every time. They cannot be compressed, and each chunk is a new buffer, as a file's would be.
+ * @param {number} megabytes
+ */
+export async function* noise(megabytes) {
+  const cipher = createCipheriv('aes-128-ctr', Buffer.alloc(16), Buffer.alloc(16));
+  const zeros = Buffer.alloc(62_500);
+  for (let index = 0; index < megabytes * 16; index++) yield cipher.update(zeros);
 }
