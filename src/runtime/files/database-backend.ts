@@ -3,8 +3,8 @@ import type { FileTable } from '../../store/files.js';
 import { inPieces, type FileBackend } from './backend.js';
 
 /** A piece shares a commit with other tasks' writes, which must not wait long for it. */
-const PIECE_BYTES = 512 * 1024;
-const PIECES_PER_DELETE = 2;
+const PIECE_BYTES = 256 * 1024;
+const PIECES_PER_DELETE = 4;
 
 export function databaseBackend(table: FileTable): FileBackend {
   return {

@@ -7,7 +7,7 @@ import { isOutage } from './database.js';
 /** Room for a whole WAL and its checkpoint. On a disk that is quite full, SQLite cannot even delete what filled it. */
 const RESERVED_MEGABYTES = 64;
 /** A checkpoint blocks the process, and that of a whole WAL of pieces takes too long. */
-const PIECES_PER_CHECKPOINT = 8;
+const PIECES_PER_CHECKPOINT = 16;
 
 export function fileDisk(db: Database): FileDisk {
   const pragma = (name: string): number => db.pragma(name, { simple: true }) as number;
