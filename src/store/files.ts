@@ -116,10 +116,12 @@ export class FileTable {
     );
   }
 
-  async deleted(location: FileLocation, limit: number): Promise<string[]> {
+  /** The ids of deleted files, in order. */
+  async deleted(location: FileLocation, limit: number, after = ''): Promise<string[]> {
     const rows = await this.db.rows<{ id: string }>(
-      `SELECT id FROM ${this.files} WHERE state <> 'kept' AND state = 'deleted' AND location = :location LIMIT ${limit}`,
-      { location },
+      `SELECT id FROM ${this.files} WHERE state <> 'kept' AND state = 'deleted' AND location = :location
+       AND id > :after ORDER BY id LIMIT ${limit}`,
+      { location, after },
     );
     return rows.map(({ id }) => id);
   }

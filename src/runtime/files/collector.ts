@@ -1,5 +1,4 @@
 /** Removes the files of deleted tasks, and what failed and crashed attempts left. Any process may do it, at any time. */
-import pLimit from 'p-limit';
 import type { Store } from '../../store/contract.js';
 import { LOG_PAGE } from '../../store/events.js';
 import type { FileLocation, NewFile } from '../../store/files.js';
@@ -33,32 +32,43 @@ async function collectInDatabase(store: Store, files: FileStore, signal: AbortSi
   await removeDeleted(store, files, 'database', signal);
 }
 
+/**
+ * A worker stops at its first failure, because a silent bucket would keep it waiting for each file. The others go on.
+ * If all have stopped, `cursor` says where, so that the next try gets past objects that the bucket keeps refusing.
+ */
 async function removeDeleted(
   store: Store,
   files: FileStore,
   location: FileLocation,
   signal: AbortSignal | undefined,
+  cursor = { after: '' },
 ): Promise<void> {
   const backend = files.backends[location];
   if (!backend) return;
-  const limit = pLimit(DELETES_AT_ONCE[location]);
-  for (let full = true; full && !signal?.aborted;) {
-    const ids = await store.files.deleted(location, BATCH);
-    const failures: unknown[] = [];
-    const remove = async (id: string): Promise<void> => {
-      // After a failure no more are begun, because a silent bucket would keep each one waiting.
-      if (signal?.aborted || failures.length > 0) return;
-      try {
-        await backend.delete(id, signal);
-        await store.files.remove(id);
-      } catch (error) {
-        failures.push(error);
-      }
-    };
-    await Promise.all(ids.map((id) => limit(remove, id)));
-    if (failures.length > 0 && !signal?.aborted) throw failures[0];
+  const ids = deletedIds(store, location, cursor);
+  const work = async (): Promise<void> => {
+    for (let next = await ids.next(); !next.done && !signal?.aborted; next = await ids.next()) {
+      await backend.delete(next.value, signal);
+      await store.files.remove(next.value);
+    }
+  };
+  const outcomes = await Promise.allSettled(Array.from({ length: DELETES_AT_ONCE[location] }, work));
+  const failure = outcomes.find((outcome) => outcome.status === 'rejected');
+  if (failure && !signal?.aborted) throw failure.reason;
+}
+
+/** Moves `cursor` past each id that it yields, and back to the start after the last. */
+async function* deletedIds(
+  store: Store,
+  location: FileLocation,
+  cursor: { after: string },
+): AsyncGenerator<string, void> {
+  for (let full = true; full;) {
+    const ids = await store.files.deleted(location, BATCH, cursor.after);
+    for (const id of ids) yield (cursor.after = id);
     full = ids.length === BATCH;
   }
+  cursor.after = '';
 }
 
 /** A node may have died between committing a step's result and marking its files as kept. */
@@ -75,6 +85,7 @@ export class FileCollector {
   /** The bucket has its own timer, so that a silent one does not hold up the database's files. */
   private readonly timers: PollTimer[];
   private readonly stopping = new AbortController();
+  private readonly cursor = { after: '' };
   private retryAt = -Infinity;
   private quietUntil = -Infinity;
 
@@ -99,7 +110,7 @@ export class FileCollector {
     const { store, files, clock, logger } = this.services;
     if (clock.now() < this.retryAt) return;
     try {
-      await removeDeleted(store, files, 's3', this.stopping.signal);
+      await removeDeleted(store, files, 's3', this.stopping.signal, this.cursor);
     } catch (error) {
       this.retryAt = clock.now() + BUCKET_RETRY_MS;
       if (clock.now() < this.quietUntil) return;

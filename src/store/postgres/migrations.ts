@@ -138,7 +138,7 @@ const FORMAT_2 = `
     details text
   );
   CREATE INDEX files_of_task ON baton.files (task);
-  CREATE INDEX files_unsettled ON baton.files (state, location) WHERE state <> 'kept';
+  CREATE INDEX files_unsettled ON baton.files (state, location, id) WHERE state <> 'kept';
   -- The reference takes a piece that is committed while its file is being deleted.
   CREATE TABLE baton.file_pieces (
     file text COLLATE "C" NOT NULL REFERENCES baton.files ON DELETE CASCADE,

@@ -139,7 +139,7 @@ const FORMAT_2 = `
     details TEXT
   ) STRICT, WITHOUT ROWID;
   CREATE INDEX files_of_task ON files (task);
-  CREATE INDEX files_unsettled ON files (state, location) WHERE state <> 'kept';
+  CREATE INDEX files_unsettled ON files (state, location, id) WHERE state <> 'kept';
   CREATE TABLE file_pieces (file TEXT NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (file, start)) STRICT;
 
   CREATE TABLE cards (key TEXT PRIMARY KEY, agent TEXT NOT NULL, card TEXT NOT NULL) STRICT;

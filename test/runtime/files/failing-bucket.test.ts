@@ -113,3 +113,23 @@ test('a failing bucket is logged once, and its files are removed when it is back
   await checkAfter(30_000, () => store.files.countDeleted('s3')).toBe(0);
   expect(logger.error).toHaveBeenCalledOnce();
 });
+
+async function refusing(count) {
+  const s3 = { delete: (id) => (id.startsWith('locked') ? Promise.reject(new Error('Denied.')) : Promise.resolve()) };
+  const made = await collectorOf(s3);
+  for (let index = 0; index < count; index++) await made.deleted(`locked-${index}`, 's3');
+  for (let index = 0; index < 120; index++) await made.deleted(`plain-${index}`, 's3');
+  return made;
+}
+
+test('an object that the bucket refuses to delete holds up no other', async () => {
+  const { store, files } = await refusing(1);
+  expect(await collectFiles(store, files)).toBe(1);
+});
+
+test('the collector gets past many objects that the bucket refuses to delete', async () => {
+  const { store, clock, collector } = await refusing(20);
+  await expect
+    .poll(() => (clock.fireNext(clock.now() + 30_000), collector.check(), store.files.countDeleted('s3')))
+    .toBe(20);
+});
