@@ -15,9 +15,10 @@ test('a heap of 2 GiB reads the largest task, at the end of a full page', () => 
 });
 
 test('large replies that arrive together share a quarter of the heap, and a small one is not refused', async () => {
-  const chunk = Buffer.alloc(MIB);
+  const chunk = Buffer.alloc(MIB, 'a');
   const read = (reply, megabytes) => collect(reply.count(Array(megabytes).fill(chunk)));
   const [first, second, small] = [new UnparsedBytes(), new UnparsedBytes(), new UnparsedBytes()];
+  for (const reply of [first, second, small]) await collect(reply.count([Buffer.from('"')]));
   await read(first, 400);
   await expect(read(second, 200)).rejects.toMatchObject({ reason: 'TOO_LARGE' });
   expect(await read(small, 64)).toHaveLength(64);

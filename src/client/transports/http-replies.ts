@@ -8,7 +8,7 @@ import { isObject } from '../../util/json.js';
 import { unreadable } from '../decoder/fields.js';
 import { invalidReply, tooLarge, type CallFailed } from '../failure.js';
 import { httpRequest, networkFailure, readBody, type HttpRequest, type HttpResponse } from '../http/request.js';
-import { MAX_REPLY_BYTES, UnparsedBytes } from '../reply-limits.js';
+import { ASSURED_EVENT_BYTES, MAX_REPLY_BYTES, UnparsedBytes } from '../reply-limits.js';
 import { agentFailure, statusFailure } from './classify.js';
 import { serverSentEvents } from './sse.js';
 
@@ -93,7 +93,8 @@ async function* eventResults(
 ): AsyncGenerator<unknown, number> {
   let count = 0;
   let size = 0;
-  for await (const { event = 'message', data, unfinished } of serverSentEvents(unparsed.count(body))) {
+  const events = serverSentEvents(unparsed.count(body, ASSURED_EVENT_BYTES));
+  for await (const { event = 'message', data, unfinished } of events) {
     unparsed.release();
     count++;
     size += data.length;
