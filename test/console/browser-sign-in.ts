@@ -71,7 +71,10 @@ export function signingIn() {
     await shows(page.getByRole('alert'), 'needs the scope baton:read');
     await enterKey(page, KEYS.support);
     await shows(panel(page, 'Account'), 'key:support', 'Read only');
-    expect(await overflows(page)).toBe(false);
+    for (const width of [1280, 1260, 375]) {
+      await page.setViewportSize({ width, height: 700 });
+      expect(await overflows(page), `${width} px`).toBe(false);
+    }
     await link(page, 'Agents').click();
     await link(page, 'subject').click();
     await shows(page.getByRole('main'), 'Signing in to the console does not let you call agents');
