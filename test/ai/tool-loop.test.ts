@@ -30,6 +30,14 @@ test.each([6, 7])("ai %s: fails if a provider's own tool waits for an approval",
 });
 
 onEachProvider(({ version, provider, sdk, scripted, start }) => {
+  test('a tool saves a file, and the model is given its URL', async () => {
+    const look = counting((_, { context }) => context.save(new Blob(['a,b']), { filename: 'table.csv' }));
+    const { agent, requests } = await start([calling('look', 1), DONE], { tools: { look } });
+    await agent.send('Well?');
+    const [url] = /http[^"]+baton_file_[\w-]+/.exec(toolResults(requests[1])[0]);
+    expect(Buffer.from(await agent.read({ url })).toString()).toBe('a,b');
+  });
+
   test("runs tools, keeps each round's words, and counts tokens", async () => {
     const look = counting(({ n }) => ({ found: n }), { description: 'Looks.' });
     const script = [{ words: ['Let me ', 'see.'], ...calling('look', 1) }, calling('look', 2), DONE];
