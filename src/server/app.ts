@@ -66,7 +66,10 @@ export async function openApp(
   const address = publicAddress(settings, listening);
   const cards = await Cards.open(settings, address);
   if (cards.useRequestAddress)
-    logger.warn({}, 'Cards name the address in each request. Behind a proxy, set publicUrl.');
+    logger.warn(
+      {},
+      'Cards name the address in each request, and the URLs of callbacks and files the one that the server listens on. Set publicUrl.',
+    );
 
   const monitor = await Monitor.open(settings.metrics, logger, shutdown);
 

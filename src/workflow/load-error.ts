@@ -40,7 +40,9 @@ export function describeLoadError(error: unknown, file: string, filename: string
     return `${at(importer, lineIn(importer, find))}: ${summary}. Install it, or correct the import.`;
   }
 
-  const frame = Array.from(stack.matchAll(FRAME), ([, place = '', number]) => ({
+  // The frames below the loader's are of the program that asked for the module, which is not at fault.
+  const [ownFrames = ''] = stack.split(/ at (?:async )?importDefault /);
+  const frame = Array.from(ownFrames.matchAll(FRAME), ([, place = '', number]) => ({
     path: place.startsWith('file:') ? fileURLToPath(place) : place,
     number,
   })).find((each) => each.path === filename || isUsersFile(each.path));

@@ -27,6 +27,7 @@ export default {
   description: 'Asks, sleeps, hangs, or ends at once.',
   async run(task) {
     await task.step('trace', () => appendFileSync('trace', task.text + ' '));
+    if (task.text === 'only ask') return (await task.ask('Well?')).text;
     if (task.text === 'ask') {
       const bytes = Buffer.alloc(700_000, Uint8Array.from({ length: 251 }, (_, n) => n));
       const saved = await task.step('save', ({ save }) => save(bytes));
@@ -215,7 +216,7 @@ requires(POSTGRES)('moving to PostgreSQL', () => {
   test('run, log and prune work on it, and the printed command holds no password', async ({ workspace }) => {
     workspace.write('agent.mjs', AGENT);
     const url = await postgres.createDatabase();
-    const asked = await workspace.run(['run', 'agent.mjs', 'ask', '--db', `${url}?password=test-password`]);
+    const asked = await workspace.run(['run', 'agent.mjs', 'only ask', '--db', `${url}?password=test-password`]);
     expect(asked.stdout + asked.stderr).not.toContain('test-password');
     const [, db, id] = /--db (\S+) --resume (\S+)/.exec(asked.stderr);
     const run = (...args) => workspace.run([...args, '--db', db], { PGPASSWORD: 'test-password' });

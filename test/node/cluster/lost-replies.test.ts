@@ -19,6 +19,7 @@ async function lossyProxy(db) {
   const server = createServer((client) => {
     const upstream = connect(target, '127.0.0.1');
     let doomed;
+    const prepared = new Map();
     for (const [one, other] of [
       [client, upstream],
       [upstream, client],
@@ -26,7 +27,11 @@ async function lossyProxy(db) {
       one.on('error', () => {}).on('close', () => other.destroy());
     }
     client.on('data', (bytes) => {
-      if (wanted && bytes.includes(wanted.text)) [doomed, wanted] = [wanted, undefined];
+      // A statement that has been prepared is sent by its name alone.
+      const sent = bytes.toString('latin1');
+      for (const [, name, text] of sent.matchAll(/P.{4}(baton\d+)\0([^\0]+)/gs)) prepared.set(name, text);
+      const statement = prepared.get(/B.{4}\0(baton\d+)\0/s.exec(sent)?.[1]) ?? sent;
+      if (wanted && statement.includes(wanted.text)) [doomed, wanted] = [wanted, undefined];
       upstream.write(bytes);
     });
     upstream.on('data', (bytes) => {

@@ -84,11 +84,13 @@ test('every route gives nothing to anonymous and ordinary callers, and only an a
   const before = contents(db);
   for (const route of routes) {
     const name = `${route.method} ${route.url}`;
+    // An approver may be shown a saved file. Its token is what opens it, here as at its own URL.
+    const refusal = route.url === '/console/api/files/:token' ? 404 : 403;
     for (const [caller, status] of [
       [undefined, 401],
       ['unknown', 401],
       ['plain', 403],
-      ['ordinary', route.url in emptyInbox ? 200 : 403],
+      ['ordinary', route.url in emptyInbox ? 200 : refusal],
     ]) {
       const answer = await request(caller, route);
       expect(answer.status, `${name} as ${caller}`).toBe(status);
