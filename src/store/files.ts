@@ -51,6 +51,8 @@ export class FileTable {
 
   constructor(
     schema: string,
+    /** The size of a file's pieces. */
+    readonly pieceBytes: number,
     private readonly db: Dialect,
     /** Runs a statement that writes and returns rows. */
     private readonly write: Dialect['rows'] = db.rows,

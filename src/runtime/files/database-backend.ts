@@ -2,15 +2,13 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { FileTable } from '../../store/files.js';
 import { inPieces, type FileBackend } from './backend.js';
 
-/** A piece shares a commit with other tasks' writes, which must not wait long for it. */
-const PIECE_BYTES = 256 * 1024;
 const PIECES_PER_DELETE = 4;
 
 export function databaseBackend(table: FileTable): FileBackend {
   return {
     async write(id, chunks, signal) {
       let start = 0;
-      for await (const piece of inPieces(chunks, PIECE_BYTES)) {
+      for await (const piece of inPieces(chunks, table.pieceBytes)) {
         signal.throwIfAborted();
         if (!(await table.putPiece(id, start, piece)))
           throw new Error('The file was deleted while it was being saved.');

@@ -49,6 +49,9 @@ import { pruneTasks, unansweredTasks } from './retention.js';
 import { postgresSessions } from './sessions.js';
 import { UncertainCommits } from './uncertain-commits.js';
 
+/** A file's piece is read as hexadecimal text. Larger pieces are faster, and leave far more garbage. */
+const PIECE_BYTES = 48 * 1024;
+
 export class PostgresStore implements Store {
   readonly outbox: PostgresOutbox;
   readonly limits: LimitStore;
@@ -79,7 +82,7 @@ export class PostgresStore implements Store {
     );
     this.dialect = postgresDialect(this.database.slowSql);
     this.audit = new SqlAuditLog('baton.audit', this.dialect);
-    this.files = new FileTable('baton.', postgresDialect(this.sql));
+    this.files = new FileTable('baton.', PIECE_BYTES, postgresDialect(this.sql));
     this.cards = new CardStore('baton.cards', postgresDialect(this.sql));
     this.schedules = new ScheduleStore('baton.schedules', postgresDialect(this.sql));
     this.sessions = postgresSessions(this.sql, now);

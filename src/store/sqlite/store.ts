@@ -51,6 +51,8 @@ import { changeTask, correlatedTasks, createTask, findMessage, outlineLog, readL
 
 /** SQLite cannot call back when another process commits, so the store polls. A poll costs microseconds. */
 const FOREIGN_WRITE_POLL_MS = 25;
+/** A file's piece shares a commit with other tasks' writes, which must not wait long for it. */
+const PIECE_BYTES = 256 * 1024;
 
 export class SqliteStore implements Store {
   readonly outbox: SqliteOutbox;
@@ -78,7 +80,7 @@ export class SqliteStore implements Store {
     const write = <Row>(text: string, values = {}): Promise<Row[]> =>
       this.groupCommit.commit(() => this.sql<Row>(text).all(values));
     this.audit = new SqlAuditLog('audit', this.dialect, write);
-    this.files = new FileTable('', this.dialect, write, fileDisk(db));
+    this.files = new FileTable('', PIECE_BYTES, this.dialect, write, fileDisk(db));
     this.cards = new CardStore('cards', this.dialect, write);
     this.schedules = new ScheduleStore('schedules', this.dialect, write);
     this.sessions = sqliteSessions(this.sql, this.groupCommit, now);
