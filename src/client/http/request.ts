@@ -112,7 +112,7 @@ export async function readBody(
   limit: number,
   what: string,
   signal?: AbortSignal,
-): Promise<Buffer> {
+): Promise<Buffer<ArrayBuffer>> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
