@@ -50,7 +50,9 @@ function suite(emptyDb, schema) {
     onTestFinished(() => store.close());
     const stored = async () =>
       (await store.dialect.rows(`SELECT sum(length(bytes)) AS bytes FROM ${schema}file_pieces`))[0].bytes;
-    expect(await stored()).toBe('small'.length + 2 * 2 ** 20);
+    // The piece that was being filled is lost with the process.
+    const { pieceBytes } = store.files;
+    expect(await stored()).toBe('small'.length + Math.floor((2 * 2 ** 20) / pieceBytes) * pieceBytes);
 
     const server = await workspace.serve(['agent.mjs', '--db', db]);
     const [small, result] = (await call(server.url, 'SendMessage', { message })).task.artifacts;
