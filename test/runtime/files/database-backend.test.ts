@@ -5,11 +5,11 @@ import { POSTGRES, postgresForSuite } from '../../support/postgres.js';
 import { requires } from '../../support/requires.js';
 import { backendContract } from './backend-contract.js';
 
-function contractOn(emptyDb) {
+function contractOn(pieceBytes, emptyDb) {
   let store;
   beforeAll(async () => void (store = await openStore(await emptyDb())));
   afterAll(() => store.close());
-  backendContract(512 * 1024, () => ({
+  backendContract(pieceBytes, () => ({
     backend: databaseBackend(store.files),
     begin: (id) => store.files.begin({ id, task: 'task', epoch: 1, seq: 1, location: 'database' }),
     async remains(id) {
@@ -19,9 +19,9 @@ function contractOn(emptyDb) {
   }));
 }
 
-describe('files in SQLite', () => contractOn(() => ':memory:'));
+describe('files in SQLite', () => contractOn(256 * 1024, () => ':memory:'));
 
 requires(POSTGRES)('files in PostgreSQL', () => {
   const postgres = postgresForSuite();
-  contractOn(() => postgres.createDatabase());
+  contractOn(48 * 1024, () => postgres.createDatabase());
 });
