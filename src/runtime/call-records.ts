@@ -38,15 +38,22 @@ export async function relayedArtifacts(store: Store, task: TaskRecord, call: str
 
 /** The last acknowledgement in each of these tasks of the same agent and owner or, with no ids, the context's last. */
 export async function acknowledgements(store: Store, own: TaskRecord, taskIds?: string[]): Promise<AckEntry[]> {
-  const tasks = taskIds
-    ? await Promise.all(taskIds.map((id) => store.get(id)))
-    : (await store.earlier(own.id, EARLIER_TASKS)).toSorted((a, b) => b.createdAt - a.createdAt);
-  const found: AckEntry[] = [];
-  for (const task of tasks) {
-    if (task?.agent !== own.agent || task.owner !== own.owner) continue;
-    const log = await store.read(task.id, { types: ['call'] });
-    const ack = log.flatMap(({ entry }) => (entry.type === 'call' && entry.event === 'ack' ? entry : [])).at(-1);
-    if (ack && found.push(ack) && !taskIds) break;
+  if (taskIds) {
+    // A caller chooses the ids, and may repeat one thousands of times.
+    const acks = new Map<string, AckEntry | undefined>();
+    for (const task of await Promise.all([...new Set(taskIds)].map((id) => store.get(id))))
+      if (task) acks.set(task.id, await lastAck(store, own, task));
+    return taskIds.flatMap((id) => acks.get(id) ?? []);
   }
-  return found;
+  for (const task of (await store.earlier(own.id, EARLIER_TASKS)).toSorted((a, b) => b.createdAt - a.createdAt)) {
+    const ack = await lastAck(store, own, task);
+    if (ack) return [ack];
+  }
+  return [];
+}
+
+async function lastAck(store: Store, own: TaskRecord, task: TaskRecord): Promise<AckEntry | undefined> {
+  if (task.agent !== own.agent || task.owner !== own.owner) return undefined;
+  const log = await store.read(task.id, { types: ['call'] });
+  return log.flatMap(({ entry }) => (entry.type === 'call' && entry.event === 'ack' ? entry : [])).at(-1);
 }

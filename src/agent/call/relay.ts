@@ -48,13 +48,17 @@ export class Relay {
     await this.committed;
     const { host } = this.operations;
     const relayed = await host.relayedArtifacts(rootOf(this.attempt));
-    const own = relayed.filter(({ attempt }) => !afresh && attempt === this.attempt);
+    const own: Artifact[] = [];
     this.opened.clear();
-    for (const each of relayed) {
-      if (own.includes(each)) this.opened.add(each.artifact.artifactId);
-      else this.append(withdrawalOf(each.artifact));
+    for (const { attempt, artifact } of relayed) {
+      if (afresh || attempt !== this.attempt) {
+        this.append(withdrawalOf(artifact));
+      } else {
+        this.opened.add(artifact.artifactId);
+        own.push({ ...artifact, artifactId: artifact.artifactId.slice(this.prefix.length) });
+      }
     }
-    return own.map(({ artifact }) => ({ ...artifact, artifactId: artifact.artifactId.slice(this.prefix.length) }));
+    return own;
   }
 
   /** Withdraws all that the call has passed on. */
